@@ -1,0 +1,44 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint benchmark papers factory soak test-arm check-home-assistant
+.PRECIOUS: $(VENV)/.with-%
+
+demo: $(VENV)/.with-demo
+	$(BIN)/edgeagent demo $(ARGS)
+
+test: $(VENV)/.with-test
+	$(BIN)/pytest -n 3 $(ARGS)
+
+lint: $(VENV)/.with-test $(VENV)/.with-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: $(VENV)/.with-benchmark
+	$(BIN)/python -m benchmarks.accuracy
+	$(BIN)/python -m benchmarks.budgets
+
+papers: $(VENV)/.with-papers
+	$(BIN)/python -m benchmarks.papers $(ARGS)
+
+factory: $(VENV)/.with-benchmark
+	$(BIN)/python -m benchmarks.factory $(ARGS)
+
+soak: $(VENV)/.with-test
+	$(BIN)/python -m tests.soak $(ARGS)
+
+test-arm: $(VENV)/.with-test
+	PYTHON=$(BIN)/python scripts/test-arm
+
+check-home-assistant: $(VENV)/.with-test
+	PYTHON=$(BIN)/python scripts/check-home-assistant
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.with-%: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable ".[$*]"
+	touch $@

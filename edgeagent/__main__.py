@@ -1,0 +1,6 @@
+"""`python -m edgeagent`."""
+
+from edgeagent.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="edgeagent")

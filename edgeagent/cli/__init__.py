@@ -1,0 +1,55 @@
+"""The command line. Each command is the `command` of a module here, imported only when it is used."""
+
+import importlib
+import os
+from typing import Any
+
+import click
+
+from edgeagent import __version__
+from edgeagent.errors import EdgeagentError
+
+_MODULES = {
+    "run": "run",
+    "demo": "demo",
+    "discover": "discover",
+    "service": "service",
+    "status": "status",
+    "doctor": "doctor",
+    "backtest": "backtest",
+    "import": "import_history",
+    "export": "export",
+    "history": "history",
+    "remove": "remove",
+    "convert": "convert",
+    "decode": "decode",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        command: click.Command = importlib.import_module(f"{__name__}.{_MODULES[cmd_name]}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly when a reader such as `head` has had enough
+        except (EdgeagentError, OSError) as error:
+            failure = click.ClickException(str(error))
+            failure.exit_code = getattr(error, "exit_status", 1)
+            raise failure from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="edgeagent")
+def main() -> None:
+    """Forecast PM2.5 for the next 24 hours from the air-quality sensors on an MQTT broker."""
+    # Read when NumPy is first imported. On matrices this small, more threads only burn CPU.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"

@@ -1,0 +1,1 @@
+"""Backtests, their scores and the report."""

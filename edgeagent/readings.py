@@ -1,0 +1,60 @@
+"""Readings, the quantities that they carry, and how their times are written."""
+
+import time
+from typing import NamedTuple
+
+import msgspec
+
+STEP_SECONDS = 3600
+
+
+class Quantity(NamedTuple):
+    """A quantity's unit and the range, ends included, outside which a value is a sensor's error."""
+
+    unit: str
+    lowest: float
+    highest: float
+
+
+QUANTITIES = {
+    "pm25": Quantity("µg/m³", 0, 2000),
+    "pm10": Quantity("µg/m³", 0, 3000),
+    "pm1": Quantity("µg/m³", 0, 2000),
+    "no2": Quantity("µg/m³", 0, 4000),
+    "o3": Quantity("µg/m³", 0, 2000),
+    "so2": Quantity("µg/m³", 0, 5000),
+    "co": Quantity("µg/m³", 0, 200_000),
+    "co2": Quantity("ppm", 100, 40_000),
+    "temperature": Quantity("°C", -70, 70),
+    "humidity": Quantity("%", 0, 100),
+    "pressure": Quantity("hPa", 400, 1150),
+    "wind_speed": Quantity("m/s", 0, 110),
+    "wind_direction": Quantity("degrees", 0, 360),
+    "rain": Quantity("mm", 0, 400),
+}
+
+
+class Reading(msgspec.Struct, frozen=True, gc=False):
+    """The values of one station at one time."""
+
+    station: str | None
+    """The name that the source gives it, or None where nothing names it."""
+    time: float | None
+    """Unix seconds, or None where the source gives no usable time."""
+    values: dict[str, float]
+    """By quantity, in its unit, finite and in range. Empty where every value was dropped."""
+    zoned: bool = True
+    """False where `time` is a device's wall clock, read as if it were UTC."""
+    network: str = ""
+    """Where the name is unique: equal names on different networks are different devices."""
+    on_change: bool = False
+    """The source reports only changes, so its silence means "the same"."""
+    dropped: tuple[str, ...] = ()
+    """One cause for each value left out: `sentinel`, `out_of_range` or `not_a_number`."""
+    fault: str | None = None
+    """A fault that the message itself shows, such as a dead channel, as a sentence for the owner."""
+
+
+def format_time(seconds: float) -> str:
+    """Write Unix seconds as `2026-03-04T10:00:00Z`."""
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))

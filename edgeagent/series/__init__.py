@@ -1,0 +1,1 @@
+"""From readings to hourly steps, and the health of their sensor."""

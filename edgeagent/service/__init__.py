@@ -1,0 +1,1 @@
+"""The daemon: its loop, MQTT, systemd, Home Assistant and HTTP."""

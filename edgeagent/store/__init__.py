@@ -1,0 +1,1 @@
+"""History and checkpoints in SQLite."""

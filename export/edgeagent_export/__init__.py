@@ -1,0 +1,1 @@
+"""Plain arrays in, checked ONNX out."""

@@ -1,0 +1,1 @@
+"""Simulated air-quality devices."""
