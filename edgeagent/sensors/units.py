@@ -1,0 +1,112 @@
+"""Turn a number in a spelled unit into its quantity's unit, or say why it is no measurement."""
+
+import math
+import re
+import unicodedata
+from typing import NamedTuple
+
+from edgeagent.readings import QUANTITIES
+
+
+class Conversion(NamedTuple):
+    """`value * scale + offset` is in the quantity's unit."""
+
+    scale: float
+    offset: float = 0.0
+
+
+SAME = Conversion(1.0)
+
+_MOLAR_VOLUME = 24.45  # litres at 25 °C and one atmosphere
+
+# In each table a key lists one unit's spellings, the usual one first.
+_MASS = {"µg/m³ ug ugm ug/m-3 µg/cu.m micrograms/cubic-meter": SAME, "mg/m³": Conversion(1000)}
+
+
+def _gas(grams_per_mole: float) -> dict[str, Conversion]:
+    per_ppb = grams_per_mole / _MOLAR_VOLUME
+    return {
+        **_MASS,
+        "ppb parts-per-billion": Conversion(per_ppb),
+        "ppm parts-per-million": Conversion(1000 * per_ppb),
+    }
+
+
+_UNITS = {
+    "pm25": _MASS,
+    "pm10": _MASS,
+    "pm1": _MASS,
+    "no2": _gas(46.01),
+    "o3": _gas(48.00),
+    "so2": _gas(64.07),
+    "co": _gas(28.01),
+    "co2": {"ppm parts-per-million": SAME, "ppb": Conversion(0.001), "%": Conversion(10_000)},
+    "temperature": {
+        "°C cel celsius degC degrees-C degrees-celsius": SAME,
+        "°F fahrenheit degF degrees-F degrees-fahrenheit": Conversion(5 / 9, -160 / 9),
+        "K kelvin": Conversion(1, -273.15),
+    },
+    "humidity": {"% %RH RH RH% pct /100": SAME, "fraction /": Conversion(100)},
+    "pressure": {
+        "hPa mbar mb millibar millibars hectopascal": SAME,
+        "Pa pascal pascals": Conversion(0.01),
+        "kPa cbar": Conversion(10),
+        "bar": Conversion(1000),
+        "mmHg torr": Conversion(1.333224),
+        "inHg": Conversion(33.86389),
+        "psi": Conversion(68.94757),
+    },
+    "wind_speed": {
+        "m/s mps m/sec": SAME,
+        "km/h kph kmph km/hr": Conversion(1 / 3.6),
+        "mph mi/h": Conversion(0.44704),
+        "kn kt kts knot knots": Conversion(1852 / 3600),
+        "ft/s": Conversion(0.3048),
+    },
+    "wind_direction": {"degrees ° deg degree degrees-compass": SAME, "rad": Conversion(180 / math.pi)},
+    "rain": {"mm": SAME, "cm": Conversion(10), "m": Conversion(1000), "in inch inches": Conversion(25.4)},
+}
+
+# What firmwares and loggers write for "no value".
+_SENTINELS = frozenset(
+    {-1, -99, -99.9, -127, -200, -999, -999.9, -1000, -9999, -32768, 255, 999, 999.9, 6553.4, 6553.5}
+    | {9999, 32767, 65534, 65535, 99999}
+)
+# Only these two ranges are wide enough to hold a sentinel that is not also a common real value.
+_SENTINELS_IN_RANGE = {"co": (9999, 65535, 99999), "co2": (9999, 32767)}
+
+
+def _plain(spelling: str) -> str:
+    """Reduce a spelling to what matters: `µg/m³`, `UG/M3` and `ug_m3` are all `ugm3`."""
+    text = unicodedata.normalize("NFKC", spelling.replace("º", "°")).lower().strip()
+    return re.sub(r"[\W_]", "", text.replace("\u03bc", "u").replace("%", "percent")) or text
+
+
+_CONVERSIONS = {
+    quantity: {_plain(spelling): to for spellings, to in units.items() for spelling in spellings.split()}
+    for quantity, units in _UNITS.items()
+}
+
+
+def conversion(quantity: str, unit: str | None) -> Conversion | None:
+    """How to convert from `unit`, or None if it is no unit of `quantity`. No unit means its own."""
+    return _CONVERSIONS[quantity].get(_plain(unit)) if unit else SAME
+
+
+def unit_names(quantity: str) -> list[str]:
+    """The usual spelling of each unit that `quantity` may come in."""
+    return [spellings.split()[0] for spellings in _UNITS[quantity]]
+
+
+def measure(quantity: str, number: float, convert: Conversion = SAME) -> float | str:
+    """The value in the quantity's unit, or the cause for dropping it.
+
+    The causes are `not_a_number`, `sentinel` and `out_of_range`.
+    """
+    value = number if convert is SAME else round(number * convert.scale + convert.offset, 6)
+    _, lowest, highest = QUANTITIES[quantity]
+    if lowest <= value <= highest:
+        return "sentinel" if number in _SENTINELS_IN_RANGE.get(quantity, ()) else value
+    if not math.isfinite(number):
+        return "not_a_number"
+    return "sentinel" if number in _SENTINELS else "out_of_range"
