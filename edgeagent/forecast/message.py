@@ -1,0 +1,73 @@
+"""A forecast, and its form on the forecast topic."""
+
+from typing import Any, Literal
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from edgeagent.forecast.aqi import Aqi
+from edgeagent.readings import STEP_SECONDS, format_time
+
+Status = Literal["warming_up", "ok", "stale", "sensor_fault"]
+
+
+class Risk(msgspec.Struct, frozen=True):
+    """The probability that some step within 6, or 24, exceeds the threshold. None without a forecast."""
+
+    threshold: float
+    within_6: float | None
+    within_24: float | None
+
+
+class Skill(msgspec.Struct, frozen=True):
+    """Recent error over persistence's, the share of outcomes inside the interval, and the steps scored."""
+
+    mae_ratio: float | None
+    coverage: float | None
+    steps: int
+
+
+class Forecast(msgspec.Struct, frozen=True, kw_only=True):
+    """What a station expects. Times are Unix seconds."""
+
+    station: str
+    issued: float
+    origin: int
+    provisional: bool
+    status: Status
+    current: float | None
+    points: NDArray[np.float64]
+    """[horizon, (low, median, high)]. Fewer than 24, or none, while the status is a fault."""
+    risk: Risk
+    aqi: Aqi
+    skill: Skill
+    weights: dict[str, float]
+    members: NDArray[np.float32] | None = None
+    """[member, horizon]: each member's own median, in the order of `weights`. Only on a closed step."""
+
+    def message(self) -> dict[str, Any]:
+        """The payload as plain data."""
+        return {
+            "schema": 1,
+            "station": self.station,
+            "issued": format_time(self.issued),
+            "origin": format_time(self.origin),
+            "step_seconds": STEP_SECONDS,
+            "provisional": self.provisional,
+            "status": self.status,
+            "current": self.current,
+            "forecast": [
+                {"time": format_time(self.origin + h * STEP_SECONDS), "pm25": pm25, "low": low, "high": high}
+                for h, (low, pm25, high) in enumerate(self.points.tolist(), start=1)
+            ],
+            "interval": 0.8,
+            "risk": msgspec.structs.asdict(self.risk),
+            "aqi": msgspec.structs.asdict(self.aqi),
+            "skill": msgspec.structs.asdict(self.skill),
+            "weights": self.weights,
+        }
+
+    def encode(self) -> bytes:
+        """The payload as strict JSON."""
+        return msgspec.json.encode(self.message())
