@@ -16,6 +16,13 @@ class Gram:
         self.gram = np.zeros((columns, columns))
         self.cross = np.zeros((columns, targets))
 
+    @classmethod
+    def of(cls, rows: Array, targets: Array) -> "Gram":
+        """Start from rows of weight one, at half the cost of `add`: NumPy sees that A'A is symmetric."""
+        sums = cls(0, 0)
+        sums.gram, sums.cross = rows.T @ rows, rows.T @ targets
+        return sums
+
     def add(self, rows: Array, targets: Array, weights: Array | float = 1.0) -> None:
         """Add rows, each with its weight. A negative weight takes a row out again."""
         weighted = rows.T * weights
