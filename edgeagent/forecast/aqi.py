@@ -47,7 +47,7 @@ class Band(NamedTuple):
 class _Standard(NamedTuple):
     averages: Callable[[_Hours], _Hours]
     """From 24 past hours and those ahead, the average that ends now and at each hour ahead."""
-    index: Callable[[float], int]
+    index_of: Callable[[float], int]
     band_tops: tuple[int, ...]
     """The highest index of each band but the worst."""
     bands: tuple[Band, ...]
@@ -192,10 +192,10 @@ def assess(scale: Scale, past: _Hours, ahead: _Hours, first_time: float) -> Aqi:
     averages = np.rint(standard.averages(np.concatenate((past, ahead), dtype=float)) * 1e4)
     now = category = peak = peak_time = None
     if not (math.isnan(averages[0]) or all(map(math.isnan, past[-3:].tolist()))):
-        now = standard.index(averages.item(0) / 1e4)
+        now = standard.index_of(averages.item(0) / 1e4)
         category = standard.bands[bisect_left(standard.band_tops, now)].name
     if len(ahead):
         hour = int(averages[1:].argmax())
-        peak = standard.index(averages.item(hour + 1) / 1e4)
+        peak = standard.index_of(averages.item(hour + 1) / 1e4)
         peak_time = format_time(first_time + hour * STEP_SECONDS)
     return Aqi(scale, now, category, peak, peak_time)
