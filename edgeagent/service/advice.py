@@ -63,7 +63,7 @@ class Adviser:
             self._paired[station] = forecast
             rooms = (station, *self._rooms.get(station, ()))
             messages += [self._ventilation(r) for r in rooms if r in self._outdoors and r in self._paired]
-        if station in self.unpaired and self._memory.ventilation.pop(station, None):
+        if station in self.unpaired and self._memory.ventilation.pop(station, None) is not None:
             self._changed = True
             messages.append((f"{self._prefix}/{station}/ventilation", b""))
         messages = [(topic, payload) for topic, payload in messages if self._published.get(topic) != payload]
