@@ -1,0 +1,112 @@
+"""The options of every command that reads history files."""
+
+import functools
+import io
+import os
+from collections.abc import Callable, Collection, Iterable
+from datetime import tzinfo
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from edgeagent.readings import QUANTITIES
+from edgeagent.sensors.units import conversion, unit_names
+
+if TYPE_CHECKING:
+    from edgeagent.sensors.files import FileOptions, History
+
+
+def _zone(_context: click.Context, _option: click.Parameter, name: str | None) -> tzinfo | None:
+    from edgeagent.sensors.files.dates import parse_zone
+
+    zone = None if name is None else parse_zone(name)
+    if name is not None and zone is None:
+        raise click.BadParameter(f"{name!r} is no time zone; give one such as Europe/Berlin or +01:00")
+    return zone
+
+
+def _pairs(texts: Iterable[str], names: Collection[str], form: str) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for text in texts:
+        name, _, value = (part.strip() for part in text.partition("="))
+        if name not in names or not value:
+            raise click.BadParameter(f"{text!r} is not {form}, starting with one of {', '.join(names)}")
+        if pairs.setdefault(name, value) != value:
+            raise click.BadParameter(f"{name} is given twice")
+    return pairs
+
+
+def _columns(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+    from edgeagent.sensors.files.options import ROLES
+
+    return _pairs(texts, ROLES, "QUANTITY=HEADER")
+
+
+def _units(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+    units = _pairs(texts, QUANTITIES, "QUANTITY=UNIT")
+    for quantity, unit in units.items():
+        if conversion(quantity, unit) is None:
+            raise click.BadParameter(f"{quantity} comes in {', '.join(unit_names(quantity))}, not {unit!r}")
+    return units
+
+
+def _encoding(_context: click.Context, _option: click.Parameter, name: str | None) -> str:
+    try:
+        return io.TextIOWrapper(io.BytesIO(), name or "utf-8-sig").encoding
+    except LookupError as error:
+        raise click.BadParameter(f"{name!r} is no text encoding; give one such as cp1252") from error
+
+
+_OPTIONS = (
+    click.option(
+        "--timezone",
+        metavar="NAME",
+        callback=_zone,
+        help="Zone of times that give none, such as Europe/Berlin or +01:00.  [default: UTC]",
+    ),
+    click.option(
+        "--column",
+        "columns",
+        metavar="QUANTITY=HEADER",
+        multiple=True,
+        callback=_columns,
+        help="The column or entity that holds a quantity, or the time, date or station. Repeatable.",
+    ),
+    click.option(
+        "--unit",
+        "units",
+        metavar="QUANTITY=UNIT",
+        multiple=True,
+        callback=_units,
+        help="A quantity's unit in the files, such as temperature=F. Repeatable.",
+    ),
+    click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="How to read 01/02/03."),
+    click.option("--decimal", type=click.Choice(["point", "comma"]), help="The decimal mark, as in 1,234."),
+    click.option("--encoding", metavar="NAME", callback=_encoding, help="Text encoding.  [default: UTF-8]"),
+)
+
+
+def file_options(function: Callable[..., None]) -> Callable[..., None]:
+    """Add the options to a command's function, which gets them as one argument, `reading: FileOptions`."""
+
+    @functools.wraps(function)
+    def with_reading(*args: Any, **given: Any) -> None:
+        from edgeagent.sensors.files import FileOptions
+
+        names = ("timezone", "columns", "units", "date_order", "decimal", "encoding")
+        reading = FileOptions(**{name: given.pop(name) for name in names})
+        function(*args, reading=reading, **given)
+
+    for option in reversed(_OPTIONS):
+        option(with_reading)
+    return with_reading
+
+
+def load_history(paths: Iterable[str | os.PathLike[str]], reading: "FileOptions") -> "History":
+    """Read the files, and tell the user on standard error what was used and dropped."""
+    from edgeagent.sensors.files import read_history
+
+    history = read_history(paths, reading)
+    for note in history.notes:
+        click.echo(note, err=True)
+    return history

@@ -1,0 +1,214 @@
+"""What each column of a table is, going by its header.
+
+A wide table has a column for each quantity. A long one has one value a row, and other columns that say
+which quantity it is. Each tuple of headers here is in order of preference.
+"""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from edgeagent.readings import QUANTITIES
+from edgeagent.sensors.names import parse_name
+from edgeagent.sensors.units import conversion
+
+_PLACES = (
+    *("station", "stationname", "sitename", "site", "locationname", "location", "devicename"),
+    *("sensorname", "room", "place", "city"),
+)
+_DEVICES = (
+    *("stationid", "stationcode", "siteid", "sitecode", "locationid", "sensorindex", "sensorid"),
+    *("sensorsid", "deviceid", "device", "node", "sensor", "serialno", "serial", "serialnumber"),
+    *("macaddress", "mac", "entityid", "topic", "host", "tags"),
+)
+_LABELS = (
+    *("field", "parameter", "parametername", "quantity", "pollutant", "variable", "metric", "valuetype"),
+    *("entityid", "statisticid", "entity", "measurement", "type", "name", "sensor", "topic"),
+)
+_VALUES = ("rawconc", "value", "state", "samplemeasurement", "concentration", "reading", "mean")
+_UNITS = ("unit", "units", "concunit", "unitofmeasurement", "unitsofmeasure", "uom")
+_VERDICTS = ("qcname", "qc", "qcflag", "quality", "validity", "valid", "isvalid", "flag", "status")
+_TIME_PARTS = ("year", "month", "day", "hour", "minute", "second")
+_TIME = re.compile(
+    r"time|date|^(ts|dt|utc|local|epoch|when|start|from|hour|day)$|^(created|recorded|measured|received)"
+    r"|^last(changed|updated|seen)|zeit|datum|fecha|hora|heure|^(data|ora|tijd)$|时间|日期"
+)
+_NOT_TIME = re.compile(r"uptime|runtime|^timezone|^validated")
+
+# Names that only files use: openair's and the UCI sets' wind, and Sensor.Community's particle sizes.
+_ALIASES = {"ws": "wind_speed", "wd": "wind_direction", "p0": "pm1", "p1": "pm10", "p2": "pm25"}
+_AIRROHR = re.compile(r"^(?:sds|sds011|pms|hpm|sps30|npm|sen5x)(?=p[012]$)")
+_PURPLEAIR = re.compile(r"pm25(atm|cf1|alt)[ab]?|sensorindex")
+_CHANNEL = re.compile(r"[ _]([ab])$", re.IGNORECASE)
+_AGGREGATE = re.compile(r"^(mean|avg|median)[ _]|[ _.](mean|avg|median)$", re.IGNORECASE)
+
+
+class Meaning(NamedTuple):
+    """What a header, or a label in a long table, says of its values."""
+
+    quantity: str
+    unit: str | None = None
+    device: str = ""
+    rank: int = 0
+    """Lower is better. Below zero, the user chose it."""
+    channel: str = ""
+    """`a` or `b` for one of a PurpleAir's two."""
+
+
+class Layout(NamedTuple):
+    """A table's columns, by position."""
+
+    header: list[str]
+    times: list[int]
+    time_parts: list[int]
+    """Year, month, day and as many of hour, minute and second as there are."""
+    measures: dict[int, Meaning]
+    value: int | None
+    labels: list[int]
+    units: dict[int, int]
+    """For a column of values, the column that gives their unit."""
+    place: int | None
+    devices: list[int]
+    verdict: int | None
+
+    def used(self) -> list[int]:
+        single = [column for column in (self.value, self.place, self.verdict) if column is not None]
+        several = [*self.times, *self.time_parts, *self.measures, *self.labels, *self.units.values()]
+        return sorted({*single, *several, *self.devices})
+
+    def has_time(self) -> bool:
+        return bool(self.times or self.time_parts)
+
+    def has_values(self) -> bool:
+        return bool(self.measures) or self.value is not None
+
+
+def key(text: str) -> str:
+    """Text without its case, spacing and punctuation."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text).casefold())
+
+
+def find(texts: Sequence[str], wanted: str) -> int | None:
+    """The position of the text that the user means: spelled just so, or else alike in all but form."""
+    if wanted in texts:
+        return texts.index(wanted)
+    return next((i for i, text in enumerate(texts) if key(text) == key(wanted) != ""), None)
+
+
+def meaning_of(label: str) -> Meaning | None:
+    """What a header or label names, or None if it is not surely one of the quantities."""
+    alias = _ALIASES.get(_AIRROHR.sub("", key(label)))
+    if alias:
+        return Meaning(alias)
+    # AirNow adds the monitor's role after a dash, and databases say how each row was aggregated.
+    spellings = (label, label.partition(" - ")[0], _AGGREGATE.sub("", label))
+    for penalty, spelling in enumerate(spellings):
+        if name := parse_name(re.sub(r"(?i)cf[ _]atm", "atm", spelling)):
+            return Meaning(name.quantity, name.unit, name.device, 3 * name.rank + penalty)
+    return None
+
+
+def read_header(row: Sequence[str], chosen: Mapping[str, str]) -> Layout:
+    """Lay out a table under `row`. `chosen` gives the user's header for some roles."""
+    header = [cell.strip() for cell in row]
+    keys = [key(cell) for cell in header]
+    named = {role: at for role, wanted in chosen.items() if (at := find(header, wanted)) is not None}
+
+    def columns(role: str, known: Sequence[str]) -> list[int]:
+        if role in named:
+            return [named[role]]
+        return [keys.index(k) for k in known if k in keys and keys.index(k) not in named.values()]
+
+    recognised = _measures(header, keys)
+    measures = {at: meaning for at, meaning in recognised.items() if at not in named.values()}
+    for quantity in named.keys() & QUANTITIES.keys():
+        at = named[quantity]
+        own = recognised.get(at)
+        unit = own.unit if own and own.quantity == quantity else _unit_in_brackets(header[at], quantity)
+        measures[at] = Meaning(quantity, unit, rank=-1)
+
+    value = next(iter(columns("value", _VALUES)), None)
+    labels = columns("quantity", _LABELS)
+    if value is None or not labels or any(meaning.quantity == "pm25" for meaning in measures.values()):
+        value, labels = None, []
+
+    places = columns("station", _PLACES)
+    devices = [] if "station" in named else columns("device", _DEVICES)
+    times = [named[role] for role in ("date", "time") if role in named]
+    return Layout(
+        header,
+        times or [at for at, k in enumerate(keys) if at not in measures and _names_time(k, at, measures)],
+        [] if times else _time_parts(keys),
+        measures,
+        value,
+        labels,
+        _unit_columns(keys, measures, value, columns("unit", _UNITS)),
+        next(iter(places), None),
+        devices,
+        next(iter(columns("verdict", _VERDICTS)), None),
+    )
+
+
+def _names_time(name: str, at: int, measures: Mapping[int, Meaning]) -> bool:
+    if not name:
+        return at == 0 and bool(measures)  # pandas leaves its index unnamed
+    return bool(_TIME.search(name) and not _NOT_TIME.search(name))
+
+
+def _time_parts(keys: list[str]) -> list[int]:
+    parts: list[int] = []
+    for part in _TIME_PARTS:
+        if part not in keys:
+            break
+        parts.append(keys.index(part))
+    return parts if len(parts) >= 3 else []
+
+
+def _measures(header: list[str], keys: list[str]) -> dict[int, Meaning]:
+    purpleair = any(map(_PURPLEAIR.fullmatch, keys))
+    measures = {}
+    for at, label in enumerate(header):
+        channel = _CHANNEL.search(label) if purpleair else None
+        stem = label[: channel.start()] if channel else label
+        meaning = Meaning("pm25", rank=5) if key(stem) == "pm25alt" else meaning_of(stem)
+        if meaning is None:
+            continue
+        if channel:
+            meaning = meaning._replace(channel=channel[1].lower())
+        elif purpleair and f"{keys[at]}b" in keys and f"{keys[at]}a" not in keys:
+            meaning = meaning._replace(channel="a")  # the SD card marks only the second channel
+        measures[at] = meaning._replace(unit=meaning.unit or _implied_unit(meaning.quantity, header))
+    return measures
+
+
+def _implied_unit(quantity: str, header: list[str]) -> str | None:
+    """PurpleAir's API and download tool give Fahrenheit. Other Plantower logs say `pm2_5_atm` too."""
+    if quantity != "temperature":
+        return None
+    names = [re.sub(r"[ _]", "_", cell.lower()) for cell in header]
+    stamped = "time_stamp" in names and any(name.startswith("pm2.5") for name in names)
+    return "°F" if stamped or "sensor_index" in names else None
+
+
+def _unit_in_brackets(label: str, quantity: str) -> str | None:
+    found = re.search(r"[(\[]([^()\[\]]+)[)\]]$", label)
+    return found[1] if found and conversion(quantity, found[1]) else None
+
+
+def _unit_columns(
+    keys: list[str], measures: Mapping[int, Meaning], value: int | None, shared: list[int]
+) -> dict[int, int]:
+    units = {value: shared[0]} if value is not None and shared else {}
+    for at in measures:
+        own = [keys.index(name) for unit in _UNITS if (name := keys[at] + unit) in keys]
+        if own:
+            units[at] = own[0]
+        elif value is None and shared and len(measures) == 1:
+            units[at] = shared[0]
+        elif value is None and sum(k in _UNITS for k in keys) > 1:
+            # Each value is followed by its own column called `unit`, perhaps after a status.
+            after = [i for i in (at + 1, at + 2) if i < len(keys) and keys[i] in _UNITS]
+            if after and at + 1 not in measures:
+                units[at] = after[0]
+    return units

@@ -1,0 +1,213 @@
+"""When each row of a table was measured: which columns say so, and local clocks turned to UTC."""
+
+import re
+from collections.abc import Sequence
+from datetime import UTC, timedelta, tzinfo
+from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgeagent.errors import UsageError
+from edgeagent.sensors.files.dates import CLOCK, DAY, EPOCH, parse_times, parse_zone
+from edgeagent.sensors.files.headers import key
+from edgeagent.sensors.files.notes import Notes, counted, listed, quoted
+from edgeagent.sensors.files.options import FileOptions
+from edgeagent.sensors.files.tables import Rows, Table
+
+# 1980 to 2100. A clock that was never set says 1970.
+_EARLIEST, _LATEST = 315_532_800, 4_102_444_800
+_SAMPLE = 200
+
+# The first pattern to match a header ranks it. InfluxDB's `_start` and `_stop` bound the query.
+_PREFERENCE = tuple(
+    re.compile(pattern)
+    for pattern in (
+        r"^(?!.*(end|stop|to$)).*(utc|gmt)",
+        r"^(time|timestamp|datetime|date|lastchanged)$",
+        r"^(?!.*(end|stop|to$|updated|start$)).",
+        r"start",
+        r"",
+    )
+)
+_BARE_CLOCK = re.compile(rf"{CLOCK.pattern}\s*[A-Z]*([+-][\d:]+)?|\d\d?", re.IGNORECASE | re.ASCII)
+_INSTANT = re.compile(r"\d{10,}([.,]\d+)?|\d{5}[.,]\d+|\d{8}T\d+Z?|\d{4}-\d\d-\d\d[T ]\d\d")
+_DATE = re.compile(r"\d{5}$|\d{8}$|\d+\D+\d+\D+\d|.*[A-Za-z]{3}.*\d\d")
+
+
+class Times:
+    """The times of a table's rows."""
+
+    def __init__(self, table: Table, options: FileOptions, notes: Notes) -> None:
+        columns, texts = _texts(table, options)
+        headers = [table.layout.header[at] for at in columns]
+        notes.remark(f"time from {listed(headers) or 'the first column'}")
+        zone = _zone_in(headers) or options.timezone
+        distinct = {text: at for at, text in enumerate(dict.fromkeys(texts))}
+        seconds, zoned = parse_times(list(distinct), options.date_order, zone, notes)
+        positions = np.fromiter(map(distinct.__getitem__, texts), np.intp, len(texts))
+        seconds, zoned = seconds[positions], zoned[positions]
+        self.rows: Rows = np.flatnonzero((seconds >= _EARLIEST) & (seconds < _LATEST))
+        """The rows that have a usable time."""
+        _account_for_losses(table, texts, seconds, notes)
+
+        self._early, self._late = seconds, seconds.copy()
+        local = self.rows[~zoned[self.rows]]
+        if len(local) and zone is None:
+            notes.remark("times have no zone and were read as UTC; if they are local, give --timezone")
+        elif len(local) and zone:
+            notes.remark(f"read times as {zone}")
+            self._early[local], self._late[local] = _to_utc(seconds[local], zone)
+            skipped = local[self._early[local] > self._late[local]]
+            if len(skipped):
+                notes.remark(
+                    f"{counted(len(skipped), 'row')} in an hour that {zone} skips "
+                    f"(line {table.lines[skipped[0]]}) read as the hour after; "
+                    "for a clock that ignores summer time, give an offset, as in --timezone +01:00"
+                )
+            if repeated := int(np.sum(self._early[local] < self._late[local])):
+                notes.remark(
+                    f"{counted(repeated, 'row')} in an hour that {zone} repeats, placed by their order"
+                )
+
+    def of(self, rows: Rows, cells: Sequence[str]) -> NDArray[np.float64]:
+        """The Unix times of one sensor's rows, whose order and cells tell a repeated hour's two passes."""
+        times, late = self._early[rows], self._late[rows]
+        twofold = np.flatnonzero(times < late)
+        if np.sum(np.sign(np.diff(times))) < 0:
+            twofold = twofold[::-1]
+        days = times[twofold] // (30 * DAY)
+        for day in np.unique(days):
+            members = twofold[days == day]
+            second = members[_second_pass(times[members].tolist(), [cells[at] for at in members])]
+            times[second] = late[second]
+        return times
+
+
+def _second_pass(times: list[float], cells: list[str]) -> list[int]:
+    """Which rows of a repeated hour, oldest first, came after the clock was put back."""
+    steps_back = [at for at in range(1, len(times)) if times[at] < times[at - 1]]
+    if len(steps_back) == 1:
+        return list(range(steps_back[0], len(times)))
+    # Hourly, sorted or overlapping rows: a time's other value is the later one, or else its last copy.
+    copies: dict[float, list[int]] = {}
+    for at, time in enumerate(times):
+        copies.setdefault(time, []).append(at)
+    return [
+        at
+        for first, *rest in copies.values()
+        for at in [i for i in rest if cells[i] != cells[first]] or rest[-1:]
+    ]
+
+
+def _to_utc(wall: NDArray[np.float64], zone: tzinfo) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Each wall time's Unix time if it came before a change of the clock, and if it came after."""
+
+    def offset(seconds: float, fold: int) -> float:
+        moment = (EPOCH + timedelta(seconds=seconds)).replace(tzinfo=zone, fold=fold)
+        return seconds - moment.timestamp()
+
+    days, day_of = np.unique(wall // DAY * DAY, return_inverse=True)
+    early = np.array([offset(day, 0) for day in days.tolist()])[day_of]
+    late = np.array([offset(day + DAY, 1) for day in days.tolist()])[day_of]
+    for at in np.flatnonzero(early != late):
+        early[at], late[at] = offset(wall[at], 0), offset(wall[at], 1)
+    return wall - early, wall - late
+
+
+def _zone_in(headers: list[str]) -> tzinfo | None:
+    for header in headers:
+        named = re.search(r"[A-Za-z]+/[\w/+-]+|(?i:UTC|GMT) ?[+-][\d:]+", header)
+        if named and (zone := parse_zone(named[0]) or parse_zone(named[0].title())):
+            return zone
+        if re.search("utc|gmt", key(header)):
+            return UTC
+    return None
+
+
+def _kind(column: list[str]) -> str | None:
+    """Whether a column holds `instant`s, `date`s or `clock`s."""
+    sample = list(islice(filter(None, map(str.strip, column)), _SAMPLE))
+    clocks = [cell for cell in sample if _BARE_CLOCK.fullmatch(cell)]
+    if 2 * len(clocks) > len(sample):
+        return "clock"
+    if any(CLOCK.search(cell) or _INSTANT.fullmatch(cell) for cell in sample):
+        return "instant"
+    return "date" if any(_DATE.match(cell[:40]) for cell in sample) else None
+
+
+def _texts(table: Table, options: FileOptions) -> tuple[list[int], list[str]]:
+    """The columns that give the time, and each row's time as one text."""
+    layout, columns = table.layout, table.columns
+
+    def rank(at: int) -> int:
+        return next(i for i, pattern in enumerate(_PREFERENCE) if pattern.search(key(layout.header[at])))
+
+    kinds = {
+        at: _kind(columns[at]) for at in sorted(layout.times, key=lambda at: (rank(at), layout.header[at]))
+    }
+    instants, dates = ([at for at in kinds if kinds[at] == kind] for kind in ("instant", "date"))
+    dates = [at for at in dates if layout.header[at]]  # an unnamed column of numbers counts the rows
+    clocks = [at for at in kinds if kinds[at] == "clock" and key(layout.header[at]) not in ("", "day")]
+    if clocks and not dates and instants and _all_midnight(columns[instants[0]]):
+        dates, instants = instants, []
+    if instants:
+        rivals = [at for at in instants if rank(at) == rank(instants[0])]
+        if any(columns[at] != columns[rivals[0]] for at in rivals):
+            rivals = [at for at in rivals if _is_zoned(columns[at], options)] or rivals
+            if len(rivals) > 1 and not _is_zoned(columns[rivals[0]], options):
+                raise UsageError(
+                    f"the time column is ambiguous: {listed(layout.header[at] for at in rivals)}; "
+                    "choose with --column time=HEADER"
+                )
+        return rivals[:1], columns[rivals[0]]
+    if dates and (clocks or len(layout.time_parts) < 4):
+        if not clocks:
+            return dates[:1], columns[dates[0]]
+        pairs = zip(columns[dates[0]], map(str.strip, columns[clocks[0]]), strict=True)
+        return [dates[0], clocks[0]], [
+            f"{CLOCK.split(date)[0].strip()} {clock}{'' if ':' in clock else ':00'}" for date, clock in pairs
+        ]
+    if layout.time_parts:
+        used = layout.time_parts + (clocks[:1] if len(layout.time_parts) == 3 else [])
+        return used, [_join(parts) for parts in zip(*(columns[at] for at in used), strict=True)]
+    first = next(iter(kinds))
+    if kinds[first] == "clock":
+        raise UsageError(
+            f"{quoted(layout.header[first])} has no dates; name the columns with "
+            "--column time=HEADER and, if the date is apart, --column date=HEADER"
+        )
+    return [first], columns[first]
+
+
+def _all_midnight(column: list[str]) -> bool:
+    return all(not (clock := CLOCK.search(cell)) or not clock[0].strip("0:.") for cell in set(column))
+
+
+def _is_zoned(column: list[str], options: FileOptions) -> bool:
+    sample = [cell for cell in column[:_SAMPLE] if not re.match(r"\s*\d\d?\D", cell)]
+    return bool(parse_times(sample, options.date_order, None, Notes())[1].any())
+
+
+def _join(parts: tuple[str, ...]) -> str:
+    year, month, day, *clock = (part.strip().removesuffix(".0").zfill(2) for part in parts)
+    if not all(map(str.strip, parts)):
+        return ""
+    if len(clock) == 1 and ":" not in clock[0]:
+        clock.append("00")
+    return f"{year}-{month}-{day} {':'.join(clock)}".strip()
+
+
+def _account_for_losses(table: Table, texts: list[str], seconds: NDArray[np.float64], notes: Notes) -> None:
+    unreadable = np.flatnonzero(np.isnan(seconds))
+    unreal = np.flatnonzero((seconds < _EARLIEST) | (seconds >= _LATEST))
+    lost = np.concatenate((unreadable, unreal))
+    if 2 * len(lost) > len(seconds):
+        raise UsageError(
+            f"cannot read the time of {counted(len(lost), 'row')}, such as {quoted(texts[lost[0]])} on line "
+            f"{table.lines[lost[0]]}. Write times as 2026-03-04 10:00, name another column with "
+            "--column time=HEADER, or give --timezone for an abbreviation such as CET"
+        )
+    for rows, cause in ((unreadable, "no readable time"), (unreal, "time before 1980 or after 2099")):
+        if len(rows):
+            notes.drop(len(rows), "row", cause, table.lines[rows[0]], texts[rows[0]])

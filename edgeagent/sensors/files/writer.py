@@ -1,0 +1,38 @@
+"""Readings as clean CSV, which reads back to the same readings."""
+
+import csv
+import re
+from collections.abc import Iterable, Sequence
+from typing import IO
+
+from edgeagent.readings import QUANTITIES, Reading, format_time
+
+# A name that already looks guarded is guarded again, so that undoing it is never a guess.
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def guard_formula(name: str) -> str:
+    """Put an apostrophe before a name that a spreadsheet would run as a formula."""
+    return f"'{name}" if _FORMULA.match(name) else name
+
+
+def unguard_formula(cell: str) -> str:
+    return cell.removeprefix("'") if _FORMULA.match(cell) else cell
+
+
+def write_readings(readings: Sequence[Reading], out: IO[str]) -> None:
+    """Write `time,station,` and the quantities present, one row for each reading, in the order given."""
+    present = {quantity for reading in readings for quantity in reading.values}
+    quantities = [quantity for quantity in QUANTITIES if quantity in present]
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(["time", "station", *quantities])
+    writer.writerows(_rows(readings, quantities))
+
+
+def _rows(readings: Iterable[Reading], quantities: list[str]) -> Iterable[list[str]]:
+    for reading in readings:
+        yield [
+            "" if reading.time is None else format_time(reading.time),
+            guard_formula(reading.station or ""),
+            *["" if value is None else f"{value:.10g}" for value in map(reading.values.get, quantities)],
+        ]
