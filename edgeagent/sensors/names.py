@@ -8,6 +8,7 @@ config, while a wrong guess spoils a forecast without a sign.
 
 import re
 import unicodedata
+from functools import lru_cache
 from typing import NamedTuple
 
 from edgeagent.sensors.units import conversion
@@ -73,6 +74,11 @@ _RANKED = [(re.compile(rf"\b(?:{words})\b"), rank) for words, rank in _RANKS.ite
 _KNOWN = re.compile(rf"\b(?:{'|'.join([_MODEL, _ROOM, *_RANKS, _NEUTRAL])})\b")
 _PLACE = re.compile(rf"\b(?:{_ROOM}|outdoor|outside|indoor|inside)\b")
 _COPY = re.compile(r"(?:^| )(?:ch ?)?[1-9]$")  # Home Assistant's `_2`, or a channel
+_GROUP = re.compile(
+    rf"(?:(?:{_MODEL}|air|quality|airquality|aq|pm|dust|particulates?|mass|atm|gas|gases|weather|climate|env"
+    r"|environment|data|sensors?|readings?|measurements?|measures|values?|samples|records|messages|history"
+    r"|current|state|reported|telemetry|payload|decoded|json|up)(?: |$))+"
+)
 
 # A particle size, as in `<2.5µm`. ESPHome and Home Assistant turn the µ into nothing or an m.
 _SIZE = re.compile(r"^ ?(?:u ?m|mm|m)\b")
@@ -118,13 +124,28 @@ def parse_name(text: str) -> Name | None:
     return None
 
 
-def names_other_measurement(text: str, quantity: str) -> bool:
-    """Whether `text` holds words that rule out `quantity`, whatever a source's metadata claims."""
-    words = _words(text[:MAX_NAME_LENGTH])
+@lru_cache(maxsize=1024)
+def _is_group(text: str) -> bool:
+    return any(_GROUP.fullmatch(words) for words in (text.lower(), _words(text)))
+
+
+def names_group(text: str) -> bool:
+    """Whether `text` only says that measurements lie under it, as `data`, `air` and `BME280` do."""
+    return len(text) <= MAX_NAME_LENGTH and _is_group(text)
+
+
+@lru_cache(maxsize=1024)
+def _has_other_words(text: str, quantity: str) -> bool:
+    words = _words(text)
     parts = [words]
     for match in _QUANTITY.finditer(words):
         parts += [words[: match.start()].strip(), words[match.end(str(match.lastgroup)) :].strip()]
     return any(_rules_out(part, quantity) for part in parts)
+
+
+def names_other_measurement(text: str, quantity: str) -> bool:
+    """Whether `text` holds words that rule out `quantity`, whatever a source's metadata claims."""
+    return _has_other_words(text[:MAX_NAME_LENGTH], quantity)
 
 
 def _rules_out(words: str, quantity: str) -> bool:

@@ -1,0 +1,62 @@
+"""`edgeagent decode`: show what messages mean."""
+
+import json
+import sys
+from datetime import UTC, datetime
+from typing import Any
+
+import click
+
+from edgeagent.readings import Reading
+from edgeagent.sensors.decoder import Decoder
+
+
+@click.command("decode")
+def command() -> None:
+    """Show what MQTT messages mean, or why they mean nothing.
+
+    Reads JSON lines with `topic` and `payload` from standard input, and prints one JSON line for each:
+
+    \b
+        mosquitto_sub -t '#' -F %j | edgeagent decode
+    """
+    decoder = Decoder()
+    for line in sys.stdin.buffer:
+        if line.strip():
+            click.echo(json.dumps(_describe(decoder, line)))
+
+
+def _describe(decoder: Decoder, line: bytes) -> dict[str, Any]:
+    try:
+        # mosquitto_sub copies a binary payload into its line as it is.
+        message = json.loads(line.decode("utf-8-sig", "surrogateescape"), strict=False)
+        topic, payload = message["topic"], message["payload"]
+        topic.encode()
+        if not isinstance(payload, str):  # null for an empty payload; JSON itself under `-F %J`
+            payload = "" if payload is None else json.dumps(payload)
+        sent = payload.encode(errors="surrogateescape")
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        reason = "The line is not a JSON object with a topic and a payload, as `mosquitto_sub -F %j` prints."
+        return {"readings": [], "reason": reason}
+    decoded = decoder.decode(topic, sent)
+    readings = [reading for reading in decoded.readings + decoded.duplicates if reading.values]
+    description = {
+        "readings": [_describe_reading(reading) for reading in readings],
+        "reason": None if readings else decoded.reason,
+        "topic": topic,
+        "firmware": decoded.firmware,
+    }
+    if readings and decoded.duplicates:
+        description["duplicate"] = decoded.reason
+    return description
+
+
+def _describe_reading(reading: Reading) -> dict[str, Any]:
+    time = None
+    if reading.time is not None:
+        moment = datetime.fromtimestamp(reading.time, UTC).replace(tzinfo=None)
+        time = moment.isoformat(timespec="milliseconds").removesuffix(".000") + "Z" * reading.zoned
+    notes = {"dropped": reading.dropped, "fault": reading.fault}
+    return {"station": reading.station, "time": time, "values": reading.values} | {
+        key: note for key, note in notes.items() if note
+    }

@@ -1,0 +1,175 @@
+"""From the keys and values of a JSON object to the values of a reading."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from edgeagent.readings import Reading
+from edgeagent.sensors.names import MAX_NAME_LENGTH, Name, names_group, parse_name
+from edgeagent.sensors.payload import NO_STAMP, Object, Stamp, as_name, as_number, as_objects, as_stamp
+from edgeagent.sensors.units import SAME, Conversion, conversion, measure
+
+MAX_CACHED_KEYS = 1024
+
+_PASCALS = Conversion(0.01)
+_TIME_KEYS = (
+    *("time", "timestamp", "ts", "Time", "Timestamp", "datetime", "DateTime", "dateTime", "date_time"),
+    *("epoch", "unixtime", "time_utc", "measured_at", "created_at", "date"),
+)
+
+
+class Field(NamedTuple):
+    """What a key holds. Of several keys for one quantity the lowest rank is read."""
+
+    quantity: str
+    convert: Conversion = SAME
+    rank: int = 0
+
+    def in_unit(self, unit: Any) -> "Field | None":
+        """The field in a unit that the message states, or None if that is no unit of the quantity."""
+        if not isinstance(unit, str) or not unit:
+            return self
+        convert = conversion(self.quantity, unit[:MAX_NAME_LENGTH])
+        return None if convert is None else self._replace(convert=convert)
+
+
+def field(quantity: str, unit: str | None = None, rank: int = 0) -> Field:
+    """A row of a profile's key table."""
+    convert = conversion(quantity, unit)
+    if convert is None:
+        raise ValueError(f"{unit} is no unit of {quantity}")
+    return Field(quantity, convert, rank)
+
+
+def named_field(name: Name) -> Field:
+    """The field that a free-form name stands for."""
+    return field(name.quantity, name.unit, name.rank)
+
+
+class Keys(dict[str, Field | None]):
+    """A format's keys. With `free_form`, one that is not listed is read by its name, else it is ignored."""
+
+    def __init__(self, listed: dict[str, Field | None], *, free_form: bool = False) -> None:
+        super().__init__(listed)
+        self._listed = listed
+        self._free_form = free_form
+
+    def __missing__(self, key: str) -> Field | None:
+        if len(key) > MAX_NAME_LENGTH:
+            return None
+        if len(self) >= MAX_CACHED_KEYS:
+            self.clear()
+            self.update(self._listed)
+        name = parse_name(key) if self._free_form else None
+        # In a key, unknown words (`motor_temp`, `n_pm25`) are likelier another thing than a place.
+        self[key] = found = None if name is None or name.foreign else named_field(name)
+        return found
+
+
+FREE_FORM = Keys({}, free_form=True)
+
+Found = list[tuple[Field, Any]]
+"""Fields with their values as sent."""
+
+
+def find(body: Object, keys: Keys, batch: list[Object] | None = None) -> Found:
+    """The known fields of an object, and of the groups nested in it (`data`, `bme280`, not `cpu`).
+
+    Objects listed in a group are added to `batch`, for they are readings with times of their own.
+    """
+    found = []
+    for key, value in body.items():
+        known = keys[key]
+        kind = type(value)
+        if kind is dict:
+            if known is None:
+                if names_group(key):
+                    found += find(value, keys, batch)
+            elif "value" in value and (known := known.in_unit(value.get("unit"))):
+                # Qingping marks a sensor that is broken or warming up with a status other than 0.
+                failed = type(value.get("status")) is int and value["status"]
+                found.append((known, None if failed else value["value"]))
+        elif known is not None:
+            found.append((known, value))
+        elif kind is list and names_group(key):
+            for item in as_objects(value):
+                if not _is_record(item):
+                    if batch is not None:
+                        batch.append(item)
+                elif record := _record(item, keys):
+                    found.append(record)
+    return found
+
+
+def _is_record(item: Object) -> bool:
+    return "value" in item or "measurementValue" in item
+
+
+def _record(item: Object, keys: Keys) -> tuple[Field, Any] | None:
+    """Read `{"type": "PM2.5", "value": 12}`, or SenseCAP's spelling of it."""
+    for key in ("type", "name", "parameter"):
+        if (known := keys[as_name(item.get(key)) or ""]) and (known := known.in_unit(item.get("unit"))):
+            return known, item.get("value", item.get("measurementValue"))
+    return None
+
+
+def screen(found: Iterable[tuple[Field, Any]]) -> tuple[dict[str, float], tuple[str, ...]]:
+    """Each quantity's value, from its best-ranked field, and the causes of those dropped.
+
+    A worse-ranked field never stands in for a failed one: a series must not jump from outdoors to indoors.
+    """
+    values: dict[str, float] = {}
+    ranks: dict[str, int] = {}
+    dropped: tuple[str, ...] = ()
+    causes = {}
+    for (quantity, convert, rank), sent in found:
+        if quantity in ranks:
+            if rank > ranks[quantity] or (rank == ranks[quantity] and quantity in values):
+                continue
+            values.pop(quantity, None)
+        ranks[quantity] = rank
+        number = sent if type(sent) is float else as_number(sent)
+        value = measure(quantity, number, convert)
+        if value == "out_of_range" and quantity == "pressure" and convert is SAME:
+            value = measure(quantity, number, _PASCALS)  # the two ranges lie far apart
+        if isinstance(value, str):
+            causes[quantity] = value
+        else:
+            values[quantity] = value
+    if causes:
+        dropped = tuple(cause for quantity, cause in causes.items() if quantity not in values)
+    return values, dropped
+
+
+def reading(
+    found: Found, station: str | None, network: str, stamp: Stamp = NO_STAMP, *, on_change: bool = False
+) -> list[Reading]:
+    """The reading that the fields make, or none if there are no fields."""
+    if not found:
+        return []
+    values, dropped = screen(found)
+    return [Reading(station, stamp[0], values, stamp[1], network, on_change, dropped)]
+
+
+def own_stamp(body: Object, otherwise: Stamp = NO_STAMP) -> Stamp:
+    """The time that an object gives under one of the usual keys. A zoned one is preferred."""
+    best = otherwise
+    for key in _TIME_KEYS:
+        if key in body:
+            value = body[key]
+            stamp = as_stamp(value.get("value") if type(value) is dict else value)
+            if stamp[0] is not None:
+                if stamp[1]:
+                    return stamp
+                if best[0] is None:
+                    best = stamp
+    return best
+
+
+def samples(body: Object, keys: Keys, stamp: Stamp) -> Iterator[tuple[Found, Stamp]]:
+    """The fields of each entry in the object's batches, then its own, each with their time."""
+    batch: list[Object] = []
+    found = find(body, keys, batch)
+    for item in batch:
+        yield from samples(item, keys, own_stamp(item, stamp))
+    if found:
+        yield found, stamp

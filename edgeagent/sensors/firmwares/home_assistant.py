@@ -1,0 +1,155 @@
+"""ESPHome and Home Assistant's statestream, which share the topic `<base>/sensor/<name>/state`.
+
+For ESPHome the base is the device. For statestream it is the whole house, and the name holds the
+device. A base is statestream's if it is called so, or once it has sent an entity's attributes.
+Both send bare numbers, so a unit is known only from discovery metadata or those attributes.
+"""
+
+from functools import lru_cache
+
+from edgeagent.sensors.fields import Field, named_field, reading
+from edgeagent.sensors.memory import MAX_REMEMBERED, Memory
+from edgeagent.sensors.names import names_other_measurement, parse_name
+from edgeagent.sensors.payload import Body, as_name, as_object
+from edgeagent.sensors.profile import (
+    Decoded,
+    Profile,
+    Source,
+    duplicate,
+    gone,
+    network_name,
+    read_availability,
+    refused,
+)
+
+# Classes that settle a name. A temperature or a pressure may be of anything, so theirs only confirm one.
+_POLLUTANT_CLASSES = {
+    "pm1": "pm1",
+    "pm25": "pm25",
+    "pm10": "pm10",
+    "carbon_dioxide": "co2",
+    "carbon_monoxide": "co",
+    "nitrogen_dioxide": "no2",
+    "ozone": "o3",
+    "sulphur_dioxide": "so2",
+}
+_WEATHER_CLASSES = {
+    "temperature": "temperature",
+    "humidity": "humidity",
+    "pressure": "pressure",
+    "atmospheric_pressure": "pressure",
+    "wind_speed": "wind_speed",
+    "speed": "wind_speed",
+    "wind_direction": "wind_direction",
+}
+_ATTRIBUTES = {"unit_of_measurement": "unit_of_meas", "device_class": "dev_cla"}
+_STATESTREAM = "statestream"
+
+
+def described(topic: str, name: str, memory: Memory) -> tuple[Field, str] | None:
+    """The field on a topic and the device in its name, as the name and any metadata have it."""
+    metadata = memory.metadata
+    return _meaning(name, metadata.get((topic, "device_class")), metadata.get((topic, "unit_of_measurement")))
+
+
+@lru_cache(maxsize=MAX_REMEMBERED)
+def _meaning(text: str, device_class: str | None, unit: str | None) -> tuple[Field, str] | None:
+    name = parse_name(text) or (parse_name(f"{text} {unit}") if unit else None)
+    if device_class in _POLLUTANT_CLASSES and (not name or name.quantity != _POLLUTANT_CLASSES[device_class]):
+        quantity = _POLLUTANT_CLASSES[device_class]
+        if names_other_measurement(text, quantity):
+            return None
+        name = parse_name(f"{text} concentration")
+        field, device = Field(quantity), name.device if name else text
+    elif name and (
+        not device_class or (_POLLUTANT_CLASSES | _WEATHER_CLASSES).get(device_class) == name.quantity
+    ):
+        field, device = named_field(name), name.device
+    else:
+        return None
+    converted = field.in_unit(unit)
+    return (converted, device) if converted else None
+
+
+def _read_discovery(source: Source, body: Body, memory: Memory) -> Decoded:
+    config = as_object(body)
+    topic = as_name(config.get("state_topic", config.get("stat_t")))
+    if topic and "value_template" not in config and "val_tpl" not in config:
+        topic = topic.replace("~", as_name(config.get("~")) or "~", 1)
+        for attribute, short in _ATTRIBUTES.items():
+            if value := as_name(config.get(attribute, config.get(short))):
+                memory.metadata.put((topic, attribute), value)
+            else:
+                memory.metadata.pop((topic, attribute), None)
+    return refused("not_a_reading", "The message describes a sensor to Home Assistant.")
+
+
+def _read_attribute(source: Source, body: Body, memory: Memory) -> Decoded:
+    entity, _, attribute = source.topic.rpartition("/")
+    memory.devices.put(source.network, True)
+    if attribute in _ATTRIBUTES and (value := as_name(body)):
+        memory.metadata.put((f"{entity}/state", attribute), value)
+    return refused("not_a_reading", "The message is an attribute of a Home Assistant entity, not its state.")
+
+
+def _read_entity(source: Source, body: Body, memory: Memory) -> Decoded:
+    return _read_state(source, body, memory, statestream=True)
+
+
+def _read_node(source: Source, body: Body, memory: Memory) -> Decoded:
+    house = network_name(_STATESTREAM, source.topic.rsplit("/", 3)[0])
+    if house not in memory.devices:
+        return _read_state(source, body, memory, statestream=False)
+    decoded = _read_entity(source._replace(network=house), body, memory)
+    decoded.firmware = _STATESTREAM
+    return decoded
+
+
+def _read_state(source: Source, body: Body, memory: Memory, *, statestream: bool) -> Decoded:
+    meaning = described(source.topic, source.key, memory)
+    if meaning is None or meaning[0].quantity == "rain":  # a rain entity is a rate or a running total
+        return refused(
+            "unknown", f"{source.key!r} is not known as a quantity. If it is one, add a [[mapping]]."
+        )
+    field, device = meaning
+    if statestream:
+        source = source._replace(station=device or None)
+    if body in ("unavailable", "unknown"):
+        decoded = refused("not_a_reading", f"The sensor's state is {body}.")
+        if field.quantity == "pm25":
+            decoded.offline = gone(source)
+        return decoded
+    readings = reading([(field, body)], source.station, source.network, on_change=statestream)
+    if memory.prefers((source.network, source.station, field.quantity), (field.rank, device)):
+        return Decoded(readings)
+    return duplicate(readings, f"Another sensor of this device gives its {field.quantity}.")
+
+
+_HOUSE = (
+    r"(?i:(?:.*/)?(?:ha|hass(?:io)?|home[-_]?assistant|[^/]*state[-_]?stream[^/]*|(?:ha|hass)[-_]states?))"
+)
+
+DISCOVERY = Profile(
+    "discovery",
+    ("homeassistant/sensor/+/+/config",),
+    {r"[^/]+/sensor/[^/]+(?:/[^/]+)?/config": _read_discovery},
+)
+STATESTREAM = Profile(
+    _STATESTREAM,
+    # Listed before the states, so that a broker hands over the retained units first.
+    tuple(f"+/sensor/+/{attribute}" for attribute in _ATTRIBUTES),
+    {
+        rf"(?P<base>.+)/sensor/[^/]+/(?:{'|'.join(_ATTRIBUTES)}|friendly_name|last_updated)": _read_attribute,
+        rf"(?P<base>{_HOUSE})/sensor/(?P<key>[^/]+)/state": _read_entity,
+        rf"{_HOUSE}/(?:sensor|binary_sensor|number|input_number|climate|weather|fan)/[^/]+/[^/]+": None,
+    },
+)
+ESPHOME = Profile(
+    "esphome",
+    ("+/sensor/+/state", "+/status"),
+    {
+        r"(?P<station>(?!sensors/)[^/]+)/status": read_availability,
+        r".+/(?:binary_sensor|text_sensor|number|select|switch|climate)/[^/]+/(?:[^/]+/)?state": None,
+        r"(?:(?P<base>.+)/)?(?P<station>[^/]+)/sensor/(?P<key>[^/]+)/state": _read_node,
+    },
+)
