@@ -1,0 +1,106 @@
+"""The air at a station: made up from a seed, or read from a CSV file."""
+
+import csv
+import math
+import random
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+HOUR, DAY, YEAR = 3600, 86_400, 31_557_600
+
+
+class Sample(NamedTuple):
+    """What a healthy sensor measures at one time."""
+
+    time: float
+    """Unix seconds."""
+    values: dict[str, float]
+    """By quantity: µg/m³, °C, %, hPa and m/s."""
+
+
+class _Drift:
+    """Noise of unit variance that forgets its past over `hours`, whatever the sampling interval."""
+
+    def __init__(self, rng: random.Random, hours: float, interval: float) -> None:
+        self._rng = rng
+        self._kept = math.exp(-interval / (hours * HOUR))
+        self._value = rng.gauss()
+
+    def step(self) -> float:
+        self._value = self._kept * self._value + math.sqrt(1 - self._kept**2) * self._rng.gauss()
+        return self._value
+
+
+def simulate_air(
+    seed: int | str, start: float, *, interval: float = HOUR, hours: float = math.inf
+) -> Iterator[Sample]:
+    """A town's air, one sample every `interval` seconds from `start`. The seed also picks the town.
+
+    PM2.5 peaks with morning traffic and evening heating, builds up under calm high pressure, is higher
+    in winter, and about once a week has an episode of smoke. Local time is UTC.
+    """
+    rng = random.Random(seed)
+    usual, warmth, evening = rng.uniform(8, 22), rng.uniform(8, 16), rng.uniform(19, 21.5)
+    weather, airmass, gusts, local = (_Drift(rng, memory, interval) for memory in (60, 40, 4, 3))
+    stagnation = fuel = smoke = 0.0
+    settling, burning, spreading = (math.exp(-interval / (memory * HOUR)) for memory in (10, 6, 2))
+    for index in count():
+        if index * interval >= hours * HOUR:
+            return
+        time = start + index * interval
+        hour = time % DAY / HOUR
+        winter = math.cos(2 * math.pi * (time - 15 * DAY) / YEAR)
+        afternoon = math.cos(2 * math.pi * (hour - 15) / 24)
+        high, warm = weather.step(), airmass.step()
+        windiness = -0.35 * high + 0.25 * gusts.step()
+        stagnation = settling * stagnation - (1 - settling) * windiness
+        fuel *= burning
+        if rng.random() < interval / (7 * DAY):
+            fuel += rng.uniform(30, 140)
+        smoke = spreading * smoke + (1 - spreading) * fuel
+        cycle = 0.45 * _peak(hour, 8, 1.8) + 0.7 * _peak(hour, evening, 2.5) - 0.15 * afternoon - 0.25
+        true = usual * math.exp(cycle + 0.25 * winter + 1.1 * stagnation + 0.12 * local.step()) + smoke
+        pm25 = max(0.0, true + rng.gauss(0, 0.3 + 0.04 * true))
+        humidity = 70 + 8 * winter - 14 * afternoon - 4 * high - 4 * warm + rng.gauss(0, 0.7)
+        values = {
+            "pm25": pm25,
+            "pm10": pm25 * rng.uniform(1.3, 1.6),
+            "temperature": warmth - 8 * winter + 4 * afternoon + 3 * warm + rng.gauss(0, 0.1),
+            "humidity": min(99.0, max(15.0, humidity)),
+            "pressure": 1013 + 8 * high,
+            "wind_speed": 2.5 * math.exp(windiness + 0.25 * afternoon),
+        }
+        yield Sample(time, {quantity: round(value, 1) for quantity, value in values.items()})
+
+
+def _peak(hour: float, at: float, width: float) -> float:
+    distance = (hour - at + 12) % 24 - 12
+    return math.exp(-0.5 * (distance / width) ** 2)
+
+
+def read_air(path: Path) -> dict[str, list[Sample]]:
+    """Each station's samples, oldest first, from a CSV as `edgeagent convert` prints it.
+
+    A file without a `station` column is one station, named after the file. Raises ValueError.
+    """
+    stations: dict[str, list[Sample]] = {}
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        rows = csv.DictReader(file, restval="")
+        if not {"time", "pm25"} <= set(rows.fieldnames or ()):
+            raise ValueError(
+                f"{path} needs the columns time and pm25. `edgeagent convert` writes such a file."
+            )
+        for row in rows:
+            try:
+                station = row.pop("station", "") or path.stem
+                moment = datetime.fromisoformat(row.pop("time"))
+                values = {quantity: float(cell) for quantity, cell in row.items() if cell}
+            except (ValueError, TypeError) as error:
+                raise ValueError(f"{path}, line {rows.line_num}: {error}") from None
+            if values:
+                time = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+                stations.setdefault(station, []).append(Sample(time, values))
+    return {name: sorted(samples, key=lambda sample: sample.time) for name, samples in stations.items()}
