@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.mosquitto import Mosquitto
+
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
@@ -15,3 +17,10 @@ def shared():
     if not SHARED.is_dir():
         pytest.skip("the real data in ../shared is absent")
     return SHARED
+
+
+@pytest.fixture
+def broker(tmp_path):
+    """A running Mosquitto with default settings."""
+    with Mosquitto(tmp_path) as running:
+        yield running

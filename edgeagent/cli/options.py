@@ -1,0 +1,59 @@
+"""Options that several commands share. Pass what they collect to `load_config`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from edgeagent.service.config import Config
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+_PATH = click.Path(path_type=Path, readable=False)
+
+config_option = click.option(
+    "--config",
+    "config_path",
+    type=_PATH,
+    metavar="FILE",
+    help="The TOML settings. Default: /etc/edgeagent/config.toml, else ~/.config/edgeagent/config.toml.",
+)
+
+state_dir_option = click.option(
+    "--state-dir",
+    type=_PATH,
+    metavar="DIR",
+    help="Where history is kept. Default: /var/lib/edgeagent if it exists, else ~/.local/state/edgeagent.",
+)
+
+topic_option = click.option(
+    "--topic",
+    "topics",
+    multiple=True,
+    metavar="FILTER",
+    help="Subscribe to this; may be repeated. Default: sensors/# and the known firmwares' topics.",
+)
+
+_BROKER_OPTIONS = (
+    ("--broker", "URL", str, "mqtt://, mqtts://, ws:// or wss://. Default: mqtt://localhost:1883."),
+    ("--username", "NAME", str, "The user name at the broker."),
+    ("--password-file", "FILE", _PATH, "A file that holds the password. Or set EDGEAGENT_PASSWORD."),
+    ("--ca-file", "FILE", _PATH, "Trust this certificate authority in place of the system's."),
+    ("--cert-file", "FILE", _PATH, "A client certificate."),
+    ("--key-file", "FILE", _PATH, "The client certificate's key."),
+)
+
+
+def broker_options(command: _Command) -> _Command:
+    """Add `--broker` and the options for logging in to it."""
+    for flag, metavar, kind, text in reversed(_BROKER_OPTIONS):
+        command = click.option(flag, type=kind, metavar=metavar, help=text)(command)
+    return command
+
+
+def load_config(config_path: Path | None = None, **flags: Any) -> "Config":
+    """The settings, with each flag under the name of its key. Raises UsageError."""
+    from edgeagent.service import configure
+
+    return configure.load_config(config_path, **flags)

@@ -1,0 +1,155 @@
+"""Reading a state folder. Safe beside a running daemon."""
+
+import logging
+import sqlite3
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import msgspec
+
+from edgeagent.errors import EdgeagentError
+from edgeagent.forecast.settings import Settings
+from edgeagent.series.health import Health
+from edgeagent.series.step import Step
+from edgeagent.store import database
+from edgeagent.store.lock import is_locked
+from edgeagent.store.names import station_id
+
+_log = logging.getLogger(__name__)
+_Record = TypeVar("_Record")
+_PAGE_STEPS = 256
+
+
+class Report(msgspec.Struct, frozen=True, kw_only=True):
+    """How a station stood when the daemon last saved it. Times are Unix seconds. A stored format."""
+
+    saved_at: float
+    health: Health
+    forecast: bytes | None = None
+    """The payload of the forecast topic."""
+    last_reading_time: float | None = None
+    last_values: dict[str, float] = {}
+    frozen_at: int | None = None
+    refused: dict[str, int] = {}
+    """The part of `health.dropped` that never reached the station: unreadable messages on its topics."""
+
+
+class Reader:
+    """A state folder as it was when opened."""
+
+    def __init__(self, folder: Path) -> None:
+        """Raises EdgeagentError if there is no state, it is damaged or newer, or a permission is missing."""
+        self.folder = folder
+        path = folder / database.FILE
+        try:
+            path.open("rb").close()
+            self._connection = database.open_for_reading(path)
+            self._connection.execute("BEGIN")
+        except (FileNotFoundError, NotADirectoryError):
+            raise EdgeagentError(
+                f"there is no state in {folder}: start `edgeagent run` first, or name its --state-dir"
+            ) from None
+        except PermissionError:
+            raise EdgeagentError(
+                f"no permission to read {path}: use sudo, or join the folder's group "
+                "(for the service: sudo usermod -aG edgeagent $USER, then log in again)"
+            ) from None
+        except sqlite3.Error as error:
+            raise self._unreadable(error) from error
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def in_use(self) -> bool:
+        """Whether a daemon, or another writer, holds the folder now."""
+        return is_locked(self.folder)
+
+    def fact(self, name: str) -> str | None:
+        """`clock`, `agent_id` or `prefix`, as the daemon last ran. None if it never has."""
+        value: str | None = self._value("SELECT value FROM facts WHERE name = ?", name)
+        return value
+
+    def stations(self) -> list[str]:
+        """All ids, sorted."""
+        return [id for (id,) in self._rows("SELECT station FROM stations ORDER BY station")]
+
+    def find(self, name: str) -> str:
+        """The id of the station with this name or id. Raises EdgeagentError, naming those there are."""
+        stations = self.stations()
+        if station_id(name) not in stations:
+            known = ", ".join(stations[:20]) + (", ..." if len(stations) > 20 else "")
+            raise EdgeagentError(f"there is no station {name!r} in {self.folder}; it has {known or 'none'}")
+        return station_id(name)
+
+    def devices(self) -> dict[tuple[str, str], str]:
+        """The id of each device heard so far, by network and name."""
+        return {(network, name): id for network, name, id in self._rows("SELECT * FROM devices")}
+
+    def settings(self, station: str) -> Settings:
+        """The settings that the station last ran with."""
+        text = self._value("SELECT settings FROM stations WHERE station = ?", station)
+        try:
+            return msgspec.json.decode(text or "{}", type=Settings)
+        except msgspec.DecodeError:
+            return Settings()
+
+    def state(self, station: str) -> bytes | None:
+        return database.unpack(self._value("SELECT state FROM stations WHERE station = ?", station))
+
+    def checkpoint(self, station: str) -> bytes | None:
+        blob = self._value("SELECT data FROM checkpoints WHERE station = ?", station)
+        return blob if isinstance(blob, bytes) else None
+
+    def report(self, station: str) -> Report | None:
+        """None for a station that the daemon has not served, or now ignores."""
+        return decode(self._value("SELECT report FROM stations WHERE station = ?", station), Report)
+
+    def count_steps(self, station: str, at_most: int = -1) -> int:
+        query = "SELECT count(*) FROM (SELECT 1 FROM steps WHERE station = ? LIMIT ?)"
+        count: int = self._value(query, station, at_most)
+        return count
+
+    def steps(self, station: str, since: int = -sys.maxsize, until: int = sys.maxsize) -> Iterator[Step]:
+        """The stored steps whose index is at least `since` and below `until`, ascending."""
+        query = "SELECT step, data FROM steps WHERE station = ? AND step >= ? AND step < ? ORDER BY 1 LIMIT ?"
+        while rows := self._rows(query, station, since, until, _PAGE_STEPS):
+            for index, blob in rows:
+                step = decode(blob, Step)
+                if step is not None and step.index == index:
+                    yield step
+                else:
+                    _log.warning("station %s: step %s is damaged and left out", station, index)
+            since = rows[-1][0] + 1
+
+    def model_path(self, station: str) -> Path:
+        return self.folder / "models" / f"{station}.onnx"
+
+    def _rows(self, query: str, *values: object) -> list[Any]:
+        try:
+            return self._connection.execute(query, values).fetchall()
+        except sqlite3.Error as error:
+            raise self._unreadable(error) from error
+
+    def _value(self, query: str, *values: object) -> Any:
+        rows = self._rows(query, *values)
+        return rows[0][0] if rows else None
+
+    def _unreadable(self, error: sqlite3.Error) -> EdgeagentError:
+        fix = ". It is damaged: `edgeagent run` restores its backup" if database.is_damage(error) else ""
+        return EdgeagentError(f"cannot read {self.folder / database.FILE}: {error}{fix}")
+
+
+def decode(blob: object, kind: type[_Record]) -> _Record | None:
+    """A stored record, or None if it is missing or damaged."""
+    try:
+        return msgspec.msgpack.decode(database.unpack(blob) or b"", type=kind)
+    except msgspec.DecodeError:
+        return None
