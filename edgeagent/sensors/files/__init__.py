@@ -1,7 +1,8 @@
 """History files, as tools export them and people save them, to readings.
 
-`tables` splits a file into columns of text, `headers` says what each column is, `times` and `numbers`
-read the cells, `sources` chooses among a table's columns, and `history` joins them into stations.
+`splitting` turns a file into `tables` of text. `headers` and `labels` say what their columns hold, and
+`choice` picks among rivals. `sources` reads those into series, through `times`, `dates` and `numbers`.
+`stations` says whose each series is, and `history` merges them.
 """
 
 from edgeagent.sensors.files.history import History, read_history

@@ -5,6 +5,7 @@ Whether 01/02 is in January is decided once for a whole column, by its other dat
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
@@ -57,7 +58,7 @@ def parse_times(
     spelled: dict[int, tuple[str, float, str]] = {}
     dates: dict[str, str] = {}
     for at, cell in enumerate(texts):
-        text = cell.strip()
+        text = (cell if cell.isascii() else unicodedata.normalize("NFKC", cell)).strip()
         if not text or len(text) > _MAX_LENGTH:
             continue
         if number := _NUMBER.fullmatch(text):

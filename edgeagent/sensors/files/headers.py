@@ -41,6 +41,7 @@ _ALIASES = {"ws": "wind_speed", "wd": "wind_direction", "p0": "pm1", "p1": "pm10
 _AIRROHR = re.compile(r"^(?:sds|sds011|pms|hpm|sps30|npm|sen5x)(?=p[012]$)")
 _PURPLEAIR = re.compile(r"pm25(atm|cf1|alt)[ab]?|sensorindex")
 _CHANNEL = re.compile(r"[ _]([ab])$", re.IGNORECASE)
+_QUALIFIER = re.compile(r"raw|corrected|compensated|calibrated|current|measured|ambient|air|atm|cf_?1")
 _AGGREGATE = re.compile(r"^(mean|avg|median)[ _]|[ _.](mean|avg|median)$", re.IGNORECASE)
 
 
@@ -68,14 +69,14 @@ class Layout(NamedTuple):
     labels: list[int]
     units: dict[int, int]
     """For a column of values, the column that gives their unit."""
-    place: int | None
+    places: list[int]
     devices: list[int]
     verdict: int | None
 
     def used(self) -> list[int]:
-        single = [column for column in (self.value, self.place, self.verdict) if column is not None]
+        single = [column for column in (self.value, self.verdict) if column is not None]
         several = [*self.times, *self.time_parts, *self.measures, *self.labels, *self.units.values()]
-        return sorted({*single, *several, *self.devices})
+        return sorted({*single, *several, *self.places, *self.devices})
 
     def has_time(self) -> bool:
         return bool(self.times or self.time_parts)
@@ -102,10 +103,11 @@ def meaning_of(label: str) -> Meaning | None:
     if alias:
         return Meaning(alias)
     # AirNow adds the monitor's role after a dash, and databases say how each row was aggregated.
-    spellings = (label, label.partition(" - ")[0], _AGGREGATE.sub("", label))
+    spellings = (label, re.split(" [-–] ", label)[0], _AGGREGATE.sub("", label))
     for penalty, spelling in enumerate(spellings):
         if name := parse_name(re.sub(r"(?i)cf[ _]atm", "atm", spelling)):
-            return Meaning(name.quantity, name.unit, name.device, 3 * name.rank + penalty)
+            device = "" if _QUALIFIER.fullmatch(name.device) else name.device
+            return Meaning(name.quantity, name.unit, device, 3 * name.rank + penalty)
     return None
 
 
@@ -126,14 +128,13 @@ def read_header(row: Sequence[str], chosen: Mapping[str, str]) -> Layout:
         at = named[quantity]
         own = recognised.get(at)
         unit = own.unit if own and own.quantity == quantity else _unit_in_brackets(header[at], quantity)
-        measures[at] = Meaning(quantity, unit, rank=-1)
+        measures[at] = Meaning(quantity, unit, own.device if own else "", rank=-1)
 
     value = next(iter(columns("value", _VALUES)), None)
     labels = columns("quantity", _LABELS)
     if value is None or not labels or any(meaning.quantity == "pm25" for meaning in measures.values()):
         value, labels = None, []
 
-    places = columns("station", _PLACES)
     devices = [] if "station" in named else columns("device", _DEVICES)
     times = [named[role] for role in ("date", "time") if role in named]
     return Layout(
@@ -144,7 +145,7 @@ def read_header(row: Sequence[str], chosen: Mapping[str, str]) -> Layout:
         value,
         labels,
         _unit_columns(keys, measures, value, columns("unit", _UNITS)),
-        next(iter(places), None),
+        columns("station", _PLACES),
         devices,
         next(iter(columns("verdict", _VERDICTS)), None),
     )

@@ -12,15 +12,16 @@ from numpy.typing import NDArray
 
 from edgeagent.errors import EdgeagentError, UsageError
 from edgeagent.readings import QUANTITIES, Reading, format_time
-from edgeagent.sensors.files.headers import find, key
+from edgeagent.sensors.files.headers import find
 from edgeagent.sensors.files.notes import Notes, counted, listed, quoted
 from edgeagent.sensors.files.options import FileOptions
 from edgeagent.sensors.files.sources import TableReader
-from edgeagent.sensors.files.stations import Sensor, Series, clean_name, group_by_station
-from edgeagent.sensors.files.tables import MAX_LINES, Allowance, read_tables
+from edgeagent.sensors.files.splitting import read_tables
+from edgeagent.sensors.files.stations import Series, clean_name, clean_sensor, group_by_station
+from edgeagent.sensors.files.tables import MAX_CELLS, Allowance
 
 _SUFFIX = re.compile(r"(?<=.)(\.(csv|tsv|tab|txt|dat|log))?(\.gz)?$", re.IGNORECASE)
-_SLOTS = 1 << (MAX_LINES * 10).bit_length()  # more than the values that one second can have
+_SLOTS = MAX_CELLS  # no second can have more values
 
 
 class History(msgspec.Struct, frozen=True):
@@ -55,14 +56,13 @@ def read_history(paths: Iterable[str | os.PathLike[str]], options: FileOptions) 
                 f"--column {role}: nothing is called {quoted(wanted)}; there are {listed(labels)}"
             )
     overall = Notes()
-    grouped = group_by_station(series, overall)
-    if not grouped:
+    if not any(each.quantity == "pm25" for each in series):
         raise _no_pm25(files, labels)
-    if options.station is not None:
-        unnamed = {each.sensor.file for each in series}
-        grouped = {options.station: _one_station(grouped, unnamed, options.station)}
+    if options.station is None:
+        grouped = group_by_station(series, overall)
+    else:
+        grouped = {options.station: _one_station(series, options.station, overall)}
     stations = {name: _readings(name, grouped[name], overall) for name in sorted(grouped)}
-    _remark_on_lookalikes(stations, overall)
     return History(stations, _file_notes(files) + overall.lines())
 
 
@@ -75,12 +75,8 @@ def _read_file(
     for table in read_tables(path, options, allowance, notes):
         reader = TableReader(table, options, notes)
         for each in reader.series():
-            place, device, entity = map(clean_name, each.sensor[:3])
-            sensor = Sensor(
-                place, device, entity, each.sensor.chosen, "" if place or device or entity else stem
-            )
-            series.append(each._replace(sensor=sensor))
-        labels += reader.labels
+            series.append(each._replace(sensor=clean_sensor(each.sensor, stem)))
+        labels += reader.names()
     return series
 
 
@@ -97,11 +93,10 @@ def _no_pm25(files: dict[Path, Notes], labels: list[str]) -> EdgeagentError:
     )
 
 
-def _one_station(grouped: dict[str, list[Series]], unnamed: set[str], name: str) -> list[Series]:
+def _one_station(series: list[Series], name: str, notes: Notes) -> list[Series]:
     """The series to read as `name`: its own or the only station's, and those of files that name none."""
-    named = [other for other in grouped if other not in unnamed]
-    if name in named:
-        named = [name]
+    grouped = group_by_station((each for each in series if not each.sensor.file), notes)
+    named = [name] if name in grouped else list(grouped)
     # Stations that follow one another in time are one, renamed. Those that overlap are not.
     spans = sorted(
         (min(each.times.min() for each in grouped[other]), max(each.times.max() for each in grouped[other]))
@@ -111,8 +106,9 @@ def _one_station(grouped: dict[str, list[Series]], unnamed: set[str], name: str)
         raise UsageError(
             f"the files hold several stations: {listed(named)}; give --station one of these names"
         )
-    wanted = unnamed.union(named)
-    return [each for other, own in grouped.items() if other in wanted for each in own]
+    return [each for other in named for each in grouped[other]] + [
+        each for each in series if each.sensor.file
+    ]
 
 
 def _distinct(series: list[Series]) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
@@ -149,22 +145,11 @@ def _readings(name: str, series: list[Series], notes: Notes) -> list[Reading]:
     notes.remark(summary)
     if len(clashes := pm25[pm25 % _SLOTS > 0]):
         notes.remark(
-            f"station {quoted(name)}: kept {counted(len(clashes), 'PM2.5 reading')} with another's time but "
-            f"not its value, the first at {format_time(int(clashes[0] // _SLOTS))}. If the file mixes sensors, "
-            "give --column station=HEADER; if its clock was put back, give --timezone"
+            f"station {quoted(name)}: kept {counted(len(clashes), 'PM2.5 reading')} with another's time "
+            f"but not its value, the first at {format_time(int(clashes[0] // _SLOTS))}. If the file mixes "
+            "sensors, give --column station=HEADER; if its clock was put back, give --timezone"
         )
     return [Reading(name, time, values) for time, values in zip(times, rows, strict=True)]
-
-
-def _remark_on_lookalikes(names: Iterable[str], notes: Notes) -> None:
-    spellings: dict[str, list[str]] = {}
-    for name in names:
-        spellings.setdefault(key(name), []).append(name)
-    for alike in spellings.values():
-        if len(alike) > 1:
-            notes.remark(
-                f"kept apart stations whose names differ only in case or punctuation: {listed(alike)}"
-            )
 
 
 def _file_notes(files: dict[Path, Notes]) -> list[str]:

@@ -49,7 +49,10 @@ class Values(NamedTuple):
 def _split(cell: str) -> tuple[str, str]:
     """A cell's digits, or nothing if it has none, and the unit after them."""
     text = cell if cell.isascii() else unicodedata.normalize("NFKC", cell).replace("\u2212", "-")
-    found = _CELL.fullmatch(text.strip()) if len(text) <= _MAX_LENGTH else None
+    text = text.strip()
+    if text.endswith((")", "-")):  # negative, in a spreadsheet's accounting formats
+        text = "-" + (text[1:-1] if text.startswith("(") else text[:-1])
+    found = _CELL.fullmatch(text) if len(text) <= _MAX_LENGTH else None
     return (found[1], found[2] or "") if found else ("", "")
 
 

@@ -13,11 +13,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeagent.sensors.files.notes import Notes, listed
+from edgeagent.sensors.files.notes import Notes, listed, quoted
 from edgeagent.sensors.files.writer import unguard_formula
 
-# Chip names, which differ between the entities of one ESPHome node.
 _CHIP = re.compile(r"(?:^|_)(?:bm[ep]|sht|scd|sen|sps|sds|pms|dht|aht|htu|hdc|si)[a-z]?\d+[a-z]?\d*(?=_|$)")
+_FORMATTED_ID = re.compile(r"(\d+|\d{1,3}(?:[,. ]\d{3}){1,2})(?:[.,]0)?")  # as a spreadsheet may leave 3659
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
@@ -30,7 +30,7 @@ class Sensor(NamedTuple):
     """From a column of sensor ids or serial numbers."""
     entity: str = ""
     """From the label of a long table's row: `hall` in `sensor.hall_pm2_5`."""
-    chosen: bool = False
+    shared: bool = False
     """The user named this label, so it serves every station at its place."""
     file: str = ""
     """The file's name, where nothing else names the sensor."""
@@ -52,12 +52,28 @@ def clean_name(cell: str) -> str:
     return unguard_formula(visible.strip())
 
 
+def clean_sensor(sensor: Sensor, file: str) -> Sensor:
+    """A sensor with clean names, or named after its file if it has none."""
+    place, device, entity = map(clean_name, sensor[:3])
+    if number := _FORMATTED_ID.fullmatch(device):
+        device = re.sub(r"\D", "", number[1])
+        if number := _FORMATTED_ID.fullmatch(place):
+            place = re.sub(r"\D", "", number[1])
+    return Sensor(place, device, entity, sensor.shared, "" if place or device or entity else file)
+
+
+def node_of(device: str) -> str:
+    """A device's name without those of its chips, which differ between the entities of one ESPHome node."""
+    return _CHIP.sub("", device).strip("_")
+
+
 def group_by_station(series: Iterable[Series], notes: Notes) -> dict[str, list[Series]]:
     """By station name, the series that feed it."""
     by_sensor: dict[Sensor, list[Series]] = {}
     for each in series:
         by_sensor.setdefault(each.sensor, []).append(each)
-    owners = [sensor for sensor, own in by_sensor.items() if any(each.quantity == "pm25" for each in own)]
+    measured = {sensor: {each.quantity for each in own} for sensor, own in by_sensor.items()}
+    owners = [sensor for sensor in by_sensor if "pm25" in measured[sensor]]
     names = _names(owners)
     stations: dict[str, list[Series]] = {}
     neighbours: dict[tuple[str, ...], list[Sensor]] = {}
@@ -65,28 +81,45 @@ def group_by_station(series: Iterable[Series], notes: Notes) -> dict[str, list[S
         stations.setdefault(names[owner], []).extend(by_sensor[owner])
         for tie in _ties(owner):
             neighbours.setdefault(tie, []).append(owner)
-    own_quantities = {name: {each.quantity for each in own} for name, own in stations.items()}
     strays = []
     for sensor, own in by_sensor.items():
         if sensor in names:
             continue
-        ties = _ties(sensor)
-        hosts = next(
-            (neighbours[tie] for tie in (ties if sensor.chosen else ties[:-1]) if tie in neighbours), []
-        )
-        for name in {names[host] for host in hosts}:
-            stations[name] += [each for each in own if each.quantity not in own_quantities[name]]
+        ties = _ties(sensor) if sensor.shared else _ties(sensor)[:-1]
+        hosts = next((neighbours[tie] for tie in ties if tie in neighbours), [])
+        for name, quantities in {names[host]: measured[host] for host in hosts}.items():
+            stations[name] += [each for each in own if each.quantity not in quantities]
         if not hosts:
             strays.append(sensor.entity or sensor.place or sensor.device or sensor.file)
     if strays and stations:
         notes.remark(f"left out, for want of PM2.5: {listed(strays)}")
+    _mend_slips(stations, notes)
     return stations
+
+
+def _mend_slips(stations: dict[str, list[Series]], notes: Notes) -> None:
+    """Join a rare spelling of a name, such as `porch.` for `Porch`, where it only fills that one's gaps."""
+    spellings: dict[str, list[str]] = {}
+    for name in stations:
+        spellings.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), []).append(name)
+    for alike in (names for names in spellings.values() if len(names) > 1):
+        times = {
+            name: np.concatenate([each.times for each in stations[name] if each.quantity == "pm25"])
+            for name in alike
+        }
+        usual, *others = sorted(alike, key=lambda name: -len(times[name]))
+        for other in others:
+            if 4 * len(times[other]) <= len(times[usual]) and not np.isin(times[other], times[usual]).any():
+                stations[usual] += stations.pop(other)
+                notes.remark(f"read station {quoted(other)} as {quoted(usual)}")
+            else:
+                notes.remark(f"kept {quoted(other)} and {quoted(usual)} apart, as two stations")
 
 
 def _ties(sensor: Sensor) -> list[tuple[str, ...]]:
     """What two sensors of one station may have in common, closest first. The last needs the user's word."""
     site = (sensor.place, sensor.file, "" if sensor.place else sensor.device)
-    node = _CHIP.sub("", sensor.entity).strip("_")
+    node = node_of(sensor.entity)
     return [("device", *site, sensor.device, sensor.entity), ("node", *site, node), ("site", *site)]
 
 
@@ -94,8 +127,9 @@ def _names(owners: list[Sensor]) -> dict[Sensor, str]:
     """The shortest names that keep the stations apart."""
 
     def short(sensor: Sensor) -> str:
-        place = "" if sensor.place.isdigit() and sensor.device else sensor.place
-        return sensor.entity or place or sensor.device or sensor.file
+        if sensor.place.isdigit() and sensor.device.isdigit():
+            return sensor.device  # Sensor.Community's owners know the sensor's number, not the location's
+        return sensor.place or sensor.entity or sensor.device or sensor.file
 
     # A file with names alone, such as `convert` writes, continues the station of that name.
     detailed = {owner[:3] for owner in owners if sum(map(bool, owner[:3])) > 1}

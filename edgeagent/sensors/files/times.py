@@ -1,7 +1,6 @@
 """When each row of a table was measured: which columns say so, and local clocks turned to UTC."""
 
 import re
-from collections.abc import Sequence
 from datetime import UTC, timedelta, tzinfo
 from itertools import islice
 
@@ -51,6 +50,7 @@ class Times:
         """The rows that have a usable time."""
         _account_for_losses(table, texts, seconds, notes)
 
+        self._table = table
         self._early, self._late = seconds, seconds.copy()
         local = self.rows[~zoned[self.rows]]
         if len(local) and zone is None:
@@ -70,16 +70,20 @@ class Times:
                     f"{counted(repeated, 'row')} in an hour that {zone} repeats, placed by their order"
                 )
 
-    def of(self, rows: Rows, cells: Sequence[str]) -> NDArray[np.float64]:
+    def of(self, rows: Rows, column: int) -> NDArray[np.float64]:
         """The Unix times of one sensor's rows, whose order and cells tell a repeated hour's two passes."""
         times, late = self._early[rows], self._late[rows]
-        twofold = np.flatnonzero(times < late)
-        if np.sum(np.sign(np.diff(times))) < 0:
-            twofold = twofold[::-1]
-        days = times[twofold] // (30 * DAY)
-        for day in np.unique(days):
-            members = twofold[days == day]
-            second = members[_second_pass(times[members].tolist(), [cells[at] for at in members])]
+        if not np.any(times < late):
+            return times
+        steps = np.sign(np.diff(times))
+        if 2 * abs(steps.sum()) > np.count_nonzero(steps):
+            oldest_first = np.arange(len(rows))[:: 1 if steps.sum() > 0 else -1]
+        else:
+            oldest_first = np.argsort(times, kind="stable")
+        twofold = np.flatnonzero((times < late)[oldest_first])
+        for run in np.split(twofold, np.flatnonzero(np.diff(twofold) > 1) + 1):
+            members = oldest_first[run]
+            second = members[_second_pass(times[members].tolist(), self._table.cells(column, rows[members]))]
             times[second] = late[second]
         return times
 
@@ -89,7 +93,7 @@ def _second_pass(times: list[float], cells: list[str]) -> list[int]:
     steps_back = [at for at in range(1, len(times)) if times[at] < times[at - 1]]
     if len(steps_back) == 1:
         return list(range(steps_back[0], len(times)))
-    # Hourly, sorted or overlapping rows: a time's other value is the later one, or else its last copy.
+    # Hourly or sorted rows: a time's other value is the later one, or else its last copy.
     copies: dict[float, list[int]] = {}
     for at, time in enumerate(times):
         copies.setdefault(time, []).append(at)
@@ -148,19 +152,14 @@ def _texts(table: Table, options: FileOptions) -> tuple[list[int], list[str]]:
     }
     instants, dates = ([at for at in kinds if kinds[at] == kind] for kind in ("instant", "date"))
     dates = [at for at in dates if layout.header[at]]  # an unnamed column of numbers counts the rows
-    clocks = [at for at in kinds if kinds[at] == "clock" and key(layout.header[at]) not in ("", "day")]
+    clocks = [
+        at for at in kinds if kinds[at] == "clock" and _is_clock(layout.header[at], columns[at], options)
+    ]
     if clocks and not dates and instants and _all_midnight(columns[instants[0]]):
         dates, instants = instants, []
     if instants:
-        rivals = [at for at in instants if rank(at) == rank(instants[0])]
-        if any(columns[at] != columns[rivals[0]] for at in rivals):
-            rivals = [at for at in rivals if _is_zoned(columns[at], options)] or rivals
-            if len(rivals) > 1 and not _is_zoned(columns[rivals[0]], options):
-                raise UsageError(
-                    f"the time column is ambiguous: {listed(layout.header[at] for at in rivals)}; "
-                    "choose with --column time=HEADER"
-                )
-        return rivals[:1], columns[rivals[0]]
+        best = _one_of(table, [at for at in instants if rank(at) == rank(instants[0])], options)
+        return [best], columns[best]
     if dates and (clocks or len(layout.time_parts) < 4):
         if not clocks:
             return dates[:1], columns[dates[0]]
@@ -180,13 +179,27 @@ def _texts(table: Table, options: FileOptions) -> tuple[list[int], list[str]]:
     return [first], columns[first]
 
 
+def _is_clock(header: str, column: list[str], options: FileOptions) -> bool:
+    """Bare numbers are hours only under a header that says so."""
+    named = key(header) in ("hour", "time", "hora", "heure", "ora", key(options.columns.get("time", "hour")))
+    return named or any(":" in cell for cell in column[:_SAMPLE])
+
+
 def _all_midnight(column: list[str]) -> bool:
     return all(not (clock := CLOCK.search(cell)) or not clock[0].strip("0:.") for cell in set(column))
 
 
-def _is_zoned(column: list[str], options: FileOptions) -> bool:
-    sample = [cell for cell in column[:_SAMPLE] if not re.match(r"\s*\d\d?\D", cell)]
-    return bool(parse_times(sample, options.date_order, None, Notes())[1].any())
+def _one_of(table: Table, rivals: list[int], options: FileOptions) -> int:
+    """Of equally named columns, any if they agree. Those that say their zone count first."""
+    if len(rivals) == 1:
+        return rivals[0]
+    samples = {at: table.columns[at][:_SAMPLE] for at in rivals}
+    parsed = {at: parse_times(samples[at], options.date_order, None, Notes()) for at in rivals}
+    best, *others = [at for at in rivals if parsed[at][1].any()] or rivals
+    if any(not np.array_equal(parsed[at][0], parsed[best][0], equal_nan=True) for at in others):
+        headers = listed(table.layout.header[at] for at in rivals)
+        raise UsageError(f"the time column is ambiguous: {headers}; choose one and give --column time=HEADER")
+    return best
 
 
 def _join(parts: tuple[str, ...]) -> str:

@@ -1,0 +1,56 @@
+"""What the rows of a long table measure, going by columns such as `parameter`, `entity_id` or `_field`."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from edgeagent.readings import QUANTITIES
+from edgeagent.sensors.files.headers import Meaning, find, key, meaning_of
+from edgeagent.sensors.files.tables import Table
+from edgeagent.sensors.units import conversion
+
+# Home Assistant writes each entity to InfluxDB as one such field, beside others for its attributes.
+_PLAIN_FIELDS = {"value", "state", "mean", "meanvalue", ""}
+
+
+class Labels:
+    """Every combination of texts in a table's label columns, and what it means."""
+
+    def __init__(self, table: Table, chosen: Mapping[str, str]) -> None:
+        columns = table.layout.labels
+        combinations = table.groups(columns, np.arange(len(table.lines))) if columns else {}
+        texts = list(dict.fromkeys(text for labels in combinations for text in labels))
+        self._chosen = {
+            texts[at]: quantity
+            for quantity, wanted in chosen.items()
+            if quantity in QUANTITIES and (at := find(texts, wanted)) is not None
+        }
+        self._has_field = bool(columns) and key(table.layout.header[columns[0]]) == "field"
+        self.meanings = {labels: self._read(labels) for labels in combinations}
+        """The text that names the rows, and its meaning if they are to be read."""
+        self.naming = {
+            columns[labels.index(label)] for labels, (label, meaning) in self.meanings.items() if meaning
+        }
+        """The columns that name quantities. Another, such as `sensor`, may then name the device."""
+
+    def _read(self, labels: tuple[str, ...]) -> tuple[str, Meaning | None]:
+        names = labels
+        if self._has_field:
+            names = (labels[1:] or labels) if key(labels[0]) in _PLAIN_FIELDS else labels[:1]
+        for name in sorted(names, key=lambda name: name not in self._chosen):
+            meaning = self._meaning(name)
+            if meaning:
+                # Home Assistant names the InfluxDB measurement after the unit.
+                units = (text for text in labels if text and conversion(meaning.quantity, text))
+                return name, meaning._replace(unit=meaning.unit or next(units, None))
+        return names[0], None
+
+    def _meaning(self, name: str) -> Meaning | None:
+        meaning = meaning_of(name)
+        quantity = self._chosen.get(name)
+        if quantity is None:
+            return None if meaning and meaning.quantity in self._chosen.values() else meaning
+        if meaning is None or meaning.quantity != quantity:
+            is_entity = name.startswith("sensor.")
+            meaning = Meaning(quantity, device=name.removeprefix("sensor.") if is_entity else "")
+        return meaning._replace(rank=-1)

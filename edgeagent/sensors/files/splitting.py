@@ -1,0 +1,191 @@
+"""A file as tables of text: its delimiter and headers found.
+
+Most files hold one table. InfluxDB writes several, as does joining exports end to end.
+"""
+
+import csv
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import TextIO
+
+from edgeagent.errors import EdgeagentError, UsageError
+from edgeagent.sensors.files.headers import Layout, read_header
+from edgeagent.sensors.files.notes import Notes, counted, listed
+from edgeagent.sensors.files.options import FileOptions
+from edgeagent.sensors.files.tables import Allowance, Table
+
+MAX_LINE_LENGTH = 65_536
+MAX_COLUMNS = 1000
+MAX_TABLES = 200
+MAX_HEADER_LINE = 100
+
+_DELIMITERS = ",;\t|"
+_DIGITS = re.compile(r"[+-]?\d[\d\s.,:/TZ+-]*")
+
+
+def read_tables(path: Path, options: FileOptions, allowance: Allowance, notes: Notes) -> list[Table]:
+    """Read a text file, which may be gzipped. Each table returned has rows."""
+    try:
+        with path.open("rb") as file:
+            data = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+            with io.TextIOWrapper(data, options.encoding, newline="") as text:
+                return _split(_lines(text, allowance), options, allowance, notes)
+    except UnicodeError as error:
+        raise UsageError(
+            f"not {options.encoding.upper().removesuffix('-SIG')} text; save it as CSV UTF-8, "
+            "or name its encoding, as in --encoding cp1252 or --encoding utf-16"
+        ) from error
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise EdgeagentError(f"the gzip data is damaged or cut short: {error}") from error
+    except OSError as error:
+        raise EdgeagentError(error.strerror or str(error)) from error
+    except csv.Error as error:
+        raise EdgeagentError(f"not valid CSV, perhaps because a quote is never closed: {error}") from error
+
+
+def _lines(text: TextIO, allowance: Allowance) -> Iterator[str]:
+    number = 0
+    while line := text.readline(MAX_LINE_LENGTH + 1):
+        number += 1
+        if len(line) > MAX_LINE_LENGTH:
+            raise EdgeagentError(f"line {number} is longer than {MAX_LINE_LENGTH:,} characters: is this CSV?")
+        allowance.spend("lines", 1)
+        yield line
+
+
+def _find_header(lines: list[str], options: FileOptions) -> tuple[int, str]:
+    """The first line that some delimiter splits into a time and values: its position, and that delimiter."""
+    nearest: tuple[tuple[bool, int], int, Layout] | None = None
+    for position, line in enumerate(lines):
+        for delimiter in sorted(_DELIMITERS, key=line.count, reverse=True):
+            row = next(
+                csv.reader(lines[position : position + 10], delimiter=delimiter, skipinitialspace=True)
+            )
+            if len(row) > MAX_COLUMNS:
+                raise EdgeagentError(f"line {position + 1} has more than {MAX_COLUMNS:,} columns")
+            if not any(map(str.strip, row)) or (row[0].startswith("#") and len(row) < 2):
+                continue
+            layout = read_header(row, options.columns)
+            if layout.has_time() and layout.has_values() and _is_header(row, options):
+                return position, delimiter
+            likeness = (not row[0].startswith("#"), sum(bool(c) and not _DIGITS.match(c) for c in row))
+            if nearest is None or likeness > nearest[0]:
+                nearest = likeness, position, layout
+    if nearest is None:
+        raise EdgeagentError("the file is empty")
+    _, position, layout = nearest
+    missing, role = ("time", "time") if layout.has_values() else ("PM2.5", "pm25")
+    raise UsageError(
+        f"no header names a {missing} column. Line {position + 1} has {listed(layout.header)}; "
+        f"name the column with --column {role}=HEADER"
+    )
+
+
+def _is_header(row: list[str], options: FileOptions) -> bool:
+    """Whether a row could be a header: it has no number or time, save one that the user calls a header."""
+    return all(cell in options.columns.values() for cell in filter(_DIGITS.fullmatch, row))
+
+
+class _Splitter:
+    """Deals rows to the table of the header above them, and accounts for those that do not fit it."""
+
+    def __init__(self, header: list[str], delimiter: str, options: FileOptions, allowance: Allowance) -> None:
+        self._delimiter, self._options, self._allowance = delimiter, options, allowance
+        self._tables: dict[tuple[str, ...], Table] = {}
+        self._short: list[int] = []
+        self._overlong: list[int] = []
+        self._start(header, read_header(header, options.columns))
+
+    def _start(self, header: list[str], layout: Layout) -> None:
+        if tuple(header) not in self._tables:
+            self._tables[tuple(header)] = Table(layout, self._delimiter, self._allowance)
+        if len(self._tables) > MAX_TABLES:
+            raise EdgeagentError(f"more than {MAX_TABLES} different headers")
+        self._table = self._tables[tuple(header)]
+        self._width = max(at for at, cell in enumerate(layout.header) if cell) + 1
+
+    def take(self, row: list[str], line: int, last_line: int) -> None:
+        """Take a row, which ends on a later line if a quoted cell has a line break."""
+        if last_line > line and any(
+            cell.count(self._delimiter) >= self._width - 1 for cell in row if len(cell.splitlines()) > 1
+        ):
+            raise EdgeagentError(f"line {line} opens a quote that swallows the rows after it")
+        if not any(map(_DIGITS.fullmatch, row)) and self._take_text(row):
+            return
+        if len(row) > self._width and "".join(row[self._width :]).strip():
+            self._overlong.append(line)
+            return
+        if missing := max(len(self._table.layout.header) - len(row), 0):
+            if row[0].startswith("#"):
+                return
+            if len(row) < self._width:
+                self._short.append(line)
+            row += [""] * missing
+        self._table.add(row, line)
+
+    def _take_text(self, row: list[str]) -> bool:
+        """Take a row without numbers if it is empty, a comment, the units or another header."""
+        if not "".join(row).strip():
+            return True
+        if known := self._tables.get(tuple(row)):
+            self._start(row, known.layout)
+            return True
+        if row[0].startswith("#"):
+            return True
+        if len(row) > MAX_COLUMNS or any(cell[:2].isdigit() for cell in row):
+            return False
+        layout = read_header(row, self._options.columns)
+        has_time = layout.time_parts or any(layout.header[at] for at in layout.times)
+        is_first = not self._table.lines and not self._table.unit_row
+        if has_time and (layout.has_values() or (not is_first and sum(map(bool, row)) > 1)):
+            self._start(row, layout)
+        elif is_first:
+            self._table.unit_row = row
+        else:
+            return False
+        return True
+
+    def finish(self, last_line: int, notes: Notes) -> list[Table]:
+        for table in self._tables.values():
+            table.flush()
+        if self._short == [last_line]:  # the last cell of a line that was cut off may have lost digits
+            notes.drop(1, "row", "cut off", self._table.lines.pop())
+            for column in self._table.columns.values():
+                column.pop()
+        elif self._short:
+            count = counted(len(self._short), "row")
+            notes.remark(f"{count} had fewer cells than the header (line {self._short[0]})")
+        filled = [table for table in self._tables.values() if table.lines]
+        _account_for_overlong(self._overlong, sum(len(table.lines) for table in filled), notes)
+        if not filled:
+            notes.remark("no rows under the header")
+        return filled
+
+
+def _split(lines: Iterator[str], options: FileOptions, allowance: Allowance, notes: Notes) -> list[Table]:
+    opening = list(islice(lines, MAX_HEADER_LINE))
+    skipped, delimiter = _find_header(opening, options)
+    if skipped:
+        notes.remark(f"the header is on line {skipped + 1}")
+    reader = csv.reader(chain(opening[skipped:], lines), delimiter=delimiter, skipinitialspace=True)
+    splitter = _Splitter(next(reader), delimiter, options, allowance)
+    last_line = skipped + reader.line_num
+    for row in reader:
+        line, last_line = last_line + 1, skipped + reader.line_num
+        splitter.take(row, line, last_line)
+    return splitter.finish(last_line, notes)
+
+
+def _account_for_overlong(lines: list[int], kept: int, notes: Notes) -> None:
+    if len(lines) > max(kept // 10, 1 if kept else 0):
+        raise EdgeagentError(
+            f"{counted(len(lines), 'row')} had more cells than the header, the first on line {lines[0]}. "
+            "If numbers have decimal commas, quote them or separate the columns with semicolons"
+        )
+    if lines:
+        notes.drop(len(lines), "row", "more cells than the header", lines[0])
