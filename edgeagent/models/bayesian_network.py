@@ -80,7 +80,7 @@ class BayesianNetwork(Estimator):
         with self._learning():
             seen = self._as_samples(X, y)
             weights = as_weights(sample_weight, len(next(iter(seen.values()))))
-            self.counts_ = {
+            self.counts_: dict[str, Array] = {
                 node: counts
                 + np.bincount(self._entries(node, seen), weights, counts.size).reshape(counts.shape)
                 for node, counts in self.counts_.items()

@@ -22,7 +22,7 @@ class _Recursive(OnlineRegressor):
 
     def _start(self, rows: Rows) -> Array:
         sums = Gram.of(*rows)
-        self._inverse: Array = np.linalg.inv(sums.gram + self.ridge * np.eye(len(sums.gram)))
+        self._inverse = np.asarray(np.linalg.inv(sums.gram + self.ridge * np.eye(len(sums.gram))))
         return sums.solve(self.ridge)
 
     def _update(self, rows: Rows) -> Array:

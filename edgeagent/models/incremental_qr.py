@@ -30,8 +30,10 @@ class IncrementalQR:
         self._link_parts = np.zeros((link.shape[1], capacity))
         self._z = np.zeros((capacity, targets.shape[1]))
         self.size = 0
+        # A heavy ridge bounds the condition number, so one pass over the many targets is exact enough.
+        passes = 1 if ridge > 1e-5 * gram.trace() else 2
         padded = np.pad(targets, ((self._first, 0), (0, 0)))
-        self._residual, self._link_weights, _ = self._project(padded)
+        self._residual, self._link_weights, _ = self._project(padded, passes)
 
     @property
     def residual(self) -> Array:
@@ -70,12 +72,12 @@ class IncrementalQR:
         added = np.linalg.solve(self._r[: self.size, : self.size], self._z[: self.size])
         return np.vstack([self._link_weights - self._link_parts[:, : self.size] @ added, added])
 
-    def _project(self, values: Array) -> tuple[Array, Array, Array]:
+    def _project(self, values: Array, passes: int = 2) -> tuple[Array, Array, Array]:
         """Split `values` into what no column explains, and its coefficients on the link and on Q."""
         q = self._q[: self.size]
         link_part = np.zeros((self._link.shape[1], *values.shape[1:]))
         node_part = np.zeros((self.size, *values.shape[1:]))
-        for _ in range(2):  # The second pass removes the rounding of the first.
+        for _ in range(passes):  # A second pass removes the rounding of the first.
             on_link = self._link_inverse @ (self._link[: self._end].T @ values[: self._end])
             on_nodes = q[:, : self._end] @ values[: self._end]
             values = values - self._link @ on_link - q.T @ on_nodes

@@ -24,13 +24,18 @@ class Factor(NamedTuple):
     def times(self, other: "Factor") -> "Factor":
         """Multiply, up to a constant that keeps a long product from underflowing."""
         nodes = tuple(dict.fromkeys(self.nodes + other.nodes))
-        own, others = ([nodes.index(node) for node in factor.nodes] for factor in (self, other))
-        values = np.einsum(self.values, own, other.values, others, list(range(len(nodes))))
+        values = self._spread(nodes) * other._spread(nodes)
         return Factor(nodes, values / (values.max() or 1.0))
 
     def summed_over(self, node: str) -> "Factor":
         rest = tuple(other for other in self.nodes if other != node)
         return Factor(rest, self.values.sum(axis=self.nodes.index(node)))
+
+    def _spread(self, nodes: tuple[str, ...]) -> Array:
+        """Return the values with one axis for each of `nodes`, of length one where it is not ours."""
+        axes = (*self.nodes, *(node for node in nodes if node not in self.nodes))
+        padded = np.expand_dims(self.values, tuple(range(len(self.nodes), len(nodes))))
+        return padded.transpose([axes.index(node) for node in nodes])
 
 
 def marginal(factors: Sequence[Factor], node: str, states: Mapping[str, int]) -> Array:

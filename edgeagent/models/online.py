@@ -110,7 +110,7 @@ class FFOBLS(OBLS):
     def _add(self, rows: Rows) -> None:
         steps = 1 if self.per_block else len(rows.columns)
         self._sums.fade(self.forgetting**steps)
-        self._sums.add(*rows, self.forgetting ** np.arange(steps - 1.0, -1, -1))
+        self._sums.add(rows.columns, rows.targets, self.forgetting ** np.arange(steps - 1.0, -1, -1))
 
 
 @dataclass(kw_only=True, eq=False)
@@ -128,21 +128,22 @@ class SWOBLS(OBLS):
         return self._sums.solve(self.ridge)
 
     def _add(self, rows: Rows) -> None:
-        leaving, self._kept = self._kept.slide(rows, self.window)
+        leaving, staying = self._kept.slide(rows, self.window)
         self._subtracted += len(leaving.columns)
         # Subtraction leaves rounding in proportion to what is taken out. So sum afresh once the
         # window has turned over, and at once when an outlier leaves.
         outlier = any(
             ((gone**2).sum(0) > 100 * np.einsum("ij,ij->j", kept, kept)).any()
-            for gone, kept in zip(leaving, self._kept, strict=True)
+            for gone, kept in zip(leaving, staying, strict=True)
         )
         if outlier or self._subtracted >= self.window:
-            self._rebuild(self._kept)
+            self._rebuild(staying)
         else:
+            self._kept: Rows = staying
             self._sums.add(*rows)
-            self._sums.add(*leaving, -1.0)
+            self._sums.add(leaving.columns, leaving.targets, -1.0)
 
     def _rebuild(self, rows: Rows) -> None:
-        self._kept: Rows = rows.last(self.window)
+        self._kept = rows.last(self.window)
         self._sums = Gram.of(*self._kept)
         self._subtracted: int = 0

@@ -88,7 +88,7 @@ class _Region(NamedTuple):
         normals = np.vstack([inequalities.normals.reshape(count, -1), -np.eye(rows * states)])
         limits = np.concatenate([inequalities.limits, np.zeros(rows * states)])
         origin = np.full(rows * states, 1 / states)
-        axes = _null_space(np.kron(np.eye(rows), np.ones(states)))
+        axes = _null_space(np.eye(rows).repeat(states, axis=1))
         while True:
             along, slack = normals @ axes, limits - normals @ origin
             constant = np.linalg.norm(along, axis=1) <= TOLERANCE

@@ -11,6 +11,7 @@ trying the large scales first admits saturated nodes with huge output weights.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -76,24 +77,20 @@ class SCN(Regressor):
         if not counted.all():
             block = Block(*(array[counted] for array in block))
         held_out = int(self.validation * len(block.x))
-        fit = self._start(block, self.max_nodes, held_out)
+        ones = np.ones((len(block.x), 1))
+        link = block.weigh(np.hstack([block.x, ones])) if self.direct_link else ones[:, :0]
+        start = partial(IncrementalQR, link, block.weigh(block.y), ridge=self.ridge)
+        fit = start(capacity=self.max_nodes, held_out=held_out)
         grown = self._grow(fit, block, rng)
         if held_out:
             least = 0 if self.direct_link or not grown else 1
             size = least + int(self.validation_curve_[least:].argmin())
-            fit = self._start(block, size, 0)
+            fit = start(capacity=size, held_out=0)
             grown = [node for node in grown[:size] if fit.add(_column(block, node.parameters))]
         self.n_nodes_ = len(grown)
         parameters = np.reshape([node.parameters for node in grown], (-1, block.x.shape[1] + 1)).T
         nodes = Nodes.sigmoids(parameters[:-1], parameters[-1], direct_link=self.direct_link)
         return nodes.network(fit.weights())
-
-    def _start(self, block: Block, capacity: int, held_out: int) -> IncrementalQR:
-        none = np.zeros((block.x.shape[1], 0))
-        link = block.weigh(Nodes.sigmoids(none, np.zeros(0), direct_link=self.direct_link).columns(block.x))
-        return IncrementalQR(
-            link, block.weigh(block.y), ridge=self.ridge, capacity=capacity, held_out=held_out
-        )
 
     def _grow(self, fit: IncrementalQR, block: Block, rng: np.random.Generator) -> list[_Node]:
         training, held_out = (

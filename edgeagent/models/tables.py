@@ -21,7 +21,7 @@ def mle(counts: ArrayLike, *, smoothing: float = 0.01) -> Array:
     check_number("smoothing", smoothing, above=0)
     seen = _as_counts(counts)
     seen = seen + smoothing / seen.size
-    return seen / seen.sum(axis=1, keepdims=True)
+    return np.asarray(seen / seen.sum(axis=1, keepdims=True))
 
 
 def qmap(counts: ArrayLike, prior: ArrayLike, *, strength: float = 500.0) -> Array:
@@ -29,7 +29,7 @@ def qmap(counts: ArrayLike, prior: ArrayLike, *, strength: float = 500.0) -> Arr
     check_number("strength", strength, above=0)
     seen = _as_counts(counts)
     seen = seen + strength * as_table("prior", prior, seen.shape)
-    return seen / seen.sum(axis=1, keepdims=True)
+    return np.asarray(seen / seen.sum(axis=1, keepdims=True))
 
 
 def fwpl(counts: ArrayLike, prior: ArrayLike, *, weight: float) -> Array:
