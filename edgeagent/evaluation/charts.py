@@ -1,0 +1,137 @@
+"""Lines and bands on two axes, as SVG paths for the `figure` template macro.
+
+Shapes lie on a square that the browser stretches to the screen, and labels at percentages of it, so
+text keeps its size on a phone. Colours come from the style sheet. No chart library is used, because
+the lightest, pygal, takes the status server over its memory budget.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from datetime import datetime, timedelta, tzinfo
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Ticks = Callable[[int], dict[float, str]]
+"""From the most labels that fit, the label of each position."""
+
+_SIDE = 1000
+_MOST_LABELS = {"wide": 12, "narrow": 5}
+_BRIDGED_VALUES = 3
+
+_Points = NDArray[np.float64]
+
+
+class Shape(NamedTuple):
+    """Something drawn, in pieces of (x, y) rows. `style` is its CSS class; a `label` goes in the legend."""
+
+    label: str
+    style: str
+    pieces: list[_Points]
+    colour: str | None = None
+
+
+class Chart(NamedTuple):
+    """A chart, laid out. Labels are keyed by their distance from the left or top edge, in percent."""
+
+    description: str
+    paths: list[tuple[Shape, str]]
+    x_labels: dict[str, dict[float, str]]
+    """One set for wide charts and one for narrow ones."""
+    y_labels: dict[float, str]
+    legend: list[Shape]
+
+
+def _runs(x: ArrayLike, *columns: ArrayLike) -> list[_Points]:
+    """Rows of x and the columns, split at gaps. Short gaps are bridged: some sensors skip hours by design."""
+    table = np.column_stack((x, *columns)).astype(float)
+    known = np.flatnonzero(np.isfinite(table).all(axis=1))
+    runs = np.split(known, np.flatnonzero(np.diff(known) > _BRIDGED_VALUES + 1) + 1)
+    return [table[rows] for rows in runs if len(rows)]
+
+
+def line(label: str, style: str, x: ArrayLike, y: ArrayLike) -> Shape:
+    """A line, in which NaN is a gap."""
+    return Shape(label, f"stroke {style}", _runs(x, y))
+
+
+def band(label: str, style: str, x: ArrayLike, low: ArrayLike, high: ArrayLike) -> Shape:
+    """The area between two lines."""
+    outlines = [np.vstack((run[:, [0, 2]], run[::-1, :2])) for run in _runs(x, low, high)]
+    return Shape(label, f"area {style}", outlines)
+
+
+def box(label: str, style: str, x: tuple[float, float], y: tuple[float, float], colour: str | None) -> Shape:
+    """A rectangle, in a colour of its own or else its style's."""
+    return band(label, style, x, (y[0], y[0]), (y[1], y[1]))._replace(colour=colour)
+
+
+def ceiling(*values: ArrayLike, least: float) -> float:
+    """A round top for an axis that shows all the values, and `least`."""
+    highest = max(float(np.fmax.reduce(np.ravel(part), initial=least)) for part in values)
+    spacing = _spacing(highest)
+    return math.ceil(highest / spacing) * spacing
+
+
+def _spacing(top: float) -> float:
+    power = 10.0 ** math.floor(math.log10(top / 6))
+    return next(factor * power for factor in (1, 2, 2.5, 5, 10) if top / (factor * power) <= 6 + 1e-9)
+
+
+def time_ticks(start: float, end: float, zone: tzinfo | None) -> Ticks:
+    """Round clock times, days or months between two Unix times. No zone means the machine's own."""
+
+    def ticks(most: int) -> dict[float, str]:
+        midnight = datetime.fromtimestamp(start, zone).replace(hour=0, minute=0, second=0, microsecond=0)
+        needed = (end - start) / 3600 / most
+        if hours := next((hours for hours in (1, 3, 6, 12, 24, 48, 96, 168, 336) if hours >= needed), 0):
+            moments = [midnight + timedelta(hours=hours * count) for count in range(most + 25)]
+            day = "{0:%a} {0.day}" if hours <= 48 else "{0.day} {0:%b}"
+        else:
+            months = next((n for n in (1, 2, 3, 4, 6) if n * 731 >= needed), 12 * math.ceil(needed / 8784))
+            moments = [
+                midnight.replace(year=midnight.year + month // 12, month=month % 12 + 1, day=1)
+                for month in range(0, months * most + 24, months)
+            ]
+            day = "{0:%b %Y}"
+        labels = {when.timestamp(): f"{when:%H:%M}" if when.hour else day.format(when) for when in moments}
+        return {position: label for position, label in labels.items() if start <= position <= end}
+
+    return ticks
+
+
+def horizon_ticks(most: int) -> dict[float, str]:
+    """Hours ahead."""
+    return {hours: f"{hours} h" for hours in (1, *range(3, 25, 3)) if most > 8 or hours % 6 != 3}
+
+
+def draw(
+    description: str,
+    shapes: Sequence[Shape],
+    *,
+    x: tuple[float, float],
+    x_ticks: Ticks,
+    top: float,
+    y_format: str = "{:g}",
+) -> Chart:
+    """Lay out the shapes, the first at the back, from 0 up to `top`. Screen readers say `description`."""
+    left, width = x[0], x[1] - x[0]
+
+    def path(piece: _Points) -> str:
+        points = ((piece - (left, top)) / (width, -top) * _SIDE).tolist()
+        # The closing stroke of no length makes a lone point a dot.
+        return "M" + " ".join(f"{round(across)},{round(down)}" for across, down in points) + "h0"
+
+    shapes = [shape for shape in shapes if shape.pieces]
+    levels = np.arange(0, top * 1.001, _spacing(top)).tolist()
+    return Chart(
+        description,
+        [(shape, "".join(map(path, shape.pieces))) for shape in shapes],
+        {
+            size: {round(100 * (value - left) / width, 2): label for value, label in x_ticks(most).items()}
+            for size, most in _MOST_LABELS.items()
+        },
+        {round(100 * (1 - level / top), 2): y_format.format(level) for level in levels},
+        list({shape.label: shape for shape in reversed(shapes) if shape.label}.values()),
+    )

@@ -1,0 +1,64 @@
+"""How figures are put to people: the same on the page, in the report and in the terminal."""
+
+import math
+import time
+
+from edgeagent.forecast.aqi import Band, Scale, bands
+
+MISSING = "–"
+
+INDEX_NAMES: dict[Scale, str] = {
+    "us-epa": "US AQI",
+    "eu-eaqi": "European index",
+    "cn-hj633": "China AQI",
+    "in-naqi": "India AQI",
+}
+
+
+def amount(value: float | None) -> str:
+    """A measured value, with a decimal only where that says something."""
+    if value is None or math.isnan(value):
+        return MISSING
+    return f"{value:.1f}" if abs(value) < 9.95 else f"{value:.0f}"
+
+
+def percent(share: float | None) -> str:
+    """A share of 1."""
+    return MISSING if share is None or math.isnan(share) else f"{share:.0%}"
+
+
+def ratio(value: float | None) -> str:
+    """An error over persistence's."""
+    return MISSING if value is None else f"{value:.2f}"
+
+
+def words(name: str) -> str:
+    """An identifier such as `sensor_fault`, for reading."""
+    return name.replace("_", " ")
+
+
+def versus_persistence(error_ratio: float | None) -> str:
+    """An error ratio, as `18% less error than persistence`."""
+    if error_ratio is None:
+        return "not scored yet"
+    if round(error_ratio, 2) == 1:
+        return "the same error as persistence"
+    return f"{abs(1 - error_ratio):.0%} {'less' if error_ratio < 1 else 'more'} error than persistence"
+
+
+def duration(seconds: float) -> str:
+    """A length of time, in one rough unit."""
+    for unit, length in (("days", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:.0f} {unit}"
+    return f"{max(seconds, 0):.0f} s"
+
+
+def local_time(seconds: float, pattern: str = "%a %H:%M") -> str:
+    """Unix seconds on this machine's clock."""
+    return time.strftime(pattern, time.localtime(seconds))
+
+
+def band_of(pm25: float, scale: Scale) -> Band:
+    """The index category that a concentration falls in, taken alone, without the index's averaging."""
+    return next(band for band in bands(scale) if pm25 <= band.upper)
