@@ -23,6 +23,10 @@ def _with(report: Report, **values: float) -> Report:
     return report._replace(values=report.values | values)
 
 
+def _healthy(reports: Iterator[Report], rng: random.Random) -> Iterator[Report]:
+    return reports
+
+
 def _frozen(reports: Iterator[Report], rng: random.Random) -> Iterator[Report]:
     held: dict[str, float] = {}
     for report in reports:
@@ -105,4 +109,4 @@ class Fault:
         for faulty, run in groupby(reports, lambda report: onset <= report.sent < onset + self.hours * HOUR):
             if faulty and self.kind == "silent" and self.hours == math.inf:
                 return  # or the search for this device's next report would never end
-            yield from EFFECTS[self.kind](run, rng) if faulty else run
+            yield from (EFFECTS[self.kind] if faulty else _healthy)(run, rng)

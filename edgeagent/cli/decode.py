@@ -3,16 +3,19 @@
 import json
 import sys
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 import click
 
+from edgeagent.cli.options import config_option, load_config
 from edgeagent.readings import Reading
 from edgeagent.sensors.decoder import Decoder
 
 
 @click.command("decode")
-def command() -> None:
+@config_option
+def command(config_path: Path | None) -> None:
     """Show what MQTT messages mean, or why they mean nothing.
 
     Reads JSON lines with `topic` and `payload` from standard input, and prints one JSON line for each:
@@ -20,7 +23,9 @@ def command() -> None:
     \b
         mosquitto_sub -t '#' -F %j | edgeagent decode
     """
-    decoder = Decoder()
+    config = load_config(config_path)
+    limits = config.limits
+    decoder = Decoder(config.mapping, max_payload_bytes=limits.payload_bytes, max_depth=limits.nesting)
     for line in sys.stdin.buffer:
         if line.strip():
             click.echo(json.dumps(_describe(decoder, line)))

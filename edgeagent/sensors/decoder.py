@@ -7,12 +7,14 @@ On any other topic the payload decides, by a key that gives its firmware away or
 import math
 import re
 from collections.abc import Sequence
+from functools import partial
 
+from edgeagent.sensors.fields import FREE_FORM, read_object
 from edgeagent.sensors.firmwares import PROFILES, influx, plain, senml
 from edgeagent.sensors.mapping import Mapping, mapped_reader
 from edgeagent.sensors.memory import Memory, Recent
 from edgeagent.sensors.payload import Body, UnreadableError, parse_body
-from edgeagent.sensors.profile import CAUSES, Decoded, Reader, Source, network_name, refused
+from edgeagent.sensors.profile import CAUSES, Decoded, Profile, Reader, Source, network_name, refused
 
 __all__ = ["CAUSES", "DEFAULT_TOPICS", "MAX_DEPTH", "MAX_PAYLOAD_BYTES", "Decoded", "Decoder", "firmware_of"]
 
@@ -20,16 +22,16 @@ MAX_PAYLOAD_BYTES = 256 * 1024
 MAX_DEPTH = 32
 MAX_TOPIC_LENGTH = 512
 
-DEFAULT_TOPICS = ("sensors/#", *(topic for profile in PROFILES for topic in profile.filters))
+DEFAULT_TOPICS = tuple(topic for profile in (plain.PROFILE, *PROFILES) for topic in profile.filters)
 
 _PLAIN_FORM = re.compile(r"sensors/[^/]+/air")
 _ROUTES = [
-    (re.compile(pattern, re.DOTALL), profile.name, reader)
+    (re.compile(pattern, re.DOTALL), profile, reader)
     for profile in PROFILES
     for pattern, reader in profile.routes.items()
 ]
 _MARKS = {
-    mark: (profile.name, reader)
+    mark: (profile, reader)
     for profile in PROFILES
     for mark in profile.marks
     if (reader := list(profile.routes.values())[-1])
@@ -40,7 +42,7 @@ _Route = tuple[str | None, Reader | None, Source]
 
 
 def firmware_of(network: str) -> str:
-    """The firmware that a `Reading.network` belongs to."""
+    """The firmware that a `Reading.network` belongs to: `plain` on a topic of the user's own choice."""
     return network.partition(":")[0] or "plain"
 
 
@@ -97,37 +99,48 @@ class Decoder:
             return "mapping", mapped, unnamed
         if _PLAIN_FORM.fullmatch(topic):
             return "plain", _read_plain_form, Source(topic, topic.split("/")[1], "")
-        for pattern, firmware, reader in _ROUTES:
+        for pattern, profile, reader in _ROUTES:
             if match := pattern.fullmatch(topic):
-                parts = match.groupdict()
-                network = network_name(firmware, parts.get("base"))
-                return firmware, reader, Source(topic, parts.get("station"), network, parts.get("key") or "")
-        if plain.is_command(topic):
+                chosen = partial(_read_bare, reader) if reader and profile.bare else reader
+                return profile.name, chosen, _source(profile, match)
+        if plain.carries_no_readings(topic):
             return None, None, unnamed
         return "plain", _read_by_payload, plain.topic_source(topic)
+
+
+def _source(profile: Profile, match: re.Match[str]) -> Source:
+    parts = match.groupdict()
+    network = network_name(profile.name, parts.get("base"))
+    return Source(match.string, parts.get("station"), network, parts.get("key") or "")
 
 
 def _read_plain_form(source: Source, body: Body, memory: Memory) -> Decoded:
     # No extra key may make the documented form into another firmware's, or move it to another station.
     if isinstance(body, dict) and ("pm25" in body or "time" in body):
-        return Decoded(plain.read_object(body, source.station, ""))
+        return Decoded(read_object(body, FREE_FORM, source.station, ""))
     return _read_by_payload(source, body, memory)
+
+
+def _read_bare(reader: Reader, source: Source, body: Body, memory: Memory) -> Decoded:
+    if isinstance(body, dict):
+        return _read_by_payload(plain.topic_source(source.topic), body, memory)
+    return reader(source, body, memory)
 
 
 def _read_by_payload(source: Source, body: Body, memory: Memory) -> Decoded:
     reader: Reader
     if isinstance(body, dict) and not _MARKS.keys().isdisjoint(body):
-        firmware, reader = next(found for mark, found in _MARKS.items() if mark in body)
+        profile, reader = next(found for mark, found in _MARKS.items() if mark in body)
+        if profile.marked_topic and (match := re.fullmatch(profile.marked_topic, source.topic)):
+            source = _source(profile, match)
     elif senml.is_pack(body):
-        firmware, reader = senml.PROFILE.name, senml.read
+        profile, reader = senml.PROFILE, senml.read
     elif influx.is_metrics(body):
-        firmware, reader = influx.PROFILE.name, influx.read
+        profile, reader = influx.PROFILE, influx.read
     else:
-        return plain.read(source, body, memory)
-    if source.network:  # under `sensors/` the topic's name holds, whatever the format
-        source = source._replace(network=network_name(firmware, source.network.partition(":")[2]))
+        profile, reader = plain.PROFILE, plain.read
     decoded = reader(source, body, memory)
-    decoded.firmware = firmware
+    decoded.firmware = profile.name
     return decoded
 
 

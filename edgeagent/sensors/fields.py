@@ -1,6 +1,6 @@
 """From the keys and values of a JSON object to the values of a reading."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from edgeagent.readings import Reading
@@ -29,7 +29,7 @@ class Field(NamedTuple):
         if not isinstance(unit, str) or not unit:
             return self
         convert = conversion(self.quantity, unit[:MAX_NAME_LENGTH])
-        return None if convert is None else self._replace(convert=convert)
+        return None if convert is None else Field(self.quantity, convert, self.rank)
 
 
 def field(quantity: str, unit: str | None = None, rank: int = 0) -> Field:
@@ -48,7 +48,7 @@ def named_field(name: Name) -> Field:
 class Keys(dict[str, Field | None]):
     """A format's keys. With `free_form`, one that is not listed is read by its name, else it is ignored."""
 
-    def __init__(self, listed: dict[str, Field | None], *, free_form: bool = False) -> None:
+    def __init__(self, listed: Mapping[str, Field | None], *, free_form: bool = False) -> None:
         super().__init__(listed)
         self._listed = listed
         self._free_form = free_form
@@ -165,11 +165,13 @@ def own_stamp(body: Object, otherwise: Stamp = NO_STAMP) -> Stamp:
     return best
 
 
-def samples(body: Object, keys: Keys, stamp: Stamp) -> Iterator[tuple[Found, Stamp]]:
-    """The fields of each entry in the object's batches, then its own, each with their time."""
+def read_object(
+    body: Object, keys: Keys, station: str | None, network: str, stamp: Stamp = NO_STAMP
+) -> list[Reading]:
+    """The readings of an object and of its batches. `stamp` is for those without a time of their own."""
+    stamp = own_stamp(body, stamp)
     batch: list[Object] = []
-    found = find(body, keys, batch)
+    readings = reading(find(body, keys, batch), station, network, stamp)
     for item in batch:
-        yield from samples(item, keys, own_stamp(item, stamp))
-    if found:
-        yield found, stamp
+        readings += read_object(item, keys, as_name(item.get("station")) or station, network, stamp)
+    return readings

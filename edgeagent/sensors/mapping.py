@@ -86,7 +86,7 @@ def _follow(value: Any, steps: list[str]) -> Any:
 def _wildcards(topic_filter: str, topic: str) -> list[str] | None:
     """What each wildcard matches, or None if the filter does not match."""
     levels, wanted = topic.split("/"), topic_filter.split("/")
-    matched = []
+    matched: list[str] = []
     for index, pattern in enumerate(wanted):
         if pattern == "#":
             return [*matched, "/".join(levels[index:])]

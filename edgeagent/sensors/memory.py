@@ -29,8 +29,8 @@ class Memory:
     def __init__(self) -> None:
         self.metadata: Recent[tuple[str, str], str] = Recent()
         """By state topic and attribute: what Home Assistant says of a sensor."""
-        self.devices: Recent[Hashable, Any] = Recent()
-        """By network and station: whatever that device's profile needs of its earlier messages."""
+        self.devices: Recent[tuple[Hashable, ...], Any] = Recent()
+        """By firmware, network and station: whatever that device's profile needs of its earlier messages."""
         self._best: Recent[Hashable, tuple[tuple[int, str], int]] = Recent()
 
     def prefers(self, series: Hashable, rank: tuple[int, str]) -> bool:

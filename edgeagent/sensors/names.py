@@ -75,9 +75,9 @@ _KNOWN = re.compile(rf"\b(?:{'|'.join([_MODEL, _ROOM, *_RANKS, _NEUTRAL])})\b")
 _PLACE = re.compile(rf"\b(?:{_ROOM}|outdoor|outside|indoor|inside)\b")
 _COPY = re.compile(r"(?:^| )(?:ch ?)?[1-9]$")  # Home Assistant's `_2`, or a channel
 _GROUP = re.compile(
-    rf"(?:(?:{_MODEL}|air|quality|airquality|aq|pm|dust|particulates?|mass|atm|gas|gases|weather|climate|env"
+    rf"(?>(?:{_MODEL}|air|quality|airquality|aq|pm|dust|particulates?|mass|atm|gas|gases|weather|climate|env"
     r"|environment|data|sensors?|readings?|measurements?|measures|values?|samples|records|messages|history"
-    r"|current|state|reported|telemetry|payload|decoded|json|up)(?: |$))+"
+    r"|current|state|status|reported|telemetry|payload|decoded|json|up)(?: |$))+"
 )
 
 # A particle size, as in `<2.5µm`. ESPHome and Home Assistant turn the µ into nothing or an m.
@@ -85,11 +85,12 @@ _SIZE = re.compile(r"^ ?(?:u ?m|mm|m)\b")
 _MASS_WORD = re.compile(r"\b(?:concentration|mass|weight|ug)")
 
 _DERIVED = re.compile(
-    r"\b(?:aqi|caqi|iaqi|index|counts?|number|num|nc|daily|weekly|monthly|yearly|annual|today|yesterday"
+    r"\b(?:[ci]?aqi(?! (?:sensor|monitor|meter|station))|index|counts?|number|num|nc"
+    r"|daily|weekly|monthly|yearly|annual|today|yesterday"
     r"|tomorrow|forecast|predicted|nowcast|estimated|threshold|limit|target|setpoint|offset|calibration"
-    r"|average|avg|mean|median|rolling|\d+ ?(?:h|hr|hours?|d|days?)|edgeagent)\b"
+    r"|average|avg|mean|median|rolling|\d+ ?(?:h|hr|hours?|days?)|(?:1|7|30) ?d|edgeagent)\b"
     r"|\b(?:max|min|maximum|minimum|peak|high|low|highest|lowest|total|delta|alarm|alert|set|last|day"
-    r"|particles?|equivalent|e)$"
+    r"|particles?)$"
 )
 _NOT_AIR = (
     r"cpu|gpu|soc|mcu|chip|core|die|board|pcb|internal|device|processor|system|disk|drive|nvme|ssd|battery"
@@ -100,6 +101,7 @@ _OTHER_THING = {
     "temperature": re.compile(rf"\b(?:{_NOT_AIR})(?: \d+)?$|\b(?:cpu|gpu|mcu|chip|thermal)\d*\b"),
     "humidity": re.compile(rf"\b(?:{_NOT_AIR}|abs|absolute|specific)$"),
     "pressure": re.compile(rf"\b(?:{_NOT_AIR}|vapou?r|sound|blood|differential|filter|pump|memory|io)$"),
+    "co2": re.compile(r"\b(?:equivalent|eq|e)\b"),
     "wind_speed": re.compile(r"\bgust$"),
     "rain": re.compile(r"\b(?:hourly|event|accumulated|cumulative|of)$"),
 }
@@ -118,7 +120,9 @@ def parse_name(text: str) -> Name | None:
     words = _words(text)
     for match in _QUANTITY.finditer(words):
         quantity = str(match.lastgroup)
-        name = _qualified(quantity, words[: match.start()].strip(), words[match.end(quantity) :])
+        name = _qualified(
+            quantity, words[: match.start()].strip(), match[quantity], words[match.end(quantity) :]
+        )
         if name:
             return name
     return None
@@ -153,12 +157,14 @@ def _rules_out(words: str, quantity: str) -> bool:
     return bool(_DERIVED.search(words) or (other and other.search(words)))
 
 
-def _qualified(quantity: str, before: str, after: str) -> Name | None:
+def _qualified(quantity: str, before: str, phrase: str, after: str) -> Name | None:
     if _rules_out(before, quantity):
         return None
     if quantity.startswith("pm") and _SIZE.match(after):
         if not _MASS_WORD.search(after):
             return None  # Plantower's counts are named by size alone
+        if phrase + after == "particulate matter 10m concentration":
+            return None  # older ESPHome dropped the point from `<1.0µm`
         after = _SIZE.sub("", after)
     unit = _KNOWN.sub("", after).strip()
     copy = ""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgspec
 
 from edgeagent.readings import Reading
-from edgeagent.sensors.fields import Keys, own_stamp, reading, samples
+from edgeagent.sensors.fields import Keys, read_object
 from edgeagent.sensors.memory import Memory
 from edgeagent.sensors.payload import Body, as_name, as_object
 
@@ -55,6 +55,10 @@ class Profile(NamedTuple):
     carry a reading. The groups `station`, `base` and `key` make the `Source`."""
     marks: tuple[str, ...] = ()
     """JSON keys that give the firmware away on any other topic, which its last route's reader then reads."""
+    marked_topic: str | None = None
+    """The expression for such another topic, where the usual guess at its station would be wrong."""
+    bare: bool = False
+    """It sends no JSON objects, so an object on one of its topics is another device's."""
 
 
 def network_name(firmware: str, base: str | None) -> str:
@@ -92,9 +96,6 @@ def json_reader(keys: Keys, *, station_key: str | None = None) -> Reader:
     def read(source: Source, body: Body, memory: Memory) -> Decoded:
         message = as_object(body)
         station = (station_key and as_name(message.get(station_key))) or source.station
-        readings = []
-        for found, stamp in samples(message, keys, own_stamp(message)):
-            readings += reading(found, station, source.network, stamp)
-        return Decoded(readings)
+        return Decoded(read_object(message, keys, station, source.network))
 
     return read

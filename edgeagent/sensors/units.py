@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from functools import lru_cache
 from typing import NamedTuple
 
 from edgeagent.readings import QUANTITIES
@@ -88,6 +89,7 @@ _CONVERSIONS = {
 }
 
 
+@lru_cache(maxsize=256)
 def conversion(quantity: str, unit: str | None) -> Conversion | None:
     """How to convert from `unit`, or None if it is no unit of `quantity`. No unit means its own."""
     return _CONVERSIONS[quantity].get(_plain(unit)) if unit else SAME

@@ -52,7 +52,7 @@ def _read(source: Source, body: Body, memory: Memory) -> Decoded:
     stamp = as_stamp(message.get("dateutc"), utc=True)
     present = {sensor: found for sensor, keys in sensors.items() if (found := find(message, keys))}
     # The first sensor bears the gateway's name, and keeps it while it is silent. Others stand elsewhere.
-    gateway = (source.network, source.station)
+    gateway = (PROFILE.name, source.network, source.station)
     first = min([*present, memory.devices.get(gateway, "co2")])
     memory.devices.put(gateway, first)
     own = find(message, weather) + present.pop(first, [])

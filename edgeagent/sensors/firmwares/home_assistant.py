@@ -7,6 +7,7 @@ Both send bare numbers, so a unit is known only from discovery metadata or those
 
 from functools import lru_cache
 
+from edgeagent.readings import Reading
 from edgeagent.sensors.fields import Field, named_field, reading
 from edgeagent.sensors.memory import MAX_REMEMBERED, Memory
 from edgeagent.sensors.names import names_other_measurement, parse_name
@@ -86,7 +87,7 @@ def _read_discovery(source: Source, body: Body, memory: Memory) -> Decoded:
 
 def _read_attribute(source: Source, body: Body, memory: Memory) -> Decoded:
     entity, _, attribute = source.topic.rpartition("/")
-    memory.devices.put(source.network, True)
+    memory.devices.put((_STATESTREAM, source.network), True)
     if attribute in _ATTRIBUTES and (value := as_name(body)):
         memory.metadata.put((f"{entity}/state", attribute), value)
     return refused("not_a_reading", "The message is an attribute of a Home Assistant entity, not its state.")
@@ -98,7 +99,7 @@ def _read_entity(source: Source, body: Body, memory: Memory) -> Decoded:
 
 def _read_node(source: Source, body: Body, memory: Memory) -> Decoded:
     house = network_name(_STATESTREAM, source.topic.rsplit("/", 3)[0])
-    if house not in memory.devices:
+    if (_STATESTREAM, house) not in memory.devices:
         return _read_state(source, body, memory, statestream=False)
     decoded = _read_entity(source._replace(network=house), body, memory)
     decoded.firmware = _STATESTREAM
@@ -120,9 +121,14 @@ def _read_state(source: Source, body: Body, memory: Memory, *, statestream: bool
             decoded.offline = gone(source)
         return decoded
     readings = reading([(field, body)], source.station, source.network, on_change=statestream)
-    if memory.prefers((source.network, source.station, field.quantity), (field.rank, device)):
-        return Decoded(readings)
-    return duplicate(readings, f"Another sensor of this device gives its {field.quantity}.")
+    return from_best_topic(readings[0], field, device, memory)
+
+
+def from_best_topic(value: Reading, field: Field, device: str, memory: Memory) -> Decoded:
+    """Pass on one topic's value, unless a better topic (raw, not corrected) gives the same quantity."""
+    if memory.prefers((value.network, value.station, field.quantity), (field.rank, device)):
+        return Decoded([value])
+    return duplicate([value], f"Another topic of this device gives its {field.quantity}.")
 
 
 _HOUSE = (
@@ -143,6 +149,7 @@ STATESTREAM = Profile(
         rf"(?P<base>{_HOUSE})/sensor/(?P<key>[^/]+)/state": _read_entity,
         rf"{_HOUSE}/(?:sensor|binary_sensor|number|input_number|climate|weather|fan)/[^/]+/[^/]+": None,
     },
+    bare=True,
 )
 ESPHOME = Profile(
     "esphome",
@@ -152,4 +159,5 @@ ESPHOME = Profile(
         r".+/(?:binary_sensor|text_sensor|number|select|switch|climate)/[^/]+/(?:[^/]+/)?state": None,
         r"(?:(?P<base>.+)/)?(?P<station>[^/]+)/sensor/(?P<key>[^/]+)/state": _read_node,
     },
+    bare=True,
 )

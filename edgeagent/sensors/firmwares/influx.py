@@ -29,7 +29,9 @@ def is_metrics(body: Body) -> bool:
     """Whether the payload has the shape of either format."""
     if isinstance(body, str):
         return "=" in body and " " in body
-    return isinstance(body, dict) and ("metrics" in body or ("fields" in body and "tags" in body))
+    return isinstance(body, dict) and (
+        isinstance(body.get("metrics"), list) or ("fields" in body and "tags" in body)
+    )
 
 
 def read(source: Source, body: Body, memory: Memory) -> Decoded:

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from edgeagent.sensors.fields import Keys, field
-from edgeagent.sensors.firmwares.plain import read_object
+from edgeagent.sensors.fields import Keys, field, read_object
 from edgeagent.sensors.memory import Memory
 from edgeagent.sensors.payload import Body, Stamp, as_name, as_object, as_stamp
 from edgeagent.sensors.profile import Decoded, Profile, Source, network_name, refused
@@ -17,7 +16,7 @@ def _read_things_stack(source: Source, body: Body, memory: Memory) -> Decoded:
     ids, uplink = as_object(message.get("end_device_ids")), as_object(message.get("uplink_message"))
     application = as_name(as_object(ids.get("application_ids")).get("application_id"))
     if application and application not in source.network:
-        source = source._replace(network=network_name(source.network, application))
+        source = source._replace(network=network_name(source.network or "plain", application))
     stamp = as_stamp(message.get("received_at") or uplink.get("received_at"))
     return _uplink(source, ids.get("device_id"), uplink.get("decoded_payload"), stamp)
 
@@ -34,7 +33,7 @@ def _uplink(source: Source, name: Any, fields: Any, stamp: Stamp) -> Decoded:
         return refused(
             "unknown", "The uplink is not decoded. Give the device a payload decoder on its server."
         )
-    return Decoded(read_object(fields, as_name(name) or source.station, source.network, _KEYS, stamp))
+    return Decoded(read_object(fields, _KEYS, as_name(name) or source.station, source.network, stamp))
 
 
 THE_THINGS_STACK = Profile(

@@ -42,7 +42,7 @@ def _read(source: Source, body: Body, memory: Memory) -> Decoded:
     readings = reading(found, f"!{node:08x}", source.network, as_stamp(packet.get("timestamp")))
     if readings and (packet_id := packet.get("id")) and type(packet_id) is int:
         # Each gateway stamps its copy with its own clock, so only the id shows that it is one.
-        device, content = (source.network, node, *readings[0].values), (packet_id, readings[0].values)
+        device, content = (PROFILE.name, node, *readings[0].values), (packet_id, readings[0].values)
         if memory.devices.get(device) == content:
             return duplicate(readings, "Another gateway already passed on this packet.")
         memory.devices.put(device, content)

@@ -38,7 +38,7 @@ def _read(source: Source, body: Body, memory: Memory) -> Decoded:
     (a, dropped_a), (b, dropped_b) = (screen(find(message, keys)) for keys in _CHANNELS)
     dead = None
     if "pm25" in a and "pm25" in b:
-        dead = _dead_channel(a["pm25"], b["pm25"], (source.network, station), memory)
+        dead = _dead_channel(a["pm25"], b["pm25"], (PROFILE.name, source.network, station), memory)
     elif "pm25" in a and dropped_b:
         dead = "B"
     elif "pm25" in b and dropped_a:
@@ -58,7 +58,7 @@ def _read(source: Source, body: Body, memory: Memory) -> Decoded:
     )
 
 
-def _dead_channel(a: float, b: float, device: tuple[str, str | None], memory: Memory) -> str | None:
+def _dead_channel(a: float, b: float, device: tuple[str | None, ...], memory: Memory) -> str | None:
     last_a, repeats_a, last_b, repeats_b = memory.devices.get(device, (None, 0, None, 0))
     repeats_a = repeats_a + 1 if a == last_a else 0
     repeats_b = repeats_b + 1 if b == last_b else 0

@@ -1,12 +1,12 @@
 """rtl_433: every radio packet as an event, and again as one topic for each field."""
 
-from edgeagent.sensors.fields import Keys, field, find, reading
+from edgeagent.sensors.fields import Keys, find, reading
 from edgeagent.sensors.memory import Memory
 from edgeagent.sensors.payload import Body, as_name, as_object, as_stamp
 from edgeagent.sensors.profile import Decoded, Profile, Source, duplicate, refused
 
 # Keys end in their unit. Rain is a running total, and `estimated_pm10_0_ug_m3` is not measured.
-_KEYS = Keys({"rain_mm": None, "rain_in": None, "pm1_ug_m3": field("pm1")}, free_form=True)
+_KEYS = Keys({"rain_mm": None, "rain_in": None}, free_form=True)
 _NAME_KEYS = ("type", "model", "subtype", "channel", "id")  # as in the per-field topic
 _REPEAT_SECONDS = 2
 _EVENT, _FIELD = (0, ""), (1, "")
@@ -20,7 +20,7 @@ def _read_event(source: Source, body: Body, memory: Memory) -> Decoded:
     readings = reading(find(event, _KEYS), station, source.network, as_stamp(event.get("time")))
     if not readings:
         return Decoded()
-    device, time, values = (source.network, station), readings[0].time, readings[0].values
+    device, time, values = (PROFILE.name, source.network, station), readings[0].time, readings[0].values
     memory.prefers(device, _EVENT)
     last_time, last_values = memory.devices.get(device, (None, None))
     if time and last_time and abs(time - last_time) <= _REPEAT_SECONDS and values == last_values:
@@ -32,7 +32,7 @@ def _read_event(source: Source, body: Body, memory: Memory) -> Decoded:
 def _read_field(source: Source, body: Body, memory: Memory) -> Decoded:
     station = str(source.station).replace("/", "-")
     readings = reading(find({source.key: body}, _KEYS), station, source.network)
-    if not readings or memory.prefers((source.network, station), _FIELD):
+    if not readings or memory.prefers((PROFILE.name, source.network, station), _FIELD):
         return Decoded(readings)
     return duplicate(readings, "The events topic already gave this value.")
 

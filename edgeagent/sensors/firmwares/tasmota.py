@@ -1,14 +1,16 @@
 """Tasmota: one block for each sensor driver, with the units beside the blocks."""
 
 import re
-from functools import lru_cache
 
-from edgeagent.sensors.fields import Field, Found, Keys, field, find, reading
+from edgeagent.sensors.fields import Found, Keys, field, find, reading
 from edgeagent.sensors.memory import Memory
 from edgeagent.sensors.payload import Body, Object, as_name, as_object, as_stamp
 from edgeagent.sensors.profile import Decoded, Profile, Source, read_availability
 
-_KEYS = Keys({"SeaPressure": field("pressure", rank=1)}, free_form=True)
+_KEYS = Keys(
+    {"SeaPressure": field("pressure", rank=1), "CO": field("co", "ppm"), "NO2": field("no2", "ppm")},
+    free_form=True,
+)
 _UNIT_KEYS = {"temperature": "TempUnit", "pressure": "PressureUnit", "wind_speed": "SpeedUnit"}
 # Thermometers inside a chip, a relay or a CO2 sensor, and those made for hot things.
 _NOT_AIR = re.compile(r"ESP|ENERGY|ANALOG|MHZ19|MAX(?:31|66)|MLX|MPU|DS3231|Thermostat|PID", re.IGNORECASE)
@@ -42,15 +44,9 @@ def _block_fields(driver: str, block: Object, message: Object) -> Found:
             if _NOT_AIR.match(driver):
                 continue
             known = known._replace(rank=1)  # humidity is relative to its own sensor's temperature
-        unit = as_name(message.get(_UNIT_KEYS[known.quantity])) if known.quantity in _UNIT_KEYS else None
-        if converted := _in_unit(known, unit) if unit else known:
+        if converted := known.in_unit(message.get(_UNIT_KEYS.get(known.quantity, ""))):
             found.append((converted, value))
     return found
-
-
-@lru_cache(maxsize=64)
-def _in_unit(known: Field, unit: str) -> Field | None:
-    return known.in_unit(unit)
 
 
 # FullTopic may put the prefix before or after the device's topic, or leave it out.

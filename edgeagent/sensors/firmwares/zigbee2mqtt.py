@@ -31,4 +31,5 @@ PROFILE = Profile(
         _BASE + r"(?P<station>.+)": _read,
     },
     marks=("linkquality",),
+    marked_topic=r"(?P<base>(?!sensors/)[^/]+)/(?P<station>.+)",
 )
