@@ -16,7 +16,7 @@ from edgeagent.sensors.memory import Memory, Recent
 from edgeagent.sensors.payload import Body, UnreadableError, parse_body
 from edgeagent.sensors.profile import CAUSES, Decoded, Profile, Reader, Source, network_name, refused
 
-__all__ = ["CAUSES", "DEFAULT_TOPICS", "MAX_DEPTH", "MAX_PAYLOAD_BYTES", "Decoded", "Decoder", "firmware_of"]
+__all__ = ["CAUSES", "DEFAULT_TOPICS", "MAX_DEPTH", "MAX_PAYLOAD_BYTES", "Decoded", "Decoder"]
 
 MAX_PAYLOAD_BYTES = 256 * 1024
 MAX_DEPTH = 32
@@ -39,11 +39,6 @@ _MARKS = {
 _DROPPED = {"sentinel": "a code for no value", "out_of_range": "out of range", "not_a_number": "not a number"}
 
 _Route = tuple[str | None, Reader | None, Source]
-
-
-def firmware_of(network: str) -> str:
-    """The firmware that a `Reading.network` belongs to: `plain` on a topic of the user's own choice."""
-    return network.partition(":")[0] or "plain"
 
 
 class Decoder:

@@ -13,7 +13,7 @@ MAX_CACHED_KEYS = 1024
 _PASCALS = Conversion(0.01)
 _TIME_KEYS = (
     *("time", "timestamp", "ts", "Time", "Timestamp", "datetime", "DateTime", "dateTime", "date_time"),
-    *("epoch", "unixtime", "time_utc", "measured_at", "created_at", "date"),
+    *("epoch", "unixtime", "UTCtime", "time_utc", "measured_at", "created_at", "date"),
 )
 
 

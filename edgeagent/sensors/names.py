@@ -9,11 +9,13 @@ config, while a wrong guess spoils a forecast without a sign.
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from edgeagent.sensors.units import conversion
 
 MAX_NAME_LENGTH = 200
+_MAX_CANDIDATES = 3  # quantity words tried in one name, which bounds the work that junk can cause
 
 
 class Name(NamedTuple):
@@ -96,6 +98,7 @@ _NOT_AIR = (
     r"cpu|gpu|soc|mcu|chip|core|die|board|pcb|internal|device|processor|system|disk|drive|nvme|ssd|battery"
     r"|esp|esp32|esp8266|rp2040|pi|rpi|water|soil|pool|oil|probe|fridge|freezer|oven|boiler|heater|flow"
     r"|return|supply|tire|tyre|dew|dew ?point|apparent|feels ?like|bulb|colou?r|radio|wifi|case|enclosure"
+    r"|mh ?z ?19[a-e]?"
 )
 _OTHER_THING = {
     "temperature": re.compile(rf"\b(?:{_NOT_AIR})(?: \d+)?$|\b(?:cpu|gpu|mcu|chip|thermal)\d*\b"),
@@ -118,7 +121,7 @@ def parse_name(text: str) -> Name | None:
     if len(text) > MAX_NAME_LENGTH:
         return None
     words = _words(text)
-    for match in _QUANTITY.finditer(words):
+    for match in islice(_QUANTITY.finditer(words), _MAX_CANDIDATES):
         quantity = str(match.lastgroup)
         name = _qualified(
             quantity, words[: match.start()].strip(), match[quantity], words[match.end(quantity) :]
@@ -142,7 +145,7 @@ def names_group(text: str) -> bool:
 def _has_other_words(text: str, quantity: str) -> bool:
     words = _words(text)
     parts = [words]
-    for match in _QUANTITY.finditer(words):
+    for match in islice(_QUANTITY.finditer(words), _MAX_CANDIDATES):
         parts += [words[: match.start()].strip(), words[match.end(str(match.lastgroup)) :].strip()]
     return any(_rules_out(part, quantity) for part in parts)
 

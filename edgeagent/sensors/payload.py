@@ -2,6 +2,7 @@
 
 import math
 import re
+from codecs import BOM_UTF8
 from datetime import UTC, datetime
 from typing import Any
 
@@ -32,7 +33,7 @@ class UnreadableError(Exception):
 
 def parse_body(payload: bytes, max_depth: int) -> Body:
     """Parse a payload whole, or raise `UnreadableError`: a cut-off message is never salvaged."""
-    payload = payload.strip(b" \t\r\n\0")
+    payload = payload.removeprefix(BOM_UTF8).strip(b" \t\r\n\0")
     if not payload:
         raise UnreadableError("empty", "The payload is empty, which only clears a retained message.")
     try:

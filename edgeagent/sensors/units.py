@@ -21,7 +21,11 @@ SAME = Conversion(1.0)
 _MOLAR_VOLUME = 24.45  # litres at 25 °C and one atmosphere
 
 # In each table a key lists one unit's spellings, the usual one first.
-_MASS = {"µg/m³ ug ugm ug/m-3 µg/cu.m micrograms/cubic-meter": SAME, "mg/m³": Conversion(1000)}
+_MASS = {
+    "µg/m³ ug ugm ug/m-3 µg/cu.m micrograms/cubic-meter": SAME,
+    "mg/m³": Conversion(1000),
+    "kg/m³": Conversion(1e9),
+}
 
 
 def _gas(grams_per_mole: float) -> dict[str, Conversion]:

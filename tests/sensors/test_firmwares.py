@@ -2,7 +2,7 @@
 
 import pytest
 
-from edgeagent.sensors.decoder import Decoder, firmware_of
+from edgeagent.sensors.decoder import Decoder
 from edgeagent.sensors.memory import PATIENCE
 from tests.sensors.messages import read, send
 
@@ -56,6 +56,8 @@ def uplink(fields):
         ("x", {"name": "air", "tags": {"station": "porch"}, "fields": PM, "timestamp": NOON}, "porch"),
         ("x", [{"bn": "urn:dev:mac:01/", "n": "PM2.5", "v": 7}], "urn:dev:mac:01"),
         ("sensors/porch", PM, "porch"),
+        ("sensors/porch/air", '\ufeff{"pm25": 7}\0', "porch"),
+        ("senml/porch", [{"n": "pm25", "u": "kg/m3", "v": 7e-9}], "porch"),
         ("sensors/porch/pm2.5", " 7\n", "porch"),
         ("sensors/porch/sds011", {"data": {"pm2_5": {"value": 0.007, "unit": "mg/m3"}}}, "porch"),
         ("sensors/air/air", PM, "air"),
@@ -204,7 +206,6 @@ def test_equal_names_on_different_networks_stay_apart():
     ]
     assert len(set(networks)) == len(networks)
     assert networks[0] == ""
-    assert [firmware_of(networks[index]) for index in (0, 4, 7)] == ["plain", "tasmota", "the-things-stack"]
 
 
 def test_all_topics_of_one_device_share_its_network():
@@ -248,6 +249,16 @@ def test_attributes_reveal_a_statestream_and_its_units():
     send(decoder, "house/sensor/patio_temperature/unit_of_measurement", '"\\u00b0F"')
     assert read("house/sensor/patio_temperature/state", "50", decoder) == [("patio", {"temperature": 10})]
     assert read("house/sensor/attic_pm25/state", "7", decoder) == [("attic", PM)]
+
+
+@pytest.mark.parametrize(
+    "entity", ["pm25_1h", "pm2_5_in_12_h", "pm25_peak", "pm2_5_peak_in_24_h", "pm25_6h_2"]
+)
+def test_the_agents_own_entities_do_not_come_back_through_statestream(entity):
+    decoder = Decoder()
+    send(decoder, f"ha/sensor/porch_{entity}/device_class", '"pm25"')
+    send(decoder, f"ha/sensor/porch_{entity}/unit_of_measurement", '"µg/m³"')
+    assert read(f"ha/sensor/porch_{entity}/state", "7", decoder) == []
 
 
 def test_a_corrected_topic_is_read_only_while_the_raw_one_is_silent():

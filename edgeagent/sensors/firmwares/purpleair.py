@@ -1,6 +1,7 @@
 """PurpleAir's local JSON, through a bridge: two laser channels, of which one may be dead."""
 
 from edgeagent.readings import Reading
+from edgeagent.sensors.channels import Channels
 from edgeagent.sensors.fields import Keys, field, find, screen
 from edgeagent.sensors.memory import Memory
 from edgeagent.sensors.payload import Body, as_name, as_object, as_stamp
@@ -27,9 +28,6 @@ _CHANNELS = [
     )
     for channel in ("", "_b")
 ]
-_STUCK_REPEATS = 3
-_DARK = 1.0  # µg/m³: what a failed laser or fan reads at most
-_BLOCKED = 500.0  # µg/m³: beside a clean channel, this is an insect and not smoke
 
 
 def _read(source: Source, body: Body, memory: Memory) -> Decoded:
@@ -38,7 +36,10 @@ def _read(source: Source, body: Body, memory: Memory) -> Decoded:
     (a, dropped_a), (b, dropped_b) = (screen(find(message, keys)) for keys in _CHANNELS)
     dead = None
     if "pm25" in a and "pm25" in b:
-        dead = _dead_channel(a["pm25"], b["pm25"], (PROFILE.name, source.network, station), memory)
+        device = (PROFILE.name, source.network, station)
+        channels = memory.devices.get(device) or Channels()
+        memory.devices.put(device, channels)
+        dead = channels.dead(a["pm25"], b["pm25"])
     elif "pm25" in a and dropped_b:
         dead = "B"
     elif "pm25" in b and dropped_a:
@@ -56,19 +57,6 @@ def _read(source: Source, body: Body, memory: Memory) -> Decoded:
     return Decoded(
         [Reading(station, time, values, zoned, source.network, False, dropped + dropped_a + dropped_b, fault)]
     )
-
-
-def _dead_channel(a: float, b: float, device: tuple[str | None, ...], memory: Memory) -> str | None:
-    last_a, repeats_a, last_b, repeats_b = memory.devices.get(device, (None, 0, None, 0))
-    repeats_a = repeats_a + 1 if a == last_a else 0
-    repeats_b = repeats_b + 1 if b == last_b else 0
-    memory.devices.put(device, (a, repeats_a, b, repeats_b))
-    if abs(a - b) < max(5, 0.7 * (a + b) / 2):  # the EPA's test of agreement
-        return None
-    if (repeats_a >= _STUCK_REPEATS) != (repeats_b >= _STUCK_REPEATS):
-        return "A" if repeats_a > repeats_b else "B"
-    lower, higher = "AB" if a < b else "BA"
-    return lower if min(a, b) < _DARK and max(a, b) < _BLOCKED else higher
 
 
 PROFILE = Profile(
