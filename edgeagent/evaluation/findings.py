@@ -1,0 +1,118 @@
+"""What one backtest shows, as the figures and the sentence of its report."""
+
+import math
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from edgeagent.evaluation.backtest import Backtest
+from edgeagent.evaluation.scores import coverage_by_horizon, error_by_horizon, exceeded
+from edgeagent.evaluation.wording import percent, versus_persistence
+from edgeagent.models.gram import Array
+
+RISK_STEPS = (6, 24)
+
+_FEWEST_HOURS = 7 * 24
+_CLEAR_GAIN, _SLIGHT_GAIN = 0.9, 0.98
+_RISK_GROUPS = 5
+
+
+class Errors(NamedTuple):
+    """A predictor's mean absolute error by horizon, and its mean ratio to persistence's."""
+
+    name: str
+    by_horizon: Array
+    ratio: float | None
+
+
+class RiskGroup(NamedTuple):
+    """Forecasts that gave a like risk: how many, their mean risk, and how often the threshold was passed."""
+
+    forecasts: int
+    said: float
+    happened: float
+
+
+class Findings(msgspec.Struct, frozen=True, kw_only=True):
+    """The figures of one station."""
+
+    backtest: Backtest
+    scored: int
+    """The forecasts that have at least one known outcome."""
+    model: Errors
+    persistence: Errors
+    members: list[Errors]
+    coverage_by_horizon: Array
+    coverage: float | None
+    risks: dict[int, list[RiskGroup]]
+    """By the steps that the risk looks ahead."""
+
+    @property
+    def helps(self) -> bool:
+        """Whether there is enough data, and the model beat persistence on it."""
+        ratio = self.model.ratio
+        return self.scored >= _FEWEST_HOURS and ratio is not None and ratio < _SLIGHT_GAIN
+
+    @property
+    def verdict(self) -> tuple[str, str]:
+        """The answer to "would this work on my air?" in a few words, and the sentence behind it."""
+        ratio = self.model.ratio
+        if self.scored < _FEWEST_HOURS:
+            hours = f"{self.scored} hour{'' if self.scored == 1 else 's'}"
+            return "Too early to tell", f"Only {hours} could be scored, and it takes a week or more."
+        if ratio is None:
+            return "Nothing to forecast", "PM2.5 never changed, so repeating the last value was exact."
+        if self.backtest.model == "persistence":
+            return "This is the baseline", "Persistence repeats the last value. Try the blend to see a gain."
+        answer = "Yes" if ratio < _CLEAR_GAIN else "A little" if self.helps else "No"
+        reason = (
+            f"Over {self.scored / 24:,.0f} days of data, the forecasts had {versus_persistence(ratio)}, "
+            "which repeats the last value"
+        )
+        if self.coverage is not None:
+            reason += f", and their 80% interval held {percent(self.coverage)} of the outcomes"
+        return answer, f"{reason}."
+
+
+def examine(backtest: Backtest) -> Findings:
+    """Score a backtest from its first forecast on, so that the days of learning count too."""
+    baseline = error_by_horizon(backtest, backtest.current[:, None])
+
+    def errors(name: str, medians: Array) -> Errors:
+        by_horizon = error_by_horizon(backtest, medians)
+        return Errors(name, by_horizon, _mean(by_horizon[baseline > 0] / baseline[baseline > 0]))
+
+    coverage = coverage_by_horizon(backtest)
+    return Findings(
+        backtest=backtest,
+        scored=int(np.isfinite(backtest.outcomes).any(axis=1).sum()),
+        model=errors(backtest.model, backtest.points[:, :, 1]),
+        persistence=errors("persistence", backtest.current[:, None]),
+        members=[
+            errors(name, medians)
+            for name, medians in backtest.members.items()
+            if name not in (backtest.model, "persistence")
+        ],
+        coverage_by_horizon=coverage,
+        coverage=_mean(coverage),
+        risks={
+            steps: _risk_groups(risk, exceeded(backtest, steps))
+            for steps, risk in zip(RISK_STEPS, backtest.risk.T, strict=True)
+        },
+    )
+
+
+def _mean(values: Array) -> float | None:
+    known = [value for value in values.tolist() if math.isfinite(value)]
+    return sum(known) / len(known) if known else None
+
+
+def _risk_groups(risk: Array, happened: Array) -> list[RiskGroup]:
+    known = np.isfinite(risk) & np.isfinite(happened)
+    risk, happened = risk[known], happened[known]
+    groups = np.minimum((risk * _RISK_GROUPS).astype(int), _RISK_GROUPS - 1)
+    masks = [groups == group for group in np.unique(groups)]
+    return [
+        RiskGroup(int(mask.sum()), float(risk[mask].mean()), float(happened[mask].mean())) for mask in masks
+    ]

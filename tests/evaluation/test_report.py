@@ -1,0 +1,84 @@
+import re
+
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import sliding_window_view
+
+from edgeagent.evaluation.backtest import Backtest
+from edgeagent.evaluation.findings import examine
+from edgeagent.evaluation.report import CHARTED_STATIONS, render_report
+from tests.browser import chromium, layout_faults
+
+
+def made_up(hours, error_ratio=0.5, *, station="porch", model="blend", swing=20):
+    """A backtest whose every error is `error_ratio` times persistence's."""
+    air = 30 + swing * np.sin(np.arange(hours) / 7)
+    air[hours // 2 :][:1] += swing  # the worst hour
+    outcomes = sliding_window_view(np.r_[air[1:], np.full(25, np.nan)], 24)[:hours]
+    medians = np.nan_to_num(outcomes + error_ratio * (air[:, None] - outcomes), nan=30)
+    return Backtest(
+        station=station,
+        model=model,
+        threshold=35.0,
+        origins=1_700_002_800 + 3600 * np.arange(hours),
+        current=air,
+        points=medians[:, :, None] * np.array([0.7, 1, 1.3]),
+        outcomes=outcomes,
+        members={"factory": medians + 1},
+        risk=np.column_stack((air > 35, np.ones(hours))) * 0.9,
+    )
+
+
+@pytest.mark.parametrize(
+    ("backtest", "answer", "reason"),
+    [
+        (made_up(400, 0.5), "Yes", "50% less error than persistence"),
+        (made_up(400, 0.95), "A little", "5% less error than persistence"),
+        (made_up(400, 1.0), "No", "the same error as persistence"),
+        (made_up(400, 1.2), "No", "20% more error than persistence"),
+        (made_up(400, 1.0, model="persistence"), "This is the baseline", "Try the blend"),
+        (made_up(400, swing=0), "Nothing to forecast", "never changed"),
+        (made_up(100), "Too early to tell", "Only 99 hours"),
+        (made_up(8), "Too early to tell", "Only 7 hours"),
+        (made_up(2), "Too early to tell", "Only 1 hour "),
+        (made_up(1), "Too early to tell", "Only 0 hours"),
+        (made_up(0), "Too early to tell", "Only 0 hours"),
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_the_first_sentence_answers_the_question(backtest, answer, reason):
+    report = render_report([backtest])
+    first = re.search(r"</h1>.*?<p.*?>(.*?)</p>", report, re.DOTALL)[1]
+    assert f">{answer}.</b>" in first
+    assert reason in first
+    assert not re.search(r"\b(nan|None|inf)\b", report)
+
+
+def test_a_risk_is_set_beside_how_often_it_came_true():
+    backtest = made_up(1000)
+    low, high = examine(backtest).risks[6]
+    passed = (backtest.outcomes[:-6, :6] > 35).any(axis=1)
+    assert (low.said, high.said) == pytest.approx((0, 0.9))
+    assert high.happened == pytest.approx(passed[backtest.current[:-6] > 35].mean(), abs=0.01)
+    assert low.happened == pytest.approx(passed[backtest.current[:-6] <= 35].mean(), abs=0.01)
+
+
+def test_two_years_make_a_small_file():
+    assert len(render_report([made_up(17_520)])) < 60_000
+
+
+def test_every_station_is_listed_and_only_some_are_charted():
+    report = render_report([made_up(200, 0.5 + n % 2, station=f"<s{n}>") for n in range(20)])
+    assert "10 of 20 stations" in report
+    assert "&lt;s19&gt;" in report
+    assert "<s1" not in report
+    assert report.count("Skill by model") == CHARTED_STATIONS
+
+
+def test_it_stands_alone_and_fits_a_phone_and_a_desktop(tmp_path):
+    path = tmp_path / "report.html"
+    path.write_text(render_report([made_up(17_520), made_up(30, station="x" * 80)]), encoding="utf-8")
+    with chromium() as tab:
+        tab.goto(path.as_uri())
+        assert tab.locator("figure").count() == 10
+        assert layout_faults(tab) == []
