@@ -156,9 +156,10 @@ class Link:
         return not self.unsent
 
     def close(self) -> None:
-        """Leave. The broker drops the will."""
+        """Leave. With messages unconfirmed it just hangs up, so that the broker publishes the will."""
         if self._client:
-            self._client.disconnect()
+            if not self.unsent:
+                self._client.disconnect()
             self._drop(ConnectionError("closed"))
 
     def _connect(self, timeout: float) -> None:

@@ -28,7 +28,7 @@ def publish_file(draft: Path, path: Path) -> None:
         os.close(folder)
 
 
-def back_up(folder: Path, give_up: Callable[[], bool] = bool) -> None:
+def back_up(folder: Path, give_up: Callable[[], bool | None]) -> None:
     """Copy what must last, beside the writer and on any thread. On failure the old backup stays."""
     draft = folder / f"{FILE}.tmp"
     try:

@@ -34,6 +34,7 @@ class Report(msgspec.Struct, frozen=True, kw_only=True):
     frozen_at: int | None = None
     refused: dict[str, int] = {}
     """The part of `health.dropped` that never reached the station: unreadable messages on its topics."""
+    steps_since_checkpoint: int = 0
 
 
 class Reader:

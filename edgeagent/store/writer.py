@@ -48,6 +48,7 @@ class Writer(Reader):
         self._steps: dict[tuple[str, int], bytes] = {}
         self._checkpoints: dict[str, bytes] = {}
         self._writable = False
+        self._damage: sqlite3.Error | None = None
         self.needs_backup = False
         with contextlib.ExitStack() as undo:
             try:
@@ -68,7 +69,7 @@ class Writer(Reader):
         """Refresh the backup if anything was committed since the last one, and release the folder."""
         try:
             if self.needs_backup:
-                backup.back_up(self.folder, lambda: bool(self._pulse()))
+                backup.back_up(self.folder, self._pulse)
         except (OSError, sqlite3.Error) as error:
             _log.warning("cannot back up the state in %s: %s", self.folder, error)
         finally:
@@ -168,7 +169,7 @@ class Writer(Reader):
             except sqlite3.Error as error:
                 if not database.is_damage(error):
                     raise
-                self.mend(error)
+                self._mend(error)
                 self._write()
         except (OSError, sqlite3.Error) as error:
             self._writable = False
@@ -180,11 +181,16 @@ class Writer(Reader):
         self._steps.clear()
         self.needs_backup = True
 
-    def mend(self, damage: sqlite3.Error) -> None:
+    def suspect(self, damage: sqlite3.Error) -> None:
+        """Another connection has met damage, which the next commit then mends."""
+        self._damage = damage
+
+    def _mend(self, damage: sqlite3.Error) -> None:
         """Set the file aside and go on with one made from its backup."""
         self._connection.close()
         self._writable = False
         backup.rebuild(self.folder, str(damage), self._pulse)
+        self._damage = None
         self._connect()
 
     def _open(self) -> None:
@@ -198,7 +204,7 @@ class Writer(Reader):
         except sqlite3.Error as error:
             if not database.is_damage(error):
                 raise
-            self.mend(error)
+            self._mend(error)
 
     def _connect(self) -> None:
         self._connection.close()
@@ -210,6 +216,8 @@ class Writer(Reader):
             self._connection = database.open_for_reading(self._path)
 
     def _write(self) -> None:
+        if self._damage:
+            raise self._damage
         if not self._writable:
             self._connect()
         connection = self._connection

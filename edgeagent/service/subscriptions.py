@@ -1,0 +1,49 @@
+"""Which deliveries are a sensor's message: not our own output, and not a second copy."""
+
+import functools
+import re
+from collections.abc import Sequence
+
+from edgeagent.service.config import Config
+from edgeagent.service.framing import Message
+
+_REMEMBERED_TOPICS = 8192
+_COPY_SECONDS = 1.0
+
+
+class Subscriptions:
+    """On MQTT 5 a broker may send one copy for each matching filter, one right after the other."""
+
+    def __init__(self, config: Config) -> None:
+        self._filters = [_pattern(text) for text in config.filters()]
+        prefix, discovery = re.escape(config.prefix), re.escape(config.home_assistant.prefix)
+        # Under the prefix only the plain form is a sensor's, for an owner whose prefix is `sensors`.
+        self._own = re.compile(rf"{prefix}/(?![^/]+/air\Z)|{discovery}/device/edgeagent")
+        self._matches = functools.lru_cache(_REMEMBERED_TOPICS)(self._count_matches)
+        self._last: tuple[str, bytes] | None = None
+        self._copies_left = 0
+        self._copies_until = 0.0
+
+    def wanted(self, message: Message, elapsed: float) -> bool:
+        """Ask once for each delivery, in order. `elapsed` is monotonic seconds."""
+        matches = self._matches(message.topic)
+        if matches <= 1:
+            return matches == 1
+        if self._copies_left and elapsed < self._copies_until and message[:2] == self._last:
+            self._copies_left -= 1
+            return False
+        self._last, self._copies_left, self._copies_until = message[:2], matches - 1, elapsed + _COPY_SECONDS
+        return True
+
+    def _count_matches(self, topic: str) -> int:
+        return 0 if self._own.match(topic) else sum(bool(one.fullmatch(topic)) for one in self._filters)
+
+
+def _pattern(topic_filter: str) -> re.Pattern[str]:
+    text = re.escape(topic_filter).replace(r"\+", "[^/]*").replace(r"/\#", "(/.*)?").replace(r"\#", ".*")
+    return re.compile(text, re.DOTALL)
+
+
+def dropped_filters(before: str | None, now: Sequence[str]) -> list[str]:
+    """The filters of the last run, one a line, that a persistent session still holds and we do not want."""
+    return [text for text in (before or "").split("\n") if text and text not in now]

@@ -1,0 +1,53 @@
+import contextlib
+import os
+import signal
+import time
+from pathlib import Path
+
+import pytest
+
+from edgeagent.service import workshop as module
+from edgeagent.service.workshop import ProcessWorkshop, WorkError
+from tests.mosquitto import wait_for
+
+
+@pytest.fixture
+def workshop():
+    with contextlib.closing(ProcessWorkshop(60, lambda: time.sleep(0.002))) as running:
+        yield running
+
+
+def test_large_calls_and_answers_pass_in_order(workshop):
+    jobs = [workshop.submit(bytes.upper, letter * 1_000_000) for letter in (b"a", b"b", b"c")]
+    assert [job.result() for job in reversed(jobs)] == [letter * 1_000_000 for letter in (b"C", b"B", b"A")]
+
+
+def test_an_error_fails_only_its_job(workshop):
+    pid = workshop.submit(os.getpid).result()
+    with pytest.raises(WorkError, match="ValueError: invalid literal"):
+        workshop.submit(int, "x").result()
+    assert workshop.submit(os.getpid).result() == pid != os.getpid()
+
+
+def test_a_killed_worker_is_replaced_and_its_job_done(workshop):
+    pid = workshop.submit(os.getpid).result()
+    os.kill(pid, signal.SIGKILL)
+    assert workshop.submit(os.getpid).result() != pid
+
+
+def test_a_job_that_always_crashes_fails(workshop):
+    with pytest.raises(WorkError, match="failed 3 times"):
+        workshop.submit(os._exit, 1).result()
+    assert workshop.submit(abs, -1).result() == 1
+
+
+def test_a_job_that_always_hangs_fails():
+    with pytest.raises(WorkError, match="hung"):
+        ProcessWorkshop(0.2, lambda: time.sleep(0.002)).submit(time.sleep, 600).result()
+
+
+def test_an_idle_worker_is_ended(workshop, monkeypatch):
+    pid = workshop.submit(os.getpid).result()
+    monkeypatch.setattr(module, "_IDLE_SECONDS", 0)
+    wait_for(lambda: workshop.tend() or not Path(f"/proc/{pid}").exists())
+    assert workshop.submit(os.getpid).result() != pid

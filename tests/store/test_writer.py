@@ -1,0 +1,177 @@
+import contextlib
+import random
+import resource
+import shutil
+import sqlite3
+
+import pytest
+
+from edgeagent.errors import EdgeagentError, UsageError
+from edgeagent.forecast.settings import Settings
+from edgeagent.series.step import Step
+from edgeagent.store import writer
+from edgeagent.store.reader import Reader
+from edgeagent.store.writer import SaveError, Writer
+
+
+def steps(indices, value=1.0):
+    return [Step(index, {"pm25": value * index}, {"pm25": 1}) for index in indices]
+
+
+def fill(folder, indices, station="porch", value=1.0):
+    with Writer(folder) as store:
+        store.put_station(station, Settings(threshold=12))
+        store.put_steps(station, steps(indices, value))
+        store.commit()
+
+
+@contextlib.contextmanager
+def full_disk():
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+def test_a_reader_beside_the_writer_sees_what_was_committed(tmp_path):
+    folder = tmp_path / "odd ?#% name"
+    fill(folder, range(600))
+    with Writer(folder) as store:
+        store.put_steps("porch", steps([600]))
+        store.commit()
+        store.put_steps("porch", steps([601]))
+        with Reader(folder) as reader:
+            assert list(reader.steps("porch")) == steps(range(601))
+            assert list(reader.steps("porch", since=3, until=5)) == steps([3, 4])
+            assert (reader.settings("porch").threshold, reader.in_use()) == (12, True)
+        assert list(store.steps("porch", since=600)) == steps([600, 601])
+
+
+def test_a_reader_leaves_nothing_behind(tmp_path):
+    fill(tmp_path, [1])
+    with Reader(tmp_path) as reader:
+        assert (reader.find("porch"), reader.in_use()) == ("porch", False)
+        with pytest.raises(EdgeagentError, match=r"no station .* it has porch"):
+            reader.find("'; DROP TABLE steps; --")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["backup.db", "state.db"]
+    with pytest.raises(EdgeagentError, match="there is no state"):
+        Reader(tmp_path / "nowhere")
+
+
+def test_a_second_writer_is_refused(tmp_path):
+    with Writer(tmp_path), pytest.raises(EdgeagentError, match="in use by another"):
+        Writer(tmp_path)
+
+
+def test_a_newer_file_is_refused_and_left_alone(tmp_path):
+    fill(tmp_path, [1])
+    with contextlib.closing(sqlite3.connect(tmp_path / "state.db")) as connection:
+        connection.execute("PRAGMA user_version = 2")
+    before = (tmp_path / "state.db").read_bytes()
+    for opener in (Writer, Reader, Writer):
+        with pytest.raises(EdgeagentError, match="newer version"):
+            opener(tmp_path)
+    assert (tmp_path / "state.db").read_bytes() == before
+
+
+def test_a_folder_remembers_its_clock(tmp_path):
+    fill(tmp_path, [1])
+    with Writer(tmp_path) as store:
+        store.claim_clock("replay")
+        store.commit()
+        with pytest.raises(UsageError, match="--clock replay"):
+            store.claim_clock("live")
+
+
+def test_retention_counts_steps_so_a_jump_in_time_erases_none(tmp_path):
+    fill(tmp_path, [*range(10), 900_000])
+    with Writer(tmp_path) as store:
+        store.keep_latest("porch", 8)
+        store.commit()
+        assert list(store.steps("porch")) == steps([*range(3, 10), 900_000])
+
+
+def test_the_file_stops_growing(tmp_path):
+    sizes = []
+    for year in range(6):
+        with Writer(tmp_path) as store:
+            store.put_station("porch", Settings())
+            for day in range(year * 40, year * 40 + 40):
+                store.put_steps("porch", steps(range(1000 + day * 24, 1024 + day * 24)))
+                store.put_checkpoint("porch", random.Random(day).randbytes(50_000))
+                store.keep_latest("porch", 1000)
+                store.commit()
+        sizes.append((tmp_path / "state.db").stat().st_size)
+    assert sizes[5] <= sizes[2] * 1.02
+
+
+def test_merging_keeps_both_histories_and_removing_leaves_nothing(tmp_path):
+    fill(tmp_path, [1, 2], "old")
+    fill(tmp_path, [2, 3], "new", value=2.0)
+    with Writer(tmp_path) as store:
+        store.merge("old", "new")
+        store.commit()
+        assert (store.stations(), list(store.steps("new"))) == (["new"], steps([1]) + steps([2, 3], 2.0))
+        store.remove("new")
+        store.commit()
+    (tmp_path / "state.db").unlink()
+    with Writer(tmp_path) as store:
+        assert (store.stations(), list(store.steps("new"))) == ([], [])
+
+
+def test_changes_outlast_a_full_disk_up_to_a_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(writer, "MAX_UNSAVED_STEPS", 3)
+    fill(tmp_path, [1])
+    with Writer(tmp_path) as store:
+        with full_disk():
+            for index in range(2, 7):
+                store.put_steps("porch", steps([index]))
+                with pytest.raises(SaveError):
+                    store.commit()
+        store.commit()
+    with Reader(tmp_path) as reader:
+        assert list(reader.steps("porch")) == steps([1, 4, 5, 6])
+
+
+def test_a_disk_that_is_full_at_the_start_can_still_be_read(tmp_path):
+    fill(tmp_path, [1])
+    with full_disk():
+        store = Writer(tmp_path)
+        found = list(store.steps("porch"))
+    with store:
+        store.put_steps("porch", steps([2]))
+        store.commit()
+    assert found == steps([1])
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_damage_anywhere_costs_nothing_that_the_backup_holds(tmp_path, seed):
+    fill(tmp_path, range(500))
+    rng, path = random.Random(seed), tmp_path / "state.db"
+    data = bytearray(path.read_bytes())
+    at, length = rng.randrange(len(data)) if seed > 3 else 0, rng.choice([1, 50, 5000])
+    data[at:] = b"" if seed % 4 == 0 else rng.randbytes(length) + data[at + length :]
+    path.write_bytes(data)
+    with Writer(tmp_path) as store:
+        assert list(store.steps("porch")) == steps(range(500))
+    if seed % 4 == 0:
+        assert [aside.read_bytes() for aside in tmp_path.glob("state.db.damaged-*[0-9a-f]")] == [data]
+
+
+def test_what_is_newer_than_the_backup_is_read_from_the_damaged_file(tmp_path):
+    fill(tmp_path, range(500))
+    shutil.copy(tmp_path / "backup.db", tmp_path / "older")
+    fill(tmp_path, range(500, 600))
+    (tmp_path / "older").replace(tmp_path / "backup.db")
+    with contextlib.closing(sqlite3.connect(tmp_path / "state.db")) as connection, connection:
+        connection.execute("UPDATE steps SET data = x'00' WHERE step = 7")
+    with Writer(tmp_path) as store:
+        assert list(store.steps("porch")) == steps(range(600))
+
+
+def test_damage_without_a_backup_starts_afresh(tmp_path):
+    (tmp_path / "state.db").write_bytes(b"junk" * 1000)
+    fill(tmp_path, [1])
+    assert [aside.read_bytes() for aside in tmp_path.glob("*.damaged-*")] == [b"junk" * 1000]
