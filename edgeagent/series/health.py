@@ -10,8 +10,9 @@ _HOUR = 3600.0
 HOLD_SECONDS = 6 * _HOUR
 """How long the silence of a report-on-change source means "the same"."""
 
-# Where common sensors saturate: the SDS011 at 999.9, Plantower and Sensirion units at 999 or 1000.
-_CEILINGS = (999.0, 999.9, 1000.0)
+# Where common sensors saturate, and the hours there that make a fault. Frying can hold an indoor sensor at
+# 999 or 1000 for some minutes; the SDS011 hangs outdoors.
+_CEILINGS = {999.0: 0.25, 1000.0: 0.25, 999.9: 0.0}
 
 
 class Health(msgspec.Struct, frozen=True):
@@ -55,9 +56,16 @@ class Monitor(msgspec.Struct):
     offline: bool = False
     complaint: str | None = None
     """What the latest PM2.5 message said about its own sensor."""
+    usual: float = 0.0
+    """The running mean of the readings of 1 µg/m³ or more."""
+    last_usual: float = 0.0
 
-    def hear(self, time: float, now: float) -> None:
+    def hear(self, pm25: float, time: float, now: float) -> None:
         """Note that PM2.5 measured at `time` arrived at `now`."""
+        self.pm25.extend(pm25, time)
+        if pm25 >= 1:
+            self.usual += 0.02 * (pm25 - self.usual)
+            self.last_usual = time
         wait = 0.0 if self.heard is None else now - self.heard
         # A device that uploads in batches shows it at once, by the age of what it sends.
         longest = max(min(wait, self.patience()), min(now - time, _HOUR))
@@ -76,11 +84,12 @@ class Monitor(msgspec.Struct):
     def stuck(self) -> tuple[State, str] | None:
         """The state and reason, where PM2.5 is pinned or frozen."""
         run = self.pm25
-        if run.value <= 1:
-            return None  # clean indoor air sits here for weeks
+        if run.value <= 1 or (run.value < 500 and run.count < 10):
+            return None  # clean indoor air sits at 0 or 1 for weeks
         # One reading at the SDS011's ceiling is enough when it is all that an hour has.
         alone = run.value == 999.9 and (self.cadence or 0) >= _HOUR
-        if alone or (run.value in _CEILINGS and run.count >= 3) or (run.value >= 500 and run.lasted(3, 4)):
+        hours = _CEILINGS.get(run.value, 3)
+        if alone or (run.value >= 500 and run.lasted(hours, 3)):
             return "sensor_fault", f"PM2.5 is pinned at {run.value:g}, the sensor's limit: check its inlet"
         if not self.on_change and run.lasted(11 if run.value > 3 else 48, 10):
             return "stale", f"PM2.5 is frozen at {run.value:g}: restart the sensor"
@@ -89,6 +98,10 @@ class Monitor(msgspec.Struct):
     def humidity_stuck(self) -> bool:
         """Whether humidity has stopped moving. Fog can hold it at the top for a night."""
         return self.humidity.lasted(24 if self.humidity.value >= 99 else 72, 12)
+
+    def believed(self, now: float) -> bool:
+        """Whether the state is `ok`."""
+        return self.heard is not None and now - self.heard <= self.patience() and self.stuck() is None
 
     def judge(self, now: float) -> tuple[State, str | None]:
         """The state at `now`, and the reason for it or a warning."""
@@ -100,6 +113,8 @@ class Monitor(msgspec.Struct):
             return stuck
         if self.complaint:
             return "ok", self.complaint
+        if self.usual > 5 and self.pm25.last - self.last_usual > 72 * _HOUR:
+            return "ok", "PM2.5 has stayed near zero for days: unless the air is filtered, check the inlet"
         if self.humidity_stuck():
             return "ok", f"humidity is stuck at {self.humidity.value:g}% and is left out"
         if self.humidity.value >= 90 and now - self.humidity.last < 2 * _HOUR:

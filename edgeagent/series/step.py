@@ -4,8 +4,10 @@ import math
 
 import msgspec
 
-SETTLING_STEPS = 6
-"""A closed step accepts late readings for this many more steps."""
+from edgeagent.readings import STEP_SECONDS
+
+SETTLING_STEPS = 7
+"""The closed steps that still accept late readings: the last one, and 6 before it."""
 
 MAX_FINGERPRINTS = 4096
 """Per step. Past it the oldest half is forgotten, so a duplicate of one of those counts again."""
@@ -19,7 +21,7 @@ Tail = tuple[float, float, float]
 
 def step_of(seconds: float) -> int:
     """The index of the step that holds a time: whole hours since 1970."""
-    return int(seconds // 3600)
+    return int(seconds // STEP_SECONDS)
 
 
 def tail_of(minutes: Minutes, end: int) -> Tail:

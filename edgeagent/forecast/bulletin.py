@@ -1,0 +1,181 @@
+"""What a station says: the forecast of a closed step, a provisional one, or a fault."""
+
+import numpy as np
+
+from edgeagent.forecast import provisional
+from edgeagent.forecast.aqi import assess
+from edgeagent.forecast.features import Floats
+from edgeagent.forecast.forecaster import Forecaster, Memory, Outlook
+from edgeagent.forecast.message import Forecast, Risk, Skill, Status
+from edgeagent.forecast.predictor import Frozen
+from edgeagent.forecast.risk import evidence
+from edgeagent.forecast.settings import HORIZONS, Settings
+from edgeagent.forecast.summary import LOGGED_HORIZONS, RECENT_STEPS, Summary
+from edgeagent.readings import STEP_SECONDS
+from edgeagent.series.health import Health
+from edgeagent.series.ring import Ring
+from edgeagent.series.step import Step
+from edgeagent.series.timeline import Timeline
+
+WARM_STEPS = 24
+
+
+class Bulletin:
+    """Writes one station's messages."""
+
+    def __init__(self, station: str, settings: Settings, forecaster: Forecaster, timeline: Timeline) -> None:
+        self._station, self._settings = station, settings
+        self._forecaster, self._timeline, self._notes = forecaster, timeline, timeline.notes
+        self._shares: tuple[Frozen | None, dict[str, float]] = (None, {})
+
+    def memory(self) -> Memory:
+        """What serves now. Before a first step has closed, that is a newborn on the latest reading."""
+        if self._forecaster.memory is not None:
+            return self._forecaster.memory
+        if "pm25" not in self._notes.last_values:
+            raise LookupError(f"{self._station} has had no PM2.5 yet")
+        return self._forecaster.newborn(self._origin(), self._notes.last_values)
+
+    def closed(self, step: Step, outlook: Outlook | None, now: float) -> Forecast:
+        """The message of a closed step with PM2.5, which the forecaster has taken last."""
+        if step.faulty:
+            return self.fault(now, step.index)
+        return self._from_ring(outlook, now)
+
+    def hourly(self, step: Step | None, outlook: Outlook | None, now: float) -> Forecast | None:
+        """The live clock's message when an hour begins. `step` is the hour before, if it had readings."""
+        self._forecaster.skip_to(self._origin())
+        monitor = self._notes.monitor
+        if not monitor.believed(now) or (step is not None and step.faulty):
+            return None if monitor.heard is None else self.fault(now)
+        return None if self._forecaster.memory is None else self._from_ring(outlook, now)
+
+    def provisional(self, now: float) -> Forecast | None:
+        """A revision from the latest readings. It changes nothing that is learned."""
+        forecaster, timeline, origin = self._forecaster, self._timeline, self._origin()
+        timeline.hold(now)
+        forecaster.revise(timeline.take_revised())
+        forecaster.skip_to(origin)
+        if not (minutes := timeline.minutes()):
+            return None
+        running = timeline.steps.get(origin + 1)
+        step = provisional.read_open_step(minutes, self._notes.monitor.cadence)
+        if running is not None and running.faulty:
+            step = step._replace(so_far=step.level)
+        memory = forecaster.memory or forecaster.newborn(origin, {"pm25": step.level})
+        covariates = {} if running is None else running.means()
+
+        def forecast_from(row: dict[str, float]) -> Floats:
+            return forecaster.outlook(memory.ring.put(origin + 1, covariates | row), memory.frozen).points
+
+        before = forecaster.outlook(memory.ring, memory.frozen).points if memory.ring.known[-1] else None
+        points = provisional.revise(step, before, forecast_from)
+        past = np.append(_measured(memory.ring, 23), step.current)
+        return self._write(memory, origin, now, step.current, points, past, provisional=True)
+
+    def fault(self, now: float, origin: int | None = None) -> Forecast:
+        """The message while there is no usable PM2.5: what remains of the last good forecast."""
+        origin = self._origin() if origin is None else origin
+        state, _ = self._notes.monitor.judge(now)
+        if state == "ok":
+            state, _ = self._notes.monitor.stuck() or ("sensor_fault", "")
+        good_origin, good = self._notes.last_good or (origin, b"")
+        points = np.frombuffer(good, np.float32).reshape(3, -1)[:, max(0, origin - good_origin) :]
+        if origin < good_origin:
+            points = points[:, :0]
+        memory = self._forecaster.memory
+        threshold, scale = self._settings.threshold, self._settings.aqi_scale
+        return Forecast(
+            station=self._station,
+            issued=now,
+            origin=origin * STEP_SECONDS,
+            provisional=False,
+            status=state,
+            current=None,
+            points=_rounded(points),
+            risk=Risk(threshold, None, None),
+            aqi=assess(scale, np.full(24, np.nan), points[1], (origin + 1) * STEP_SECONDS),
+            skill=Skill(None, None, 0) if memory is None else memory.scorecard.skill(),
+            weights={} if memory is None else self._weights(memory.frozen),
+        )
+
+    def summary(self, health: Health, forecast: Forecast | None) -> Summary:
+        """A snapshot that shares nothing mutable."""
+        memory, origin = self._forecaster.memory, self._origin()
+        recent = np.full(RECENT_STEPS, np.nan, np.float32)
+        issued = np.full((RECENT_STEPS, len(LOGGED_HORIZONS), 3), np.nan, np.float32)
+        if memory is not None:
+            origin = memory.ring.last
+            recent, issued = _measured(memory.ring, RECENT_STEPS), memory.scorecard.recent(origin)
+        return Summary(
+            station=self._station,
+            health=health,
+            forecast=forecast,
+            last_reading_time=self._notes.last_time,
+            last_values=dict(self._notes.last_values),
+            frozen_at=None if memory is None else memory.frozen.index * STEP_SECONDS,
+            freezes_failed=0 if memory is None else memory.freezes_failed,
+            origin=origin * STEP_SECONDS,
+            recent=recent,
+            issued=issued,
+            skill_by_horizon=np.full(HORIZONS, np.nan)
+            if memory is None
+            else memory.scorecard.skill_by_horizon(),
+        )
+
+    def _origin(self) -> int:
+        return (self._notes.open or 1) - 1
+
+    def _from_ring(self, outlook: Outlook | None, now: float) -> Forecast:
+        memory = self.memory()
+        ring = memory.ring
+        outlook = outlook or self._forecaster.outlook(ring, memory.frozen)
+        past = _measured(ring, 24)
+        past[-1] = current = ring.values.item(0, -1)  # a slow sensor's last value stands for the hour
+        return self._write(memory, ring.last, now, current, outlook.points, past, outlook=outlook)
+
+    def _write(
+        self,
+        memory: Memory,
+        origin: int,
+        now: float,
+        current: float,
+        points: Floats,
+        past: Floats,
+        *,
+        outlook: Outlook | None = None,
+        provisional: bool = False,
+    ) -> Forecast:
+        threshold = self._settings.threshold
+        self._notes.last_good = (origin, points.tobytes())
+        within_6, within_24 = memory.risk.risk(outlook.evidence if outlook else evidence(points, threshold))
+        status: Status = "ok" if memory.steps >= WARM_STEPS else "warming_up"
+        rounded = _rounded(points)
+        return Forecast(
+            station=self._station,
+            issued=now,
+            origin=origin * STEP_SECONDS,
+            provisional=provisional,
+            status=status,
+            current=round(current, 2),
+            points=rounded,
+            risk=Risk(threshold, round(within_6, 3), round(within_24, 3)),
+            aqi=assess(self._settings.aqi_scale, past, rounded[:, 1], (origin + 1) * STEP_SECONDS),
+            skill=memory.scorecard.skill(),
+            weights=self._weights(memory.frozen),
+            members=None if outlook is None else outlook.members,
+        )
+
+    def _weights(self, frozen: Frozen) -> dict[str, float]:
+        if self._shares[0] is not frozen:
+            shares = frozen.weights.shares.mean(axis=1, dtype=np.float64).round(4).tolist()
+            self._shares = frozen, dict(zip(frozen.members, shares, strict=True))
+        return self._shares[1]
+
+
+def _measured(ring: Ring, steps: int) -> Floats:
+    return np.where(ring.known[-steps:], ring.values[0, -steps:], np.nan)
+
+
+def _rounded(points: Floats) -> np.typing.NDArray[np.float64]:
+    return np.rint(np.multiply(points.T, 100, dtype=np.float64)) / 100

@@ -1,0 +1,51 @@
+"""A frozen predictor as one self-contained ONNX file, features included."""
+
+from functools import partial
+
+import numpy as np
+
+from edgeagent import __version__
+from edgeagent.forecast.features import features
+from edgeagent.forecast.predictor import Frozen, predict
+from edgeagent.forecast.runtime import open_session, require_agreement
+from edgeagent.forecast.settings import HORIZONS
+from edgeagent.forecast.trace import Tensor, trace
+from edgeagent.readings import STEP_SECONDS, format_time
+from edgeagent.series.ring import WINDOW
+
+
+def to_onnx(frozen: Frozen, station: str) -> bytes:
+    """Build the file and check it against NumPy. Raises FreezeError where they disagree."""
+    from edgeagent_export.model import serialize  # imports onnx, which only the worker should hold
+
+    names = ("pm25", "low", "high") if frozen.model == "blend" else ("pm25",)
+    forecast = partial(_forecast, frozen)
+    inputs = {
+        "history": (np.float32, ("batch", WINDOW, len(frozen.columns))),
+        "origin": (np.int64, ("batch",)),
+    }
+    graph = trace(
+        lambda *both: forecast(*both)[: len(names)], inputs, dict.fromkeys(names, ("batch", HORIZONS))
+    )
+    metadata = {
+        "columns": ",".join(frozen.columns),
+        "step_seconds": str(STEP_SECONDS),
+        "model": frozen.model,
+        "station": station,
+        "trained_until": format_time(frozen.index * STEP_SECONDS),
+        "edgeagent_version": __version__,
+    }
+    model = serialize(graph, metadata)
+
+    wander = np.random.default_rng(0).normal(0, 0.05, (2, WINDOW, len(frozen.columns))).cumsum(axis=1)
+    history, origin = (20 * np.exp(wander)).astype(np.float32), np.array([0, frozen.index * STEP_SECONDS])
+    served = open_session(model).run(None, {"history": history, "origin": origin})
+    for output, expected in zip(served, forecast(history, origin), strict=False):
+        require_agreement(output, expected)
+    return model
+
+
+def _forecast(frozen: Frozen, history: Tensor, origin: Tensor) -> list[Tensor]:
+    """The median, the low and the high quantile."""
+    points, _ = predict(*features(history.transpose(0, 2, 1), frozen.columns, origin), *frozen.weights)
+    return [points[:, row : row + 1].reshape(history.shape[0], HORIZONS) for row in (1, 0, 2)]

@@ -1,0 +1,234 @@
+"""Closed steps in, forecasts out: the schedule of learning, refitting and freezing.
+
+The schedule follows from the steps alone. So equal readings give equal forecasts, and a checkpoint with
+the steps after it gives what an unbroken run gives.
+"""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from edgeagent.forecast.blend import Blend
+from edgeagent.forecast.features import Features, Floats, features
+from edgeagent.forecast.learners import OnlineLearners
+from edgeagent.forecast.predictor import Frozen, Weights, input_count, side_by_side
+from edgeagent.forecast.refit import FIRST_REFIT_STEPS, REFIT_SAMPLES, REFIT_STEPS, refit, refit_names
+from edgeagent.forecast.risk import RiskNetwork, evidence
+from edgeagent.forecast.runtime import Runtime
+from edgeagent.forecast.samples import DELAY
+from edgeagent.forecast.scorecard import Scorecard
+from edgeagent.forecast.settings import Settings
+from edgeagent.forecast.summary import RECENT_STEPS
+from edgeagent.forecast.workshop import Job
+from edgeagent.models import Network
+from edgeagent.readings import STEP_SECONDS
+from edgeagent.series.ring import WINDOW, Ring, row_of
+from edgeagent.series.step import SETTLING_STEPS, Step
+
+log = logging.getLogger(__name__)
+
+_LESSON_STEPS = 24
+_YOUNGEST_FREEZE_STEPS = 6
+
+
+class Outlook(NamedTuple):
+    """One forecast, in µg/m³."""
+
+    points: Floats
+    """[(low, median, high), horizon]"""
+    members: Floats
+    """[member, horizon]"""
+    evidence: list[float]
+    """What the risk network sees in it."""
+
+
+@dataclass
+class Memory:
+    """All that a station has learned: a cache of its history."""
+
+    ring: Ring
+    learners: OnlineLearners
+    blend: Blend
+    scorecard: Scorecard
+    frozen: Frozen
+    phase: int
+    """Taken from the data, so that stations which start together do not freeze together."""
+    next_freeze: int
+    next_lesson: int
+    next_refit: int
+    risk: RiskNetwork = field(default_factory=RiskNetwork)
+    refitted: dict[str, Network] = field(default_factory=dict)
+    refitting: Ring | None = None
+    """What a requested refit works on. It takes effect at the next freeze."""
+    steps: int = 0
+    freezes: int = 1
+    freezes_failed: int = 0
+    failing: bool = False
+
+
+class Forecaster:
+    """The models of one station. `memory` is None until a step with PM2.5 has closed."""
+
+    def __init__(self, name: str, settings: Settings, runtime: Runtime, *, wait: bool) -> None:
+        """With `wait`, a freeze waits for the refit that is due. Without, a later freeze takes it."""
+        self.memory: Memory | None = None
+        self._name, self._settings, self._runtime, self._wait = name, settings, runtime, wait
+        self._job: Job | None = None
+
+    def newborn(self, index: int, row: dict[str, float]) -> Memory:
+        """The memory of a station whose only step is `row`."""
+        model = self._settings.model
+        capacity = WINDOW + max(model.window_steps, REFIT_SAMPLES) + DELAY + 2 * _LESSON_STEPS
+        ring = Ring.starting(index, row, capacity)
+        learners = OnlineLearners.untrained(model, index)
+        members = (*learners.sums, *refit_names(model), "factory", "persistence")
+        blend = Blend.untrained(members)
+        phase = round(100 * row["pm25"])
+        return Memory(
+            ring,
+            learners,
+            blend,
+            Scorecard.empty(len(members)),
+            self._assemble(ring, _features(ring, ring.columns), members, {}, blend),
+            phase,
+            next_freeze=index + min(model.freeze_steps, _YOUNGEST_FREEZE_STEPS),
+            next_lesson=index + _LESSON_STEPS,
+            next_refit=index + FIRST_REFIT_STEPS,
+        )
+
+    def revise(self, steps: Sequence[Step]) -> None:
+        """Take late changes: the closed steps from the first that changed, in order."""
+        for step in steps:
+            memory = self.memory
+            if memory is None or step.index > (last := memory.ring.last):
+                self.close(step)
+            elif step.index > last - SETTLING_STEPS:
+                memory.ring = memory.ring.put(step.index, row_of(step)).until(last)
+
+    def close(self, step: Step) -> Outlook | None:
+        """Learn from the next closed step, and forecast from it if it has usable PM2.5."""
+        index, row = step.index, row_of(step)
+        pm25 = row.get("pm25")
+        memory = self.memory
+        if memory is not None:
+            self.skip_to(index - 1)
+            memory.ring = memory.ring.put(index, row)
+        elif pm25 is not None:
+            memory = self.memory = self.newborn(index, row)
+        else:
+            return None
+        memory.scorecard.close(index, pm25)
+        memory.risk.close(index, None if pm25 is None else pm25 > self._settings.threshold)
+        freeze = pm25 is not None and (
+            index >= memory.next_freeze
+            or (memory.ring.columns != memory.frozen.columns and not memory.failing)
+        )
+        if freeze or index >= memory.next_lesson:
+            self.learn(memory)
+        if pm25 is None:
+            return None
+        memory.steps += 1
+        if freeze:
+            self.freeze(memory)
+        outlook = self.outlook(memory.ring, memory.frozen)
+        memory.scorecard.issue(index, outlook.points, outlook.members)
+        memory.risk.waiting[index] = outlook.evidence
+        return outlook
+
+    def skip_to(self, index: int) -> None:
+        """Close the steps up to `index` as gaps. The work is bounded, however long the gap."""
+        memory = self.memory
+        if memory is None or index <= memory.ring.last:
+            return
+        first = memory.ring.last + 1
+        for gap in range(first, min(index, first + RECENT_STEPS + DELAY) + 1):
+            memory.scorecard.close(gap, None)
+            memory.risk.close(gap, None)
+            if gap == memory.next_lesson:
+                memory.ring = memory.ring.until(gap)
+                self.learn(memory)
+        while memory.next_lesson <= index and memory.ring.known.any():
+            memory.ring = memory.ring.until(memory.next_lesson)
+            self.learn(memory)
+        memory.ring = memory.ring.until(index)
+        if memory.next_lesson <= index:
+            memory.next_lesson = index + _LESSON_STEPS - (index - memory.next_lesson) % _LESSON_STEPS
+            memory.learners.next_origin = memory.next_lesson - _LESSON_STEPS - DELAY + 1
+
+    def outlook(self, ring: Ring, frozen: Frozen) -> Outlook:
+        """Serve a forecast from the end of a ring. It changes nothing."""
+        points, members = self._runtime.serve(_features(ring, frozen.columns), frozen.weights)
+        return Outlook(points, members, evidence(points, self._settings.threshold))
+
+    def learn(self, memory: Memory) -> None:
+        """Take in all that has finished since the last lesson."""
+        memory.next_lesson = memory.ring.last + _LESSON_STEPS
+        memory.learners.learn(memory.ring, self._settings.model)
+        if due := memory.scorecard.take_due():
+            memory.blend.learn(due)
+        memory.risk.refresh()
+
+    def freeze(self, memory: Memory) -> None:
+        """Solve, check and swap in. Whatever fails, the last good model goes on serving."""
+        ring, model = memory.ring, self._settings.model
+        age = ring.last - ring.first
+        interval = min(model.freeze_steps, max(_YOUNGEST_FREEZE_STEPS, age // 8))
+        memory.next_freeze = ring.last + interval - (age + memory.phase) % interval
+        try:
+            self._collect_refit(memory)
+            networks = memory.learners.networks(model.ridge) | memory.refitted
+            seen = _features(ring, ring.columns)
+            frozen = self._assemble(ring, seen, memory.frozen.members, networks, memory.blend)
+            self._runtime.check(seen, frozen.weights)
+        except Exception as error:
+            memory.freezes_failed += 1
+            if not memory.failing:
+                log.warning("%s: a freeze failed, and the last good model serves: %s", self._name, error)
+            memory.failing = True
+        else:
+            if memory.failing:
+                log.info("%s: freezes work again", self._name)
+            memory.frozen, memory.failing = frozen, False
+            memory.freezes += 1
+        if ring.last >= memory.next_refit and memory.refitting is None:
+            memory.next_refit = ring.last + min(age, REFIT_STEPS)
+            memory.refitting = ring
+            self._job = self._runtime.workshop.submit(refit, ring, model)
+
+    def _collect_refit(self, memory: Memory) -> None:
+        if memory.refitting is None:
+            return
+        try:
+            if self._job is None:  # requested before a restart
+                self._job = self._runtime.workshop.submit(refit, memory.refitting, self._settings.model)
+            if not (self._wait or self._job.done()):
+                return
+            for name, network in self._job.result().items():
+                memory.refitted[name] = Network(*(array.astype(np.float32) for array in network))
+        except Exception as error:
+            memory.freezes_failed += 1
+            memory.next_refit = min(memory.next_refit, memory.ring.last + FIRST_REFIT_STEPS)
+            log.warning("%s: a refit failed, and the last good one serves: %s", self._name, error)
+        memory.refitting = self._job = None
+
+    def _assemble(
+        self, ring: Ring, seen: Features, members: tuple[str, ...], networks: dict[str, Network], blend: Blend
+    ) -> Frozen:
+        weights = Weights(
+            *side_by_side([networks.get(member) for member in members], input_count(seen)),
+            on_factory=np.array([[member != "persistence"] for member in members], np.float32),
+            shares=blend.shares(),
+            widths=blend.widths(),
+        )
+        frozen = Frozen("blend", ring.columns, members, weights, ring.last)
+        name = self._settings.model.name
+        return frozen if name == "blend" else frozen.only(name)
+
+
+def _features(ring: Ring, columns: tuple[str, ...]) -> Features:
+    return features(
+        ring.values[None, : len(columns), -WINDOW:], columns, np.array([ring.last * STEP_SECONDS])
+    )

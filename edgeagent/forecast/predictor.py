@@ -1,0 +1,127 @@
+"""The frozen predictor: features in, every member's median and the blend's interval out.
+
+Each learner fits only what the factory model gets wrong at its station. A learner that knows nothing
+therefore repeats the factory model, and the ridge pulls it back there.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from edgeagent.forecast.factory import factory_quantiles, shipped_weights
+from edgeagent.forecast.features import PM25_FEATURES, Features, Floats
+from edgeagent.forecast.settings import HORIZONS
+from edgeagent.forecast.trace import Tensor
+from edgeagent.models import Network
+from edgeagent.readings import QUANTITIES
+
+CEILING = QUANTITIES["pm25"].highest
+_TAILS = PM25_FEATURES + 3
+# The factory's data is hourly, so what the last minutes mean is set here: the air wanders on from where the
+# hour ended, not from its mean. The features are four times the change of z.
+_TAIL_PULL = np.asarray(np.outer([0.3, 0.3, 0], 0.3 + 0.7 * 0.6 ** np.arange(HORIZONS)) / 4, np.float32)
+_SUMMARY = np.eye(HORIZONS, dtype=np.float32)[:, [0, 2, 5, 8, 11, 15, 19, 23]]
+
+
+class Start(NamedTuple):
+    """The factory model's forecast, as changes of z [batch, horizon], and the learners' inputs."""
+
+    median: Tensor
+    below: Tensor
+    above: Tensor
+    inputs: Tensor
+
+
+class Weights(NamedTuple):
+    """All that differs between stations. The members' networks stand side by side."""
+
+    direct: Floats
+    hidden: Floats
+    bias: Floats
+    readout: Floats
+    intercept: Floats
+    on_factory: Floats
+    """[member, 1]: 1 where the member corrects the factory model, 0 for persistence."""
+    shares: Floats
+    """[member, horizon]"""
+    widths: Floats
+    """[2, horizon]: factors on the factory model's distances to its low and high quantile."""
+
+
+class Frozen(NamedTuple):
+    """A predictor as it serves from one freeze to the next."""
+
+    model: str
+    columns: tuple[str, ...]
+    members: tuple[str, ...]
+    weights: Weights
+    index: int
+    """The step at which it was frozen."""
+
+    def only(self, member: str) -> "Frozen":
+        """The same predictor with all the weight on one member."""
+        shares = np.zeros_like(self.weights.shares)
+        shares[self.members.index(member)] = 1
+        return self._replace(model=member, weights=self.weights._replace(shares=shares))
+
+
+def start(features: Tensor) -> Start:
+    """Run the factory model."""
+    own = features[:, :PM25_FEATURES]
+    quantiles = factory_quantiles(shipped_weights(), own)
+    median = quantiles[:, HORIZONS : 2 * HORIZONS]
+    below = np.maximum(median - quantiles[:, :HORIZONS], 0.005)
+    above = np.maximum(quantiles[:, 2 * HORIZONS :] - median, 0.005)
+    median = median + features[:, PM25_FEATURES:_TAILS] @ _TAIL_PULL
+    inputs = np.concatenate([median @ _SUMMARY, 0.5 * own, features[:, PM25_FEATURES:]], axis=1)
+    return Start(median, below, above, inputs)
+
+
+def input_count(features: Features) -> int:
+    """How many inputs the learners get from these features."""
+    return int(_SUMMARY.shape[1] + features.values.shape[1])
+
+
+def predict(features: Tensor, scale: Tensor, offset: Tensor, *arrays: Tensor) -> tuple[Tensor, Tensor]:
+    """Return [batch, (low, median, high), horizon] and [batch, member, horizon], in µg/m³."""
+    weights = Weights(*arrays)
+    batch = features.shape[0]
+    median, below, above, inputs = start(features)
+    nodes = np.tanh(inputs @ weights.hidden + weights.bias)
+    corrections = inputs @ weights.direct + nodes @ weights.readout + weights.intercept
+    change = median.reshape(batch, 1, HORIZONS) * weights.on_factory
+    change = change + np.minimum(np.maximum(corrections, -2), 2).reshape(batch, -1, HORIZONS)
+    scale, offset = scale.reshape(batch, 1, 1), offset.reshape(batch, 1, 1)
+    members = _in_range(scale * np.exp(change) - offset)
+    blend = _in_range(np.add.reduce(members * weights.shares, axis=1, keepdims=True))
+    reach = np.exp(np.concatenate([below, above], axis=1).reshape(batch, 2, HORIZONS) * weights.widths)
+    low = np.minimum((blend + offset) / reach[:, :1] - offset, blend)
+    high = np.maximum((blend + offset) * reach[:, 1:] - offset, blend)
+    return _in_range(np.concatenate([low, blend, high], axis=1)), members
+
+
+def side_by_side(networks: Sequence[Network | None], inputs: int) -> tuple[Floats, ...]:
+    """Join the members' networks into the first five `Weights`. None corrects nothing.
+
+    A network that was fitted before a column appeared ignores the new inputs.
+    """
+    nodes = sum(len(network.bias) for network in networks if network is not None)
+    targets = len(networks) * HORIZONS
+    shapes = ((inputs, targets), (inputs, nodes), (nodes,), (nodes, targets), (targets,))
+    direct, hidden, bias, readout, intercept = (np.zeros(shape, np.float32) for shape in shapes)
+    first = 0
+    for member, network in enumerate(networks):
+        if network is not None:
+            own = slice(member * HORIZONS, (member + 1) * HORIZONS)
+            own_nodes = slice(first, first := first + len(network.bias))
+            direct[: len(network.direct), own] = network.direct
+            hidden[: len(network.hidden), own_nodes] = network.hidden
+            bias[own_nodes] = network.bias
+            readout[own_nodes, own] = network.readout
+            intercept[own] = network.offset
+    return direct, hidden, bias, readout, intercept
+
+
+def _in_range(pm25: Tensor) -> Tensor:
+    return np.minimum(np.maximum(pm25, 0), CEILING)

@@ -1,0 +1,80 @@
+"""Serving with onnxruntime.
+
+All stations share one session, and a station's frozen weights are its inputs. A freeze then costs a solve
+and a check, and the daemon needs neither the onnx package nor a session for each station.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import onnxruntime
+
+from edgeagent.forecast.features import Features, Floats
+from edgeagent.forecast.predictor import Weights, predict
+from edgeagent.forecast.settings import HORIZONS
+from edgeagent.forecast.trace import trace
+from edgeagent.forecast.workshop import Workshop
+
+_INPUTS: Mapping[str, Sequence[int | str]] = {
+    "features": ("batch", "features"),
+    "scale": ("batch", 1),
+    "offset": ("batch", 1),
+    "direct": ("inputs", "targets"),
+    "hidden": ("inputs", "nodes"),
+    "bias": ("nodes",),
+    "readout": ("nodes", "targets"),
+    "intercept": ("targets",),
+    "on_factory": ("members", 1),
+    "shares": ("members", HORIZONS),
+    "widths": (2, HORIZONS),
+}
+
+
+class FreezeError(Exception):
+    """An ONNX model does not give NumPy's numbers."""
+
+
+def open_session(model: bytes) -> Any:
+    """A session on one thread: a pool would spin for longer than these models take."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.enable_cpu_mem_arena = False
+    options.enable_mem_pattern = False  # it keeps a plan for every shape that it has seen
+    options.log_severity_level = 3
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def require_agreement(served: Floats, expected: Floats) -> None:
+    """Raise FreezeError unless the two agree to float32's accuracy. NaN agrees with nothing."""
+    if not (np.abs(served - expected) <= 0.02 + 1e-4 * expected).all():
+        raise FreezeError(f"onnxruntime and NumPy differ by {np.abs(served - expected).max():g} µg/m³")
+
+
+def serving_model() -> bytes:
+    """The predictor as an ONNX model that takes its weights as inputs."""
+    from edgeagent_export.model import serialize  # imports onnx, which only the worker should hold
+
+    inputs = {name: (np.float32, shape) for name, shape in _INPUTS.items()}
+    outputs = {"points": ("batch", 3, HORIZONS), "medians": ("batch", "members", HORIZONS)}
+    return serialize(trace(predict, inputs, outputs), {})
+
+
+class Runtime:
+    """The session and the workshop that the stations of one process share."""
+
+    def __init__(self, workshop: Workshop) -> None:
+        self.workshop = workshop
+        self._session = open_session(workshop.submit(serving_model).result())
+
+    def serve(self, features: Features, weights: Weights) -> tuple[Floats, Floats]:
+        """Return [(low, median, high), horizon] and [member, horizon] for one row of features."""
+        points, members = self._session.run(None, dict(zip(_INPUTS, (*features, *weights), strict=True)))
+        return points[0], members[0]
+
+    def check(self, features: Features, weights: Weights) -> None:
+        """Raise FreezeError unless the weights are finite and serve as NumPy computes them."""
+        if not all(np.isfinite(array).all() for array in weights):
+            raise FreezeError("the weights are not finite")
+        for served, expected in zip(self.serve(features, weights), predict(*features, *weights), strict=True):
+            require_agreement(served, expected[0])

@@ -1,0 +1,107 @@
+"""Record NumPy code as a list of ONNX operations, so that features and predictors are written once.
+
+A function that uses only what `Symbol` supports runs at full speed on arrays, and on symbols it leaves
+the plain data that `edgeagent_export` turns into a model. The first axis is always the batch.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from edgeagent_export.graph import Graph, Operation
+
+Tensor = Any
+"""A NumPy array, or a `Symbol` that stands for one."""
+
+_UFUNCS = {
+    "add": "Add",
+    "subtract": "Sub",
+    "multiply": "Mul",
+    "divide": "Div",
+    "floor_divide": "Div",  # of positive integers only
+    "remainder": "Mod",
+    "matmul": "MatMul",
+    "absolute": "Abs",
+    "exp": "Exp",
+    "log": "Log",
+    "sqrt": "Sqrt",
+    "tanh": "Tanh",
+    "sin": "Sin",
+    "cos": "Cos",
+    "maximum": "Max",
+    "minimum": "Min",
+    "greater": "Greater",
+}
+_REDUCTIONS = {"maximum": "ReduceMax", "minimum": "ReduceMin"}
+_END = np.iinfo(np.int64).max
+
+
+class Symbol(np.lib.mixins.NDArrayOperatorsMixin):
+    """A tensor of a graph that is being recorded."""
+
+    shape = (0,)  # to ONNX's Reshape, 0 means "as in the input"
+
+    def __init__(self, graph: Graph, name: str) -> None:
+        self._graph = graph
+        self.name = name
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> "Symbol":
+        if method == "reduce":
+            axes, keepdims = [options["axis"]], int(options["keepdims"])
+            if ufunc is np.add:  # in opset 17, only the sum takes its axes as an input
+                return self._record("ReduceSum", *inputs, np.array(axes), keepdims=keepdims)
+            return self._record(_REDUCTIONS[ufunc.__name__], *inputs, axes=axes, keepdims=keepdims)
+        return self._record(_UFUNCS[ufunc.__name__], *inputs)
+
+    def __array_function__(self, function: Any, _: Any, args: Any, options: Any) -> "Symbol":
+        match function.__name__:
+            case "concatenate":
+                return self._record("Concat", *args[0], axis=options["axis"])
+            case "where":
+                return self._record("Where", *args)
+            case "take":
+                table, indices = args
+                return self._record("Gather", table, indices, axis=options["axis"])
+        raise NotImplementedError(f"numpy.{function.__name__} cannot be recorded")
+
+    def __getitem__(self, key: tuple[slice, ...]) -> "Symbol":
+        starts = np.array([part.start or 0 for part in key])
+        ends = np.array([_END if part.stop is None else part.stop for part in key])
+        return self._record("Slice", self, starts, ends)
+
+    def reshape(self, *shape: int) -> "Symbol":
+        return self._record("Reshape", self, np.array(shape))
+
+    def transpose(self, *axes: int) -> "Symbol":
+        return self._record("Transpose", self, perm=list(axes))
+
+    def _record(self, operator: str, *inputs: Any, **attributes: Any) -> "Symbol":
+        operations = self._graph.operations
+        output = f"t{len(operations)}"
+        operations.append(Operation(operator, [self._name(value) for value in inputs], output, attributes))
+        return Symbol(self._graph, output)
+
+    def _name(self, value: Any) -> str:
+        if isinstance(value, Symbol):
+            return value.name
+        constants = self._graph.constants
+        for name, known in constants.items():
+            if known is value:
+                return name
+        name = f"c{len(constants)}"
+        constants[name] = np.array(value, np.float32) if type(value) in (int, float) else np.asarray(value)
+        return name
+
+
+def trace(
+    function: Callable[..., Sequence[Tensor]],
+    inputs: Mapping[str, tuple[type, Sequence[int | str]]],
+    outputs: Mapping[str, Sequence[int | str]],
+) -> Graph:
+    """Record `function`, called with one symbol for each input. Outputs are float32."""
+    graph = Graph(dict(inputs), dict(outputs), {}, [])
+    results = function(*(Symbol(graph, name) for name in inputs))
+    for name, result in zip(outputs, results, strict=True):
+        graph.operations.append(Operation("Identity", [result.name], name, {}))
+    return graph
