@@ -1,8 +1,8 @@
 """History files, as tools export them and people save them, to readings.
 
-`splitting` turns a file into `tables` of text. `headers` and `labels` say what their columns hold, and
-`choice` picks among rivals. `sources` reads those into series, through `times`, `dates` and `numbers`.
-`stations` says whose each series is, and `history` merges them.
+`splitting` turns a file into `tables` of text. `headers` and `labels` say what their columns hold,
+`owners` whose each row is, and `choice` picks among rival columns. `sources` reads those into series,
+through `times`, `dates` and `numbers`. `stations` groups the series, and `history` merges each group.
 """
 
 from edgeagent.sensors.files.history import History, read_history

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from edgeagent.errors import UsageError
-from edgeagent.sensors.files.headers import Meaning
+from edgeagent.sensors.files.headers import Meaning, key
 from edgeagent.sensors.files.notes import Notes, listed
 from edgeagent.sensors.files.stations import node_of
 from edgeagent.sensors.files.tables import Rows, Table
@@ -33,7 +33,7 @@ def choose(table: Table, sources: list[Source], notes: Notes) -> dict[str, list[
         best = _best(table, rivals, node)
         if quantity == "pm25" and best:
             node = node_of(best[0].meaning.device)
-        if is_pair(best) or len({(source.label, source.column) for source in best}) == 1:
+        if is_pair(best) or len({(key(source.label), source.column) for source in best}) == 1:
             chosen[quantity] = best
         elif best and _are_copies(table, best):
             chosen[quantity] = best[:1]

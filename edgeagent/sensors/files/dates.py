@@ -21,7 +21,7 @@ from edgeagent.sensors.files.notes import Notes, quoted
 from edgeagent.sensors.files.options import DateOrder
 
 DAY = 86400
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC).replace(tzinfo=None)
+EPOCH = datetime(1970, 1, 1)  # noqa: DTZ001 (wall clocks count from here too)
 CLOCK = re.compile(
     r"(?<![\d:])(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,]\d+)?)?(?:\s*([ap])\.?m\b\.?)?", re.IGNORECASE | re.ASCII
 )

@@ -29,6 +29,8 @@ _LABELS = (
 _VALUES = ("rawconc", "value", "state", "samplemeasurement", "concentration", "reading", "mean")
 _UNITS = ("unit", "units", "concunit", "unitofmeasurement", "unitsofmeasure", "uom")
 _VERDICTS = ("qcname", "qc", "qcflag", "quality", "validity", "valid", "isvalid", "flag", "status")
+_SERIES_NAMES = ("measurement", "name")
+_INFLUX_OWN = ("", "result", "table", "start", "stop", "time", "value", "field")
 _TIME_PARTS = ("year", "month", "day", "hour", "minute", "second")
 _TIME = re.compile(
     r"time|date|^(ts|dt|utc|local|epoch|when|start|from|hour|day)$|^(created|recorded|measured|received)"
@@ -39,9 +41,10 @@ _NOT_TIME = re.compile(r"uptime|runtime|^timezone|^validated")
 # Names that only files use: openair's and the UCI sets' wind, and Sensor.Community's particle sizes.
 _ALIASES = {"ws": "wind_speed", "wd": "wind_direction", "p0": "pm1", "p1": "pm10", "p2": "pm25"}
 _AIRROHR = re.compile(r"^(?:sds|sds011|pms|hpm|sps30|npm|sen5x)(?=p[012]$)")
-_PURPLEAIR = re.compile(r"pm25(atm|cf1|alt)[ab]?|sensorindex")
+_PLANTOWER = re.compile(r"pm25(atm|cf1)[ab]?")
 _CHANNEL = re.compile(r"[ _]([ab])$", re.IGNORECASE)
-_QUALIFIER = re.compile(r"raw|corrected|compensated|calibrated|current|measured|ambient|air|atm|cf_?1")
+_QUALIFIER = re.compile(r"(^|_)(raw|corrected|compensated|calibrated|current|measured|atm|cf_?1)$")
+_RAW = re.compile(r"(?<![a-z])raw(?![a-z])", re.IGNORECASE)
 _AGGREGATE = re.compile(r"^(mean|avg|median)[ _]|[ _.](mean|avg|median)$", re.IGNORECASE)
 
 
@@ -71,12 +74,14 @@ class Layout(NamedTuple):
     """For a column of values, the column that gives their unit."""
     places: list[int]
     devices: list[int]
+    tags: list[int]
+    """Columns that may tell two sensors apart."""
     verdict: int | None
 
     def used(self) -> list[int]:
         single = [column for column in (self.value, self.verdict) if column is not None]
         several = [*self.times, *self.time_parts, *self.measures, *self.labels, *self.units.values()]
-        return sorted({*single, *several, *self.places, *self.devices})
+        return sorted({*single, *several, *self.places, *self.devices, *self.tags})
 
     def has_time(self) -> bool:
         return bool(self.times or self.time_parts)
@@ -104,10 +109,12 @@ def meaning_of(label: str) -> Meaning | None:
         return Meaning(alias)
     # AirNow adds the monitor's role after a dash, and databases say how each row was aggregated.
     spellings = (label, re.split(" [-–] ", label)[0], _AGGREGATE.sub("", label))
-    for penalty, spelling in enumerate(spellings):
+    for penalty, spelling in enumerate(dict.fromkeys(spellings)):
         if name := parse_name(re.sub(r"(?i)cf[ _]atm", "atm", spelling)):
-            device = "" if _QUALIFIER.fullmatch(name.device) else name.device
-            return Meaning(name.quantity, name.unit, device, 3 * name.rank + penalty)
+            device = _QUALIFIER.sub("", name.device)
+            return Meaning(
+                name.quantity, name.unit, device, 4 * name.rank + penalty + (not _RAW.search(label))
+            )
     return None
 
 
@@ -147,6 +154,7 @@ def read_header(row: Sequence[str], chosen: Mapping[str, str]) -> Layout:
         _unit_columns(keys, measures, value, columns("unit", _UNITS)),
         columns("station", _PLACES),
         devices,
+        [] if "station" in named else _tags(keys, devices),
         next(iter(columns("verdict", _VERDICTS)), None),
     )
 
@@ -155,6 +163,13 @@ def _names_time(name: str, at: int, measures: Mapping[int, Meaning]) -> bool:
     if not name:
         return at == 0 and bool(measures)  # pandas leaves its index unnamed
     return bool(_TIME.search(name) and not _NOT_TIME.search(name))
+
+
+def _tags(keys: list[str], devices: list[int]) -> list[int]:
+    """In InfluxDB's long form every column of the user's own is a tag."""
+    is_influx = "field" in keys and "value" in keys
+    others = (at for at, k in enumerate(keys) if (k not in _INFLUX_OWN if is_influx else k in _SERIES_NAMES))
+    return list(dict.fromkeys([*devices, *others]))
 
 
 def _time_parts(keys: list[str]) -> list[int]:
@@ -167,29 +182,29 @@ def _time_parts(keys: list[str]) -> list[int]:
 
 
 def _measures(header: list[str], keys: list[str]) -> dict[int, Meaning]:
-    purpleair = any(map(_PURPLEAIR.fullmatch, keys))
+    from_api = _is_purpleair_api(header)
+    purpleair = from_api or any(map(_PLANTOWER.fullmatch, keys))
     measures = {}
     for at, label in enumerate(header):
         channel = _CHANNEL.search(label) if purpleair else None
         stem = label[: channel.start()] if channel else label
-        meaning = Meaning("pm25", rank=5) if key(stem) == "pm25alt" else meaning_of(stem)
+        meaning = Meaning("pm25", rank=8) if key(stem) == "pm25alt" else meaning_of(stem)
         if meaning is None:
             continue
         if channel:
             meaning = meaning._replace(channel=channel[1].lower())
         elif purpleair and f"{keys[at]}b" in keys and f"{keys[at]}a" not in keys:
             meaning = meaning._replace(channel="a")  # the SD card marks only the second channel
-        measures[at] = meaning._replace(unit=meaning.unit or _implied_unit(meaning.quantity, header))
+        if from_api and meaning.quantity == "temperature":
+            meaning = meaning._replace(unit=meaning.unit or "°F")
+        measures[at] = meaning
     return measures
 
 
-def _implied_unit(quantity: str, header: list[str]) -> str | None:
-    """PurpleAir's API and download tool give Fahrenheit. Other Plantower logs say `pm2_5_atm` too."""
-    if quantity != "temperature":
-        return None
-    names = [re.sub(r"[ _]", "_", cell.lower()) for cell in header]
-    stamped = "time_stamp" in names and any(name.startswith("pm2.5") for name in names)
-    return "°F" if stamped or "sensor_index" in names else None
+def _is_purpleair_api(header: list[str]) -> bool:
+    """Whether PurpleAir's API or download tool wrote this. Other Plantower logs say `pm2_5_atm` too."""
+    names = [cell.lower().replace(" ", "_") for cell in header]
+    return "sensor_index" in names or ("time_stamp" in names and any(n.startswith("pm2.5_") for n in names))
 
 
 def _unit_in_brackets(label: str, quantity: str) -> str | None:

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterable
-from itertools import pairwise
 from pathlib import Path
 
 import msgspec
@@ -17,8 +16,10 @@ from edgeagent.sensors.files.notes import Notes, counted, listed, quoted
 from edgeagent.sensors.files.options import FileOptions
 from edgeagent.sensors.files.sources import TableReader
 from edgeagent.sensors.files.splitting import read_tables
-from edgeagent.sensors.files.stations import Series, clean_name, clean_sensor, group_by_station
+from edgeagent.sensors.files.stations import Series, clean_name, clean_sensor, group_by_station, overlap
 from edgeagent.sensors.files.tables import MAX_CELLS, Allowance
+
+MAX_FILE_NOTES = 200
 
 _SUFFIX = re.compile(r"(?<=.)(\.(csv|tsv|tab|txt|dat|log))?(\.gz)?$", re.IGNORECASE)
 _SLOTS = MAX_CELLS  # no second can have more values
@@ -98,11 +99,7 @@ def _one_station(series: list[Series], name: str, notes: Notes) -> list[Series]:
     grouped = group_by_station((each for each in series if not each.sensor.file), notes)
     named = [name] if name in grouped else list(grouped)
     # Stations that follow one another in time are one, renamed. Those that overlap are not.
-    spans = sorted(
-        (min(each.times.min() for each in grouped[other]), max(each.times.max() for each in grouped[other]))
-        for other in named
-    )
-    if any(later[0] <= earlier[1] for earlier, later in pairwise(spans)):
+    if overlap(np.concatenate([each.times for each in grouped[other]]) for other in named):
         raise UsageError(
             f"the files hold several stations: {listed(named)}; give --station one of these names"
         )
@@ -128,7 +125,8 @@ def _distinct(series: list[Series]) -> tuple[NDArray[np.int64], NDArray[np.float
 def _readings(name: str, series: list[Series], notes: Notes) -> list[Reading]:
     by_quantity = {q: own for q in QUANTITIES if (own := [each for each in series if each.quantity == q])}
     columns = {quantity: _distinct(own) for quantity, own in by_quantity.items()}
-    slots = np.unique(np.concatenate([own for own, _ in columns.values()]))
+    slots = np.sort(np.concatenate([filled for filled, _ in columns.values()]))
+    slots = slots[np.diff(slots, prepend=-1) > 0]
     rows: list[dict[str, float]] = [{} for _ in range(len(slots))]
     for quantity, (filled, values) in columns.items():
         distinct, which = np.unique(values, return_inverse=True)
@@ -158,7 +156,10 @@ def _file_notes(files: dict[Path, Notes]) -> list[str]:
     for path, notes in files.items():
         for line in notes.lines():
             sources.setdefault(line, []).append(path)
-    return [
+    lines = [
         f"{first.name}{f' and {len(others)} more' if others else ''}: {line}"
         for line, (first, *others) in sources.items()
     ]
+    if len(lines) > MAX_FILE_NOTES:
+        lines[MAX_FILE_NOTES:] = [f"and {len(lines) - MAX_FILE_NOTES:,} more such notes"]
+    return lines

@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from edgeagent.sensors.files.notes import quoted
 from edgeagent.sensors.units import SAME, conversion, measure
 
 _CELL = re.compile(r"([+-]?(?:\d{1,3}(?:[ ']\d{3})+[.,]?\d*|[.,]?\d[\d.,]*)(?:[eE][+-]?\d+)?) ?(\D.*)?", re.A)
+_SIMPLE = re.compile(r"-?[0-9]+\.?[0-9]*")
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 _SPELLINGS = {
     ".": re.compile(r"[+-]?(?:[1-9]\d{0,2}(?:[, ']\d{3})+|\d*)(?:\.\d*)?(?:[eE][+-]?\d+)?"),
@@ -61,6 +63,15 @@ def _marks(digits: str) -> list[str]:
     return [mark for mark, spelling in _SPELLINGS.items() if digits and spelling.fullmatch(digits)]
 
 
+def _number(cell: str, mark: str) -> tuple[float, str] | None:
+    """A cell's number and its own unit. `mark` counts only if the cell could have either."""
+    if mark == "." and _SIMPLE.fullmatch(cell):
+        return float(cell), ""
+    digits, unit = _split(cell)
+    marks = _marks(digits)
+    return (float(digits.translate(_TO_PLAIN[mark if mark in marks else marks[0]])), unit) if marks else None
+
+
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The decimal mark that some distinct cells show, if nearly all that show one agree."""
     shown = Counter(marks[0] for cell in cells if len(marks := _marks(_split(cell)[0])) == 1)
@@ -69,27 +80,21 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 
 def read_values(cells: list[str], quantity: str, unit: str | None, mark: str | None) -> Values:
     """Read cells in `unit`, unless they give their own. `mark` settles those that could have either mark."""
-    parts = {cell: _split(cell) for cell in dict.fromkeys(cells)}
-    mark = mark or _mark_by_range([digits for digits, _ in parts.values()], quantity, unit)
-    numbers = {}
-    for cell, (digits, _) in parts.items():
-        marks = _marks(digits)
-        if marks:
-            numbers[cell] = float(digits.translate(_TO_PLAIN[mark if mark in marks else marks[0]]))
-    evident = None if unit else _evident_unit(quantity, [n for c, n in numbers.items() if not parts[c][1]])
-    values, causes = dict.fromkeys(parts, math.nan), {}
-    conversions = {own: conversion(quantity, own or unit or evident) for _, own in set(parts.values())}
-    for cell, (_, own) in parts.items():
-        convert = conversions[own]
-        result: float | str
-        if cell in numbers and convert:
-            result = measure(quantity, numbers[cell], convert)
-        elif cell in numbers and not own:
-            result = f"unknown unit {quoted(str(unit))}, which --unit {quantity}=UNIT overrides"
-        elif quantity == "wind_direction" and cell.strip().upper() in _POINTS:
+    values = dict.fromkeys(cells, math.nan)
+    mark = mark or _mark_by_range([_split(cell)[0] for cell in values], quantity, unit)
+    numbers = {cell: found for cell in values if (found := _number(cell, mark))}
+    evident = None if unit else _evident_unit(quantity, [n for n, own in numbers.values() if not own])
+    conversion_from = cache(lambda own: conversion(quantity, own or unit or evident))
+    causes = {}
+    for cell in values:
+        number, own = numbers.get(cell, (math.nan, ""))
+        result: float | str = "not_a_number"
+        if quantity == "wind_direction" and cell.strip().upper() in _POINTS:
             result = 22.5 * _POINTS.index(cell.strip().upper())
-        else:
-            result = "not_a_number"
+        elif convert := conversion_from(own):
+            result = measure(quantity, number, convert)
+        elif not own:
+            result = f"unknown unit {quoted(str(unit))}, which --unit {quantity}=UNIT overrides"
         if not isinstance(result, str):
             values[cell] = result + 0.0  # never -0
         elif cell.strip():

@@ -1,7 +1,6 @@
 """A table's series: for each sensor in it, the best column of each quantity, read and timed."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain
@@ -17,12 +16,13 @@ from edgeagent.sensors.files.labels import Labels
 from edgeagent.sensors.files.notes import Notes, counted, listed, quoted
 from edgeagent.sensors.files.numbers import decimal_mark, read_values
 from edgeagent.sensors.files.options import FileOptions
-from edgeagent.sensors.files.stations import Sensor, Series
+from edgeagent.sensors.files.owners import sources_by_sensor
+from edgeagent.sensors.files.stations import Series
 from edgeagent.sensors.files.tables import Rows, Table
 from edgeagent.sensors.files.times import Times
 from edgeagent.sensors.units import SAME, conversion
 
-_REJECTED = {"invalid", "missing", "suspect", "bad", "rejected", "error", "fault"}
+_REJECTED = {"invalid", "missing", "suspect", "rejected", "error", "fault"}
 _DENIALS = {"false", "no", "n", "f", "0"}
 _CAUSES = {"not_a_number": "not a number", "sentinel": "a code for no value", "out_of_range": "out of range"}
 
@@ -47,11 +47,12 @@ class TableReader:
             return
         times = Times(self._table, self._options, self._notes)
         used: dict[str, list[str]] = {quantity: [] for quantity in QUANTITIES}
-        for sensor, sources in self._sources(self._valid(times.rows)).items():
-            for source, values, label in self._read(choose(self._table, sources, self._notes), times):
+        owned = sources_by_sensor(self._table, self._labels, times, self._valid(times.rows), self._notes)
+        for sensor, sources in owned.items():
+            for source, values, labels in self._read(choose(self._table, sources, self._notes), times):
                 known = ~np.isnan(values)
                 if known.any():
-                    used[source.meaning.quantity] += label
+                    used[source.meaning.quantity] += labels
                     moments = times.of(source.rows, source.column)
                     yield Series(sensor, source.meaning.quantity, moments[known], values[known])
         if origins := [f"{quantity} from {listed(labels)}" for quantity, labels in used.items() if labels]:
@@ -71,35 +72,6 @@ class TableReader:
             else:
                 keep[members] = True
         return np.flatnonzero(keep)
-
-    def _sources(self, rows: Rows) -> dict[Sensor, list[Source]]:
-        layout, table = self._layout, self._table
-        places, devices = (
-            [at for at in columns if at not in self._labels.naming and any(table.columns[at])][:1]
-            for columns in (layout.places, layout.devices)
-        )
-        if places or devices:
-            self._notes.remark(f"station from {listed(layout.header[at] for at in places + devices)}")
-        sources: dict[Sensor, list[Source]] = {}
-        skipped: Counter[str] = Counter()
-        for texts, members in table.groups(places + devices, rows).items():
-            sensor = Sensor(texts[0] if places else "", texts[-1] if devices else "")
-            sources.setdefault(sensor, []).extend(
-                Source(layout.header[at], meaning, at, members) for at, meaning in layout.measures.items()
-            )
-            if layout.value is None:
-                continue
-            for labels, labelled in table.groups(layout.labels, members).items():
-                label, meaning = self._labels.meanings[labels]
-                if meaning is None:
-                    skipped[label] += len(labelled)
-                    continue
-                shared = meaning.rank < 0 and meaning.quantity != "pm25"
-                owner = sensor._replace(entity=meaning.device, shared=shared)
-                sources.setdefault(owner, []).append(Source(label, meaning, layout.value, labelled))
-        if skipped:
-            self._notes.remark(f"skipped {counted(skipped.total(), 'row')} of {listed(skipped) or 'no name'}")
-        return sources
 
     def _read(
         self, chosen: dict[str, list[Source]], times: Times

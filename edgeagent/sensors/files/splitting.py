@@ -9,6 +9,7 @@ import io
 import re
 import zlib
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
@@ -25,6 +26,7 @@ MAX_TABLES = 200
 MAX_HEADER_LINE = 100
 
 _DELIMITERS = ",;\t|"
+_DATED = re.compile(r"^\d\d\W|\d:\d\d|\b(19|20)\d\d\b")
 _DIGITS = re.compile(r"[+-]?\d[\d\s.,:/TZ+-]*")
 
 
@@ -49,9 +51,7 @@ def read_tables(path: Path, options: FileOptions, allowance: Allowance, notes: N
 
 
 def _lines(text: TextIO, allowance: Allowance) -> Iterator[str]:
-    number = 0
-    while line := text.readline(MAX_LINE_LENGTH + 1):
-        number += 1
+    for number, line in enumerate(iter(partial(text.readline, MAX_LINE_LENGTH + 1), ""), 1):
         if len(line) > MAX_LINE_LENGTH:
             raise EdgeagentError(f"line {number} is longer than {MAX_LINE_LENGTH:,} characters: is this CSV?")
         allowance.spend("lines", 1)
@@ -107,6 +107,7 @@ class _Splitter:
         if len(self._tables) > MAX_TABLES:
             raise EdgeagentError(f"more than {MAX_TABLES} different headers")
         self._table = self._tables[tuple(header)]
+        self._full_width = len(header)
         self._width = max(at for at, cell in enumerate(layout.header) if cell) + 1
 
     def take(self, row: list[str], line: int, last_line: int) -> None:
@@ -120,7 +121,7 @@ class _Splitter:
         if len(row) > self._width and "".join(row[self._width :]).strip():
             self._overlong.append(line)
             return
-        if missing := max(len(self._table.layout.header) - len(row), 0):
+        if (missing := self._full_width - len(row)) > 0:
             if row[0].startswith("#"):
                 return
             if len(row) < self._width:
@@ -137,7 +138,7 @@ class _Splitter:
             return True
         if row[0].startswith("#"):
             return True
-        if len(row) > MAX_COLUMNS or any(cell[:2].isdigit() for cell in row):
+        if len(row) > MAX_COLUMNS or any(map(_DATED.search, row)):
             return False
         layout = read_header(row, self._options.columns)
         has_time = layout.time_parts or any(layout.header[at] for at in layout.times)

@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +17,11 @@ from numpy.typing import NDArray
 from edgeagent.sensors.files.notes import Notes, listed, quoted
 from edgeagent.sensors.files.writer import unguard_formula
 
-_CHIP = re.compile(r"(?:^|_)(?:bm[ep]|sht|scd|sen|sps|sds|pms|dht|aht|htu|hdc|si)[a-z]?\d+[a-z]?\d*(?=_|$)")
+_CHIP = re.compile(
+    r"(?:^|_)(?:aht|am|bm[ep]|dht|dps|ds|hdc|hm|htu|lps|mhz|pms|scd|sds|sen|sht|si|sps)[a-z]?\d+[a-z]?\d*(?=_|$)"
+)
 _FORMATTED_ID = re.compile(r"(\d+|\d{1,3}(?:[,. ]\d{3}){1,2})(?:[.,]0)?")  # as a spreadsheet may leave 3659
+_AIR = re.compile(r"(?:(?:^|_)(?:air|ambient))+$")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
@@ -62,9 +66,18 @@ def clean_sensor(sensor: Sensor, file: str) -> Sensor:
     return Sensor(place, device, entity, sensor.shared, "" if place or device or entity else file)
 
 
+def overlap(records: Iterable[NDArray[np.float64]]) -> bool:
+    """Whether any two sets of times cover a moment in common."""
+    spans = sorted((times.min(), times.max()) for times in records)
+    return any(later[0] <= earlier[1] for earlier, later in pairwise(spans))
+
+
 def node_of(device: str) -> str:
-    """A device's name without those of its chips, which differ between the entities of one ESPHome node."""
-    return _CHIP.sub("", device).strip("_")
+    """A device's name without the words that differ between its entities.
+
+    Those are an ESPHome node's chips, and an `air` that `hall_air_temperature` gives to the quantity.
+    """
+    return _AIR.sub("", _CHIP.sub("", device)).strip("_")
 
 
 def group_by_station(series: Iterable[Series], notes: Notes) -> dict[str, list[Series]]:
@@ -118,7 +131,7 @@ def _mend_slips(stations: dict[str, list[Series]], notes: Notes) -> None:
 
 def _ties(sensor: Sensor) -> list[tuple[str, ...]]:
     """What two sensors of one station may have in common, closest first. The last needs the user's word."""
-    site = (sensor.place, sensor.file, "" if sensor.place else sensor.device)
+    site = (sensor.place, sensor.file, "" if sensor.place else node_of(sensor.device.lower()))
     node = node_of(sensor.entity)
     return [("device", *site, sensor.device, sensor.entity), ("node", *site, node), ("site", *site)]
 
@@ -129,7 +142,8 @@ def _names(owners: list[Sensor]) -> dict[Sensor, str]:
     def short(sensor: Sensor) -> str:
         if sensor.place.isdigit() and sensor.device.isdigit():
             return sensor.device  # Sensor.Community's owners know the sensor's number, not the location's
-        return sensor.place or sensor.entity or sensor.device or sensor.file
+        entity = sensor.entity if node_of(sensor.entity) or not sensor.device else ""
+        return sensor.place or entity or sensor.device or sensor.file
 
     # A file with names alone, such as `convert` writes, continues the station of that name.
     detailed = {owner[:3] for owner in owners if sum(map(bool, owner[:3])) > 1}

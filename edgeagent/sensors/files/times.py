@@ -24,7 +24,7 @@ _PREFERENCE = tuple(
     for pattern in (
         r"^(?!.*(end|stop|to$)).*(utc|gmt)",
         r"^(time|timestamp|datetime|date|lastchanged)$",
-        r"^(?!.*(end|stop|to$|updated|start$)).",
+        r"^(?!to|.*(end|stop|to$|updated|start$)).",
         r"start",
         r"",
     )

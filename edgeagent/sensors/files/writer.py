@@ -3,10 +3,12 @@
 import csv
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import IO
 
 from edgeagent.readings import QUANTITIES, Reading, format_time
 
+_REMEMBERED = 16_384
 # A name that already looks guarded is guarded again, so that undoing it is never a guess.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
@@ -29,10 +31,9 @@ def write_readings(readings: Sequence[Reading], out: IO[str]) -> None:
     writer.writerows(_rows(readings, quantities))
 
 
-def _rows(readings: Iterable[Reading], quantities: list[str]) -> Iterable[list[str]]:
+def _rows(readings: Iterable[Reading], quantities: list[str]) -> Iterable[tuple[str, ...]]:
+    name = lru_cache(_REMEMBERED)(guard_formula)
+    number = lru_cache(_REMEMBERED)(lambda value: "" if value is None else f"{value:.10g}")
     for reading in readings:
-        yield [
-            "" if reading.time is None else format_time(reading.time),
-            guard_formula(reading.station or ""),
-            *["" if value is None else f"{value:.10g}" for value in map(reading.values.get, quantities)],
-        ]
+        time = "" if reading.time is None else format_time(reading.time)
+        yield time, name(reading.station or ""), *map(number, map(reading.values.get, quantities))

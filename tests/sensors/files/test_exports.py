@@ -26,6 +26,20 @@ def test_home_assistant_groups_entities_by_device(read):
     assert "for want of PM2.5: 'roof'" in result.notes
 
 
+@pytest.mark.parametrize(
+    "entities",
+    [
+        ("hall_air_pm_2_5", "hall_air_temperature"),
+        ("node_sds0x1_pm2_5", "node_am2301_temperature"),
+        ("box_raw_pm2_5", "box_temperature", "box_pm2_5"),
+        ("box_pm2_5_2", "box_temperature_2", "box_temperature"),
+    ],
+)
+def test_entities_of_one_device(read, entities):
+    rows = "".join(f"sensor.{entity},{i},{T}\n" for i, entity in enumerate(entities, 1))
+    assert read("entity_id,state,last_changed\n" + rows).values == [{"pm25": 1, "temperature": 2}]
+
+
 def test_entities_can_be_named(read):
     columns = {"pm25": "sensor.patio_pm25", "temperature": "sensor.roof_temperature"}
     assert read(HOME, columns=columns).rows == [f"{T},patio,9,3"]
@@ -46,6 +60,15 @@ def test_influx_tables_with_different_headers(read):
         f",,3,humidity,{T},70,porch\n"
     )
     assert result.rows == [f"{T},porch,12.5,70", f"{T},shed,3,"]
+
+
+@pytest.mark.parametrize("tag", ["_measurement", "floor"])
+def test_an_influx_tag_splits_only_sensors_that_report_side_by_side(read, tag):
+    def export(*rows):
+        return f"_time,_value,_field,{tag}\n" + "".join(f"2025-03-14 {h}:00,1,pm25,{t}\n" for h, t in rows)
+
+    assert list(read(export((10, "up"), (11, "down"), (12, "up"))).stations) == ["down", "up"]
+    assert list(read(export((10, "v1"), (11, "v1"), (12, "v2"))).stations) == ["porch"]
 
 
 def test_home_assistant_through_influx(read):
@@ -86,6 +109,7 @@ def test_airnow_keeps_valid_raw_values(read):
     "header",
     [
         "time_stamp,temperature_a,pm2.5_cf_1_a,pm2.5_alt,pm2.5_atm_a,pm2.5_atm_b",
+        "time_stamp,temperature,pm2.5_cf_1,pm2.5_alt_a,pm2.5_a,pm2.5_b",
         "UTCDateTime,current_temp_f,pm2_5_cf_1,pm2.5_aqi_atm,pm2_5_atm,pm2_5_atm_b",
     ],
 )

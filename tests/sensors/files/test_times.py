@@ -46,6 +46,7 @@ def test_spellings(read, text):
         ("date,year,month,day,hour,minute", "2025-03-14,2025,3,14,15,0"),
         ("Date Local,Time Local,Date GMT,Time GMT", "2025-03-14,10:00,2025-03-14,15:00"),
         ("Local Date/Time,UTC Date/Time", "2025-03-14 10:00,2025-03-14 15:00"),
+        ("To Date,From Date", "2025-03-14 16:00,2025-03-14 15:00"),
         ("end_time,start_time", "2025-03-14 16:00,2025-03-14 15:00"),
         ("timestamp(America/New_York)", "2025-03-14 11:00"),
         ("time,timestamp", f"{T},1741964400"),
