@@ -1,0 +1,33 @@
+"""`edgeagent run`."""
+
+from typing import Any
+
+import click
+
+from edgeagent.cli.options import broker_options, config_option, load_config, state_dir_option, topic_option
+
+
+@click.command()
+@config_option
+@broker_options
+@topic_option
+@state_dir_option
+@click.option(
+    "--clock",
+    type=click.Choice(["live", "replay"]),
+    help="What closes an hour: this machine's clock (the default), or the messages' own times.",
+)
+@click.option("--http", metavar="HOST:PORT", help="Serve the status page there. Off by default.")
+@click.option("--shard", metavar="I/N", help="Serve one of N shares of the stations; I is from 0 to N-1.")
+@click.option("--prefix", metavar="TOPIC", help="Publish under this topic. Default: edgeagent.")
+@click.option(
+    "--agent-id", metavar="ID", help="This agent's id. Default: made once, and kept with the state."
+)
+def command(**flags: Any) -> None:
+    """Run the daemon: readings in, forecasts out."""
+    config = load_config(**flags)
+
+    from edgeagent.service import daemon, logs
+
+    logs.start_logging()
+    daemon.run(config)

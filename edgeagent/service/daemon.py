@@ -1,0 +1,347 @@
+"""The daemon: one thread, one loop.
+
+Each turn reads the network, gives messages and the clock to the stations for a slice of time, saves what must
+be saved, and only then publishes. The wall clock is read for the stations alone; every timer is monotonic.
+"""
+
+import contextlib
+import logging
+import os
+import signal
+import time
+from collections import deque
+from collections.abc import Callable
+
+from edgeagent import __version__
+from edgeagent.errors import EdgeagentError
+from edgeagent.forecast.runtime import Runtime
+from edgeagent.service.backups import Backups
+from edgeagent.service.config import Config, parse_address
+from edgeagent.service.home_assistant import is_birth
+from edgeagent.service.intake import Intake
+from edgeagent.service.link import Link
+from edgeagent.service.logs import Trouble
+from edgeagent.service.model_files import ModelFiles
+from edgeagent.service.monitor import Monitor
+from edgeagent.service.notify import Notifier
+from edgeagent.service.publisher import Publisher, status_message
+from edgeagent.service.roster import Roster
+from edgeagent.service.saver import Saver
+from edgeagent.service.served import Served
+from edgeagent.service.subscriptions import dropped_filters
+from edgeagent.service.web.source import Vitals
+from edgeagent.service.workshop import ProcessWorkshop
+from edgeagent.store.writer import Writer
+
+_SLICE_SECONDS = 0.05
+_IDLE_SECONDS = 0.2
+_BUSY_SECONDS = 0.005
+_CHORE_SECONDS = 0.5
+_BATCH_SECONDS = 0.25
+_FIRST_MODEL_SECONDS = 5.0
+_NO_STATION_SECONDS = 30.0
+_DRAIN_SECONDS = 3.0
+_STOP_SECONDS = 20.0
+
+# After an outage of the agent, a live reading without a time is taken as new, so none may be very old.
+_SESSION_SECONDS = {"live": 3600, "replay": 7 * 86_400}
+
+_log = logging.getLogger(__name__)
+
+
+def run(config: Config) -> None:
+    """Serve until SIGTERM or SIGINT. Raises EdgeagentError if it cannot start, or cannot save at the end."""
+    signals: list[int] = []
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda number, _: signals.append(number))
+    notifier = Notifier()
+    with contextlib.ExitStack() as stack:
+        store = stack.enter_context(Writer(config.state_dir, notifier.alive))
+        store.claim_clock(config.clock)
+        daemon = _Daemon(config, store, notifier, stack)
+        if daemon.load(signals):
+            notifier.ready()
+            while not signals:
+                daemon.turn()
+            notifier.stopping()
+            daemon.stop()
+    _log.info("stopped")
+
+
+def _agent_id(config: Config, store: Writer) -> str:
+    own = store.fact("own_id") or os.urandom(4).hex()
+    # With the shard in it, agents that start from copies of one folder do not evict each other.
+    id = config.agent_id or (own if config.shard == "0/1" else f"{own}-{config.shard.replace('/', 'of')}")
+    for name, value in (("own_id", own), ("agent_id", id), ("prefix", config.prefix)):
+        store.put_fact(name, value)
+    return id
+
+
+class _Daemon:
+    def __init__(
+        self, config: Config, store: Writer, notifier: Notifier, stack: contextlib.ExitStack
+    ) -> None:
+        self._config, self._store, self._notifier = config, store, notifier
+        self._replay = config.clock == "replay"
+        self._id = _agent_id(config, store)
+        home = config.home_assistant
+        self._birth_topic = f"{home.prefix}/status" if home.discovery else None
+        self._filters = list(dict.fromkeys(filter(None, [*config.filters(), self._birth_topic])))
+        self._link = Link(
+            config,
+            f"edgeagent-{self._id}",
+            self._filters,
+            will=status_message(config, self._id, b"offline"),
+            session_seconds=_SESSION_SECONDS[config.clock],
+            shed=not self._replay,
+        )
+        stack.callback(self._link.close)
+        self._saver = Saver(store, config)
+        self._saver.save(time.time())  # the id must last before a broker keeps a session under it
+        self._pulsed = 0.0
+        self._workshop = ProcessWorkshop(config.limits.worker_seconds, self._pause)
+        stack.callback(self._workshop.close)
+        self._models = ModelFiles(store, self._workshop)
+        self._backups = Backups(store)
+        stack.callback(self._backups.cancel)
+        self._publisher = Publisher(config, self._id, self._link, store, self._saver.trouble)
+        runtime = Runtime(self._workshop)
+        self._roster = Roster(config, store, runtime, self._saver, self._publisher, self._models, self._pulse)
+        self._intake = Intake(config, store, self._roster, self._saver)
+        self._monitor = Monitor(self._roster.stations, self._vitals)
+        if config.http:
+            from edgeagent.service.web.server import serve
+
+            _log.info(
+                "status page at %s", stack.enter_context(serve(self._monitor, *parse_address(config.http)))
+            )
+
+        self._broker_trouble: str | None = None
+        self._access = Trouble(_log, "the broker accepts our messages again")
+        self._silence = Trouble(_log, "PM2.5 has arrived")
+        self._connections = 0
+        self._unticked: deque[Served] = deque()
+        self._ticked = 0.0, 0.0
+        self._chores_done = self._saved = self._heard = self._connected = 0.0
+        self._bugs: set[type] = set()
+
+    def load(self, signals: list[int]) -> bool:
+        """Restore the stored stations, unless a signal comes first."""
+        config, ids = self._config, self._roster.stored()
+        self._saver.save(time.time())
+        for id in ids:
+            if signals:
+                return False
+            self._roster.load(id, time.time())
+        self._saver.within()
+        text = "edgeagent %s is agent %s on the %s clock, with %d stations in %s"
+        _log.info(text, __version__, self._id, config.clock, len(ids), config.state_dir)
+        return True
+
+    def turn(self) -> None:
+        self._link.poll(self._patience())
+        self._follow_link()
+        self._take_messages()
+        if not self._replay:
+            self._tick()
+        now, elapsed = time.time(), time.monotonic()
+        if elapsed - self._chores_done >= _CHORE_SECONDS:
+            self._chores_done = elapsed
+            self._do_chores(elapsed)
+        self._workshop.tend()
+        self._models.tend()
+        self._save_and_publish(now, elapsed)
+        self._monitor.answer()
+        self._notifier.alive()
+
+    def stop(self) -> None:
+        """Save every reading, publish what is due, and leave the broker."""
+        link, started = self._link, time.monotonic()
+        while link.inbox:
+            # A replay's backlog may be long. What came at QoS 1, the broker keeps for the next start.
+            if time.monotonic() - started > (_DRAIN_SECONDS if link.inbox.redeliverable else _STOP_SECONDS):
+                break
+            self.turn()
+        self._save(time.time())
+        link.outbox.append(status_message(self._config, self._id, b"offline"))
+        link.flush(_DRAIN_SECONDS)
+        self._take_messages()  # what arrived meanwhile
+        self._save(time.time())
+        link.close()
+        self._publisher.confirm()
+        saved = self._saver.save(time.time(), last=True)
+        self._write_models(lambda: self._models.busy, _STOP_SECONDS)
+        if not saved:
+            raise EdgeagentError("stopped with readings unsaved, since the disk takes no writes")
+
+    def _patience(self) -> float:
+        """How long the next poll may wait."""
+        if self._unticked or (self._link.inbox and not self._throttled()):
+            return 0
+        busy = self._workshop.busy or self._publisher.staged
+        return _BUSY_SECONDS if busy else _IDLE_SECONDS
+
+    def _throttled(self) -> bool:
+        """A replay waits for its forecasts to be confirmed, unless that needs room in the inbox first."""
+        link = self._link
+        return self._replay and self._publisher.congested and not (link.inbox.blocked and link.ready)
+
+    def _take_messages(self) -> None:
+        link, inbox, started = self._link, self._link.inbox, time.monotonic()
+        elapsed = started
+        while inbox and elapsed - started < _SLICE_SECONDS and not self._throttled():
+            message = inbox.take()
+            if self._replay and link.unsent >= self._config.limits.outgoing_messages + 100:
+                message = message._replace(refusal="overflow")
+            if message.topic == self._birth_topic:
+                if is_birth(message.payload, retained=message.retained):
+                    self._publisher.announce(self._roster.stations.values())
+            else:
+                try:
+                    self._intake.receive(message, time.time(), elapsed)
+                except Exception as error:
+                    self._survive(error, f"a message on {message.topic[:100]!r}")
+            self._heard = elapsed = time.monotonic()
+        if not self._replay:
+            self._unticked.extendleft(self._intake.newcomers)
+            link.acknowledge()
+        self._intake.newcomers.clear()
+
+    def _tick(self) -> None:
+        now, started = time.time(), time.monotonic()
+        if not self._unticked and (abs(now - self._ticked[0]) >= 1 or started - self._ticked[1] >= 1):
+            self._ticked = now, started
+            self._unticked.extend(self._roster.stations.values())
+        while self._unticked and time.monotonic() - started < _SLICE_SECONDS:
+            served = self._unticked.popleft()
+            try:
+                if self._roster.stations.get(served.id) is served:
+                    self._roster.tick(served, now)
+            except Exception as error:
+                self._survive(error, f"station {served.id}")
+
+    def _survive(self, error: Exception, what: str) -> None:
+        """One station's bug must not stop the others, nor come back with every redelivery."""
+        self._intake.dropped["error"] += 1
+        if type(error) not in self._bugs:
+            self._bugs.add(type(error))
+            _log.error("%s met a bug in edgeagent; please report this", what, exc_info=error)
+
+    def _save_and_publish(self, now: float, elapsed: float) -> None:
+        publisher, inbox = self._publisher, self._link.inbox
+        if publisher.needs_save:
+            more_to_come = self._unticked or (inbox and not self._throttled())
+            if elapsed - self._saved >= (_BATCH_SECONDS if more_to_come else 2 * _BUSY_SECONDS):
+                self._save(now)
+        elif self._saver.due(now, elapsed) or (self._replay and self._broker_waits(elapsed)):
+            self._save(now)
+        else:
+            if self._replay and not self._saver.unsaved:
+                self._link.acknowledge()
+            publisher.release(self._roster.stations.values())
+
+    def _broker_waits(self, elapsed: float) -> bool:
+        """Whether the broker may be holding messages back until we acknowledge some."""
+        inbox = self._link.inbox
+        if inbox.unacknowledged >= min(500, self._config.limits.waiting_messages // 2):
+            return True
+        if self._link.version < 5:  # it cannot be told our window, and Mosquitto's own is 20
+            return inbox.unacknowledged >= 10 and not inbox
+        return inbox.unacknowledged >= 20 and elapsed - self._heard >= _CHORE_SECONDS
+
+    def _save(self, now: float) -> None:
+        self._write_models(lambda: self._models.first_awaited, _FIRST_MODEL_SECONDS)
+        self._publisher.confirm()
+        fault = self._saver.trouble.text
+        self._saver.save(now)
+        if fault != self._saver.trouble.text:
+            self._roster.unchecked.update(self._roster.stations.values())
+        self._saved = time.monotonic()
+        self._link.acknowledge()  # also after a failure, since forecasts must go on
+        self._publisher.release(self._roster.stations.values())
+
+    def _write_models(self, wanted: Callable[[], bool], seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while wanted() and time.monotonic() < deadline:
+            self._pause()
+            self._workshop.tend()
+            self._models.tend(hurry=True)
+
+    def _follow_link(self) -> None:
+        link = self._link
+        if link.problem and link.problem != self._broker_trouble:
+            self._broker_trouble = link.problem
+            _log.warning("%s. Trying again every few seconds", link.problem)
+        if link.ready and link.connections != self._connections:
+            self._connections, self._connected, self._broker_trouble = (
+                link.connections,
+                time.monotonic(),
+                None,
+            )
+            link.unsubscribe(dropped_filters(self._store.fact("filters"), self._filters))
+            self._store.put_fact("filters", "\n".join(self._filters))
+            self._saver.within()
+            self._publisher.greet(self._roster.stations.values())
+            _log.info(
+                "connected to the broker at %s with MQTT %s",
+                link.broker,
+                "5" if link.version == 5 else "3.1.1",
+            )
+            if link.refused_filters:
+                _log.warning(
+                    "the broker refuses to let us read %s: check its ACL", ", ".join(link.refused_filters)
+                )
+
+    def _do_chores(self, elapsed: float) -> None:
+        link, roster = self._link, self._roster
+        roster.unchecked = {served for served in roster.unchecked if not self._publisher.check_health(served)}
+        if self._publisher.confirm():
+            self._saver.within()
+        if count := link.inbox.overflowed:
+            link.inbox.overflowed = 0
+            self._intake.dropped["overflow"] += count - 1
+            self._intake.refuse("overflow", "", time.time(), elapsed)
+        self._backups.tend()
+        if link.refused_publish:
+            self._access.report(f"the broker refuses our message on {link.refused_publish}: check its ACL")
+        else:
+            self._access.clear()
+        if roster.stations:
+            self._silence.clear()
+        elif link.ready and elapsed - self._connected > _NO_STATION_SECONDS:
+            self._silence.report(
+                "no PM2.5 has arrived on our topics yet: `edgeagent discover` shows what the broker carries"
+            )
+        self._notifier.status(
+            self._problem() or f"serving {len(roster.stations)} stations from {link.broker}"
+        )
+
+    def _problem(self) -> str | None:
+        if not self._link.ready:
+            return self._link.problem or f"connecting to the broker at {self._link.broker}"
+        return self._saver.trouble.text or self._access.text
+
+    def _vitals(self) -> Vitals:
+        dropped = dict(self._intake.dropped)
+        return Vitals(
+            id=self._id,
+            clock=self._config.clock,
+            connected=self._link.ready,
+            problem=self._problem(),
+            messages=self._intake.messages,
+            readings=self._intake.readings,
+            forecasts=self._publisher.forecasts,
+            dropped=dropped | ({"superseded": self._publisher.shed} if self._publisher.shed else {}),
+        )
+
+    def _pulse(self) -> None:
+        """Keep the broker and the watchdog content during long work that is making progress."""
+        if (elapsed := time.monotonic()) - self._pulsed >= _SLICE_SECONDS:
+            self._pulsed = elapsed
+            self._link.poll(0)
+            self._notifier.alive()
+
+    def _pause(self) -> None:
+        """The same while waiting for the worker, whose time is limited."""
+        self._link.poll(_BUSY_SECONDS)
+        self._notifier.alive()
