@@ -43,8 +43,6 @@ class HomeAssistant:
         self._outdoors = outdoors
         self._adviser = Adviser(prefix, outdoors, memory)
         self._stations: set[str] = set()
-        self.birth_topic = None if discovery_prefix is None else f"{discovery_prefix}/status"
-        """Where Home Assistant says that it has started."""
 
     def update(self, forecast: Forecast) -> list[Message]:
         """What to publish beside this forecast: usually nothing, and the device with a station's first."""

@@ -8,7 +8,9 @@ import numpy as np
 from edgeagent.forecast import aqi
 from edgeagent.forecast.message import Forecast, Risk, Skill
 from edgeagent.service.home_assistant import HomeAssistant
+from tests.mosquitto import Client, wait_for
 
+STATUS = "edgeagent/_agent/pi/status"
 ORIGIN = 1772618400  # 2026-03-04T10:00:00Z
 
 
@@ -33,6 +35,16 @@ def forecast(station="porch", *, medians=range(10, 34), current=12.0, risk=0.1, 
 def home(**changes):
     settings = {"agent_id": "pi", "prefix": "edgeagent", "discovery_prefix": "homeassistant", "outdoors": {}}
     return HomeAssistant(**settings | changes)
+
+
+def broker_after(assistant, *forecasts):
+    retained = {STATUS: b"online"}
+    for issued in forecasts:
+        health = {"state": issued.status, "reason": None, "dropped": {}}
+        retained[f"edgeagent/{issued.station}/forecast"] = issued.encode()
+        retained[f"edgeagent/{issued.station}/health"] = json.dumps(health).encode()
+        retained.update(assistant.update(issued))
+    return retained
 
 
 def render(template, payload):
@@ -62,3 +74,18 @@ def _state(entity, retained):
     payload = retained.get(entity["state_topic"])
     state = render(entity.get("value_template"), payload) if payload else "None"
     return "unknown" if state == "None" else state
+
+
+def latest(client):
+    """What a subscriber last saw on each topic that has not been cleared."""
+    return {
+        topic: payload for topic, payload in {m[0]: m[1] for m in list(client.messages)}.items() if payload
+    }
+
+
+def retained_on(broker, login=None):
+    """What a Home Assistant that starts now would be given."""
+    with Client(broker, "#", login=login) as client:
+        client.publish("end", "of what was retained")
+        wait_for(lambda: client.payloads("end"))
+        return {topic: payload for topic, payload, retained in client.messages if retained}

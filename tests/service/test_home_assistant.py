@@ -4,19 +4,7 @@ import re
 import pytest
 
 from edgeagent.service.home_assistant import is_birth, retained_topics
-from tests.service.homes import forecast, home, render, states
-
-STATUS = "edgeagent/_agent/pi/status"
-
-
-def broker_after(assistant, *forecasts):
-    retained = {STATUS: b"online"}
-    for issued in forecasts:
-        health = {"state": issued.status, "reason": None, "dropped": {}}
-        retained[f"edgeagent/{issued.station}/forecast"] = issued.encode()
-        retained[f"edgeagent/{issued.station}/health"] = json.dumps(health).encode()
-        retained.update(assistant.update(issued))
-    return retained
+from tests.service.homes import STATUS, broker_after, forecast, home, render, states
 
 
 def device(assistant, station="porch"):
@@ -81,7 +69,6 @@ def test_later_forecasts_cost_no_message():
 def test_without_discovery_only_advice_is_published():
     assistant = home(discovery_prefix=None)
     assert assistant.update(forecast()) == [("edgeagent/porch/alert", b"OFF")]
-    assert assistant.birth_topic is None
 
 
 def test_ids_follow_the_prefix_and_station_but_not_the_agent():
