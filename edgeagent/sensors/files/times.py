@@ -42,10 +42,7 @@ class Times:
         headers = [table.layout.header[at] for at in columns]
         notes.remark(f"time from {listed(headers) or 'the first column'}")
         zone = _zone_in(headers) or options.timezone
-        distinct = {text: at for at, text in enumerate(dict.fromkeys(texts))}
-        seconds, zoned = parse_times(list(distinct), options.date_order, zone, notes)
-        positions = np.fromiter(map(distinct.__getitem__, texts), np.intp, len(texts))
-        seconds, zoned = seconds[positions], zoned[positions]
+        seconds, zoned = parse_times(texts, options.date_order, zone, notes)
         self.rows: Rows = np.flatnonzero((seconds >= _EARLIEST) & (seconds < _LATEST))
         """The rows that have a usable time."""
         _account_for_losses(table, texts, seconds, notes)
