@@ -9,7 +9,7 @@ from edgeagent.readings import STEP_SECONDS, Reading
 
 
 @click.command("history")
-@click.option("--station", "name", required=True, metavar="ID", help="The station, as `status` lists it.")
+@click.argument("name", metavar="STATION")
 @state_dir_option
 @config_option
 def command(name: str, state_dir: Path | None, config_path: Path | None) -> None:

@@ -10,7 +10,7 @@ from edgeagent.errors import EdgeagentError
 
 
 @click.command("remove")
-@click.option("--station", "name", required=True, metavar="ID", help="The station, as `status` lists it.")
+@click.argument("name", metavar="STATION")
 @yes_option
 @state_dir_option
 @broker_options

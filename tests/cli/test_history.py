@@ -28,7 +28,7 @@ def fill(folder):
 
 def test_it_prints_hourly_means_beside_a_writer_and_leaves_out_faults(tmp_path):
     with fill(tmp_path):
-        result = edgeagent("history", "--station", "porch", "--state-dir", tmp_path)
+        result = edgeagent("history", "porch", "--state-dir", tmp_path)
     assert result.stdout == CSV
     assert "2 hours" in result.stderr
 
@@ -36,11 +36,11 @@ def test_it_prints_hourly_means_beside_a_writer_and_leaves_out_faults(tmp_path):
 def test_import_reads_it_back(tmp_path):
     (tmp_path / "saved.csv").write_text(CSV)
     assert edgeagent("import", tmp_path / "saved.csv", "--state-dir", tmp_path / "new").exit_code == 0
-    assert edgeagent("history", "--station", "porch", "--state-dir", tmp_path / "new").stdout == CSV
+    assert edgeagent("history", "porch", "--state-dir", tmp_path / "new").stdout == CSV
 
 
 def test_an_unknown_station_names_those_there_are(tmp_path):
     fill(tmp_path).close()
-    result = edgeagent("history", "--station", "proch", "--state-dir", tmp_path)
+    result = edgeagent("history", "proch", "--state-dir", tmp_path)
     assert (result.exit_code, result.stdout) == (1, "")
     assert "it has porch" in result.stderr

@@ -11,9 +11,7 @@ def topics_of(station, broker):
 
 
 def remove(daemon, url, *words, input=None):
-    return edgeagent(
-        "remove", "--station", "porch", "--state-dir", daemon.state, "--broker", url, *words, input=input
-    )
+    return edgeagent("remove", "porch", "--state-dir", daemon.state, "--broker", url, *words, input=input)
 
 
 @pytest.fixture
@@ -48,5 +46,5 @@ def test_without_the_broker_the_daemon_clears_the_topics_later(daemon, broker):
 
 
 def test_a_missing_folder_is_not_created(tmp_path):
-    assert edgeagent("remove", "--station", "porch", "--state-dir", tmp_path / "typo", "-y").exit_code == 1
+    assert edgeagent("remove", "porch", "--state-dir", tmp_path / "typo", "-y").exit_code == 1
     assert not (tmp_path / "typo").exists()
