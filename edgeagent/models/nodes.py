@@ -10,12 +10,7 @@ from edgeagent.models.network import Network
 
 def sigmoid(values: Array) -> Array:
     """The logistic function, in a form that cannot overflow."""
-    result = 0.5 * values
-    # In place, because SCN spends most of its time here, on arrays too large for the cache.
-    np.tanh(result, out=result)
-    result += 1
-    result *= 0.5
-    return result
+    return 0.5 + 0.5 * np.tanh(0.5 * values)
 
 
 class Nodes(NamedTuple):
