@@ -94,7 +94,7 @@ def time_ticks(start: float, end: float, zone: tzinfo | None) -> Ticks:
                 midnight.replace(year=midnight.year + month // 12, month=month % 12 + 1, day=1)
                 for month in range(0, months * most + 24, months)
             ]
-            day = "{0:%b %Y}"
+            day = "{0:%b %Y}" if months > 2 else "{0:%b}"
         labels = {when.timestamp(): f"{when:%H:%M}" if when.hour else day.format(when) for when in moments}
         return {position: label for position, label in labels.items() if start <= position <= end}
 
@@ -134,4 +134,23 @@ def draw(
         },
         {round(100 * (1 - level / top), 2): y_format.format(level) for level in levels},
         list({shape.label: shape for shape in reversed(shapes) if shape.label}.values()),
+    )
+
+
+def hindsight_chart(
+    times: Sequence[int], measured: ArrayLike, issued: NDArray[np.floating], horizon: int, zone: tzinfo | None
+) -> Chart:
+    """What was measured, over the (low, median, high) that had been forecast `horizon` hours before."""
+    low, median, high = issued.T
+    shapes = [
+        band("80% interval", "interval", times, low, high),
+        line(f"forecast {horizon} h before", "forecast", times, median),
+        line("measured", "measured", times, measured),
+    ]
+    return draw(
+        f"PM2.5 as forecast {horizon} hours before, and as measured",
+        shapes,
+        x=(times[0], times[-1]),
+        x_ticks=time_ticks(times[0], times[-1], zone),
+        top=ceiling(measured, high, least=10),
     )

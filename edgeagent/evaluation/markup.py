@@ -18,6 +18,7 @@ def environment(*packages: str) -> jinja2.Environment:
     )
     engine.filters.update(
         amount=wording.amount,
+        chance=wording.chance,
         percent=wording.percent,
         ratio=wording.ratio,
         words=wording.words,

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from edgeagent import __version__
 from edgeagent.evaluation.backtest import Backtest
-from edgeagent.evaluation.charts import Chart, band, ceiling, draw, horizon_ticks, line, time_ticks
+from edgeagent.evaluation.charts import Chart, ceiling, draw, hindsight_chart, horizon_ticks, line, time_ticks
 from edgeagent.evaluation.findings import RISK_STEPS, Findings, examine
 from edgeagent.evaluation.markup import environment
 from edgeagent.forecast.settings import HORIZONS
+from edgeagent.models.gram import Array
 from edgeagent.readings import STEP_SECONDS
 
 CHARTED_STATIONS = 12
@@ -20,7 +21,8 @@ CHARTED_STATIONS = 12
 
 _SHOWN_HORIZON = 6
 _WEEK = 168
-_MOST_POINTS = 200
+_DAY_SECONDS = 86_400
+_MOST_POINTS = 52
 _HORIZONS = range(1, HORIZONS + 1)
 
 
@@ -37,6 +39,7 @@ def render_report(backtests: Sequence[Backtest]) -> str:
             horizon=_SHOWN_HORIZON,
             date=_date,
             outcome_charts=_outcome_charts,
+            history_chart=_history_chart,
             error_chart=_error_chart,
             coverage_chart=_coverage_chart,
             risk_chart=_risk_chart,
@@ -49,7 +52,7 @@ def _date(seconds: float) -> str:
 
 
 def _outcome_charts(backtest: Backtest) -> dict[str, Chart]:
-    """Forecasts against outcomes, by title: the last week, the most polluted one, and the whole."""
+    """Forecasts against outcomes, by title: the last week, and the one around the worst hour."""
     ahead = _SHOWN_HORIZON - 1
     rows = np.column_stack((backtest.outcomes[:, ahead], backtest.points[:, ahead]))
     known = np.isfinite(rows[:, 0])
@@ -57,38 +60,47 @@ def _outcome_charts(backtest: Backtest) -> dict[str, Chart]:
     if len(steps) < 2:
         return {}
     first, last = int(steps[0]), int(steps[-1])
-    if last - first < _MOST_POINTS:
-        return {"Hour by hour": _outcome_chart(steps, rows, first, last, 1)}
-    worst = max(first, min(int(steps[rows[:, 0].argmax()]) - _WEEK // 2, last - _WEEK))
-    days = math.ceil((last - first + 1) / 24 / _MOST_POINTS)
-    charts = {"The last week": _outcome_chart(steps, rows, last - _WEEK, last, 1)}
-    if worst + _WEEK // 2 < last - _WEEK:
-        title = f"The week of the worst hour, from {_date(worst * STEP_SECONDS)}"
-        charts[title] = _outcome_chart(steps, rows, worst, worst + _WEEK, 1)
-    title = f"The whole period, as {'daily' if days == 1 else f'{days}-day'} means"
-    return charts | {title: _outcome_chart(steps, rows, first, last, 24 * days)}
+    if last - first <= _WEEK:
+        return {"Hour by hour": _outcome_chart(steps, rows, first, last)}
+    charts = {"The last week": _outcome_chart(steps, rows, last - _WEEK, last)}
+    if (worst := int(steps[rows[:, 0].argmax()])) < last - _WEEK:
+        start = max(first, worst - _WEEK // 2)
+        title = f"The week of the worst hour, on {_date(worst * STEP_SECONDS)}"
+        charts[title] = _outcome_chart(steps, rows, start, start + _WEEK)
+    return charts
 
 
-def _outcome_chart(
-    steps: NDArray[np.int64], rows: NDArray[np.floating], first: int, last: int, pooled: int
-) -> Chart:
-    """The rows of (outcome, low, median, high) between two steps, averaged over `pooled` steps at a time."""
+def _outcome_chart(steps: NDArray[np.int64], rows: Array, first: int, last: int) -> Chart:
+    """The rows of (outcome, low, median, high) from one step to another."""
     inside = (first <= steps) & (steps <= last)
-    slots = (steps[inside] - first) // pooled
-    counts = np.bincount(slots)
-    with np.errstate(invalid="ignore"):  # a slot without rows becomes NaN, and so a gap
-        measured, low, median, high = (np.bincount(slots, column) / counts for column in rows[inside].T)
-    times = (first + pooled * np.arange(len(counts))) * STEP_SECONDS
-    shapes = [
-        line(f"forecast {_SHOWN_HORIZON} h before", "forecast", times, median),
-        line("measured", "measured", times, measured),
-    ]
-    top = ceiling(measured, median, least=10)
-    if pooled == 1:  # a mean of intervals is no interval of the mean
-        shapes.insert(0, band("80% interval", "interval", times, low, high))
-        top = ceiling(measured, high, least=10)
-    span = first * STEP_SECONDS, last * STEP_SECONDS
-    return draw("PM2.5 as forecast and as measured", shapes, x=span, x_ticks=time_ticks(*span, UTC), top=top)
+    hours = np.full((last - first + 1, 4), np.nan)
+    hours[steps[inside] - first] = rows[inside]
+    times = range(first * STEP_SECONDS, last * STEP_SECONDS + 1, STEP_SECONDS)
+    return hindsight_chart(times, hours[:, 0], hours[:, 1:], _SHOWN_HORIZON, UTC)
+
+
+def _history_chart(backtest: Backtest) -> Chart | None:
+    """The error over all horizons through the whole period, in stretches of whole days."""
+    days = (backtest.origins - backtest.origins[0]) // _DAY_SECONDS
+    if days[-1] < 3:
+        return None
+    length = math.ceil((days[-1] + 1) / _MOST_POINTS)
+    stretches, known = days // length, np.isfinite(backtest.outcomes)
+    counts = np.bincount(stretches, known.sum(axis=1))
+
+    def errors(medians: Array) -> Array:
+        totals = np.bincount(stretches, np.abs(medians - backtest.outcomes).sum(axis=1, where=known))
+        return np.asarray(totals / np.where(counts, counts, np.nan))
+
+    times = backtest.origins[0] + _DAY_SECONDS * length * np.arange(len(counts))
+    baseline, model = errors(backtest.current[:, None]), errors(backtest.points[:, :, 1])
+    return draw(
+        "Mean error through the whole period",
+        [line("persistence", "baseline", times, baseline), line(backtest.model, "forecast", times, model)],
+        x=(times[0], times[-1]),
+        x_ticks=time_ticks(times[0], times[-1], UTC),
+        top=ceiling(baseline, model, least=1),
+    )
 
 
 def _error_chart(findings: Findings) -> Chart:

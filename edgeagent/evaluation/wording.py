@@ -27,6 +27,11 @@ def percent(share: float | None) -> str:
     return MISSING if share is None or math.isnan(share) else f"{share:.0%}"
 
 
+def chance(probability: float | None) -> str:
+    """A probability, never rounded to a certainty."""
+    return {"0%": "<1%", "100%": ">99%"}.get(percent(probability), percent(probability))
+
+
 def ratio(value: float | None) -> str:
     """An error over persistence's."""
     return MISSING if value is None else f"{value:.2f}"

@@ -12,7 +12,7 @@ from edgeagent.forecast.summary import LOGGED_HORIZONS, Summary
 from edgeagent.readings import QUANTITIES, STEP_SECONDS
 from edgeagent.service.web.documents import peak_of, status_of, urgency
 from edgeagent.service.web.source import Latest, Vitals
-from edgeagent.service.web.station_charts import hindsight_chart, outlook_chart, skill_chart
+from edgeagent.service.web.station_charts import log_chart, outlook_chart, skill_chart
 
 STATIONS_PER_PAGE = 48
 
@@ -62,7 +62,7 @@ class Pages:
             horizon=horizon,
             horizons=LOGGED_HORIZONS,
             outlook=outlook_chart(summary),
-            hindsight=hindsight_chart(summary, horizon),
+            hindsight=log_chart(summary, horizon),
             skill=skill_chart(summary),
         )
 

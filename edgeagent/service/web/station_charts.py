@@ -12,6 +12,7 @@ from edgeagent.evaluation.charts import (
     box,
     ceiling,
     draw,
+    hindsight_chart,
     horizon_ticks,
     line,
     time_ticks,
@@ -71,30 +72,14 @@ def _ribbon(times: NDArray[np.int64], pm25: NDArray[np.float64], scale: Scale, t
     return [shape for _, shape in sorted(boxes, key=lambda entry: -entry[0])]
 
 
-def hindsight_chart(summary: Summary, horizon: int) -> Chart | None:
+def log_chart(summary: Summary, horizon: int) -> Chart | None:
     """What had been forecast `horizon` hours before each recent step, and what was then measured."""
     issued = summary.issued[:, LOGGED_HORIZONS.index(horizon)]
     logged = np.flatnonzero(np.isfinite(issued[:, 1]))
     if not len(logged):
         return None
     first = min(logged[0], len(issued) - _LEAST_PAST_STEPS)
-    times, measured, (low, median, high) = (
-        step_times(summary)[first:],
-        summary.recent[first:],
-        issued[first:].T,
-    )
-    shapes = [
-        band("80% interval", "interval", times, low, high),
-        line(f"forecast {horizon} h before", "forecast", times, median),
-        line("measured", "measured", times, measured),
-    ]
-    return draw(
-        f"PM2.5 as forecast {horizon} hours before, and as measured",
-        shapes,
-        x=(times[0], times[-1]),
-        x_ticks=time_ticks(times[0], times[-1], None),
-        top=ceiling(measured, high, least=10),
-    )
+    return hindsight_chart(step_times(summary)[first:], summary.recent[first:], issued[first:], horizon, None)
 
 
 def skill_chart(summary: Summary) -> Chart | None:
