@@ -1,0 +1,36 @@
+"""`edgeagent status`: each station, as the daemon last saved it."""
+
+from pathlib import Path
+
+import click
+
+from edgeagent.cli.options import config_option, load_config, state_dir_option
+
+
+@click.command("status")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@state_dir_option
+@config_option
+def command(as_json: bool, state_dir: Path | None, config_path: Path | None) -> None:
+    """Show each station's reading, forecast, skill and health.
+
+    Faults come first, then the highest peaks. It reads the state folder, whether or not the daemon runs.
+    """
+    import msgspec
+
+    from edgeagent.cli.status_view import render_station, saved_stations
+    from edgeagent.service.web.documents import describe
+    from edgeagent.store.reader import Reader
+
+    with Reader(load_config(config_path, state_dir=state_dir).state_dir) as store:
+        running, clock, stations = store.in_use(), store.fact("clock"), saved_stations(store)
+        if as_json:
+            described = [describe(*station) for station in stations]
+            click.echo(msgspec.json.encode({"running": running, "clock": clock, "stations": described}))
+            return
+        if not running:
+            click.echo(f"The agent is not running. This is what it last saved in {store.folder}.\n", err=True)
+        blocks = [render_station(store, *station) for station in stations]
+    click.echo(
+        "\n\n".join(blocks) or "No stations yet. `edgeagent discover` lists the sensors on the broker."
+    )

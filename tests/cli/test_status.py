@@ -1,0 +1,65 @@
+import json
+import os
+
+import click
+from click.testing import CliRunner
+
+from edgeagent.cli import main
+from edgeagent.cli.terminal_chart import bars
+from edgeagent.readings import format_time
+from tests.mosquitto import Client, Daemon, wait_for
+
+START = 1_772_323_200  # 2026-03-01T00:00:00Z
+
+
+def status(state, *flags):
+    return CliRunner().invoke(main, ["status", "--state-dir", str(state), "--config", os.devnull, *flags])
+
+
+def test_it_shows_what_the_daemon_published_while_it_runs_and_after(tmp_path, broker):
+    with Daemon(tmp_path, broker, "--clock", "replay") as daemon, Client(broker) as client:
+        assert "No stations yet" in status(daemon.state).stdout
+        for hour in range(73):
+            time = format_time(START + 3600 * hour)
+            client.publish("sensors/pinned/air", {"time": time, "pm25": 999.9 if hour > 65 else 5 + hour % 3})
+            client.publish(
+                "sensors/porch/air", {"time": time, "pm25": 10 + hour % 24, "humidity": 50 + hour % 5}
+            )
+        last = client.wait_json(
+            "edgeagent/porch/forecast", lambda one: one["origin"] == "2026-03-03T23:00:00Z"
+        )
+        shown = wait_for(lambda: json.loads(status(daemon.state, "--json").stdout))
+        pinned, porch = shown["stations"]
+        assert (shown["running"], pinned["status"], porch["forecast"]) == (True, "sensor_fault", last)
+        assert porch["last_reading"] == {
+            "time": "2026-03-04T00:00:00Z",
+            "values": {"pm25": 10, "humidity": 52},
+        }
+        daemon.stop()
+    result = status(daemon.state)
+    assert "not running" in result.stderr
+    assert result.stdout.startswith("pinned  sensor fault: PM2.5 is pinned")
+    porch = result.stdout.split("\n\n")[1]
+    for fact in ("pm25 10 µg/m³", "█│", f"skill    {last['skill']['mae_ratio']:.2f}", " old"):
+        assert fact in porch
+
+
+def test_an_imported_station_is_shown_before_any_daemon_has_run(tmp_path):
+    rows = (f"{format_time(START + 3600 * hour)},{10 + hour % 24}\n" for hour in range(72))
+    (tmp_path / "yard.csv").write_text("time,pm25\n" + "".join(rows))
+    flags = ["--state-dir", str(tmp_path / "state"), "--config", os.devnull]
+    assert CliRunner().invoke(main, ["import", str(tmp_path / "yard.csv"), *flags]).exit_code == 0
+    (yard,) = json.loads(status(tmp_path / "state", "--json").stdout)["stations"]
+    assert (yard["station"], len(yard["forecast"]["forecast"])) == ("yard", 24)
+    assert "than persistence" in status(tmp_path / "state").stdout
+
+
+def test_a_folder_without_state_names_the_fix(tmp_path):
+    result = status(tmp_path)
+    assert result.exit_code == 1
+    assert "--state-dir" in result.stderr
+
+
+def test_bars_rise_through_the_rows_and_leave_gaps_blank():
+    lines = bars([0, 5, float("nan"), 7.5, 10], 10, "us-epa", rows=2)
+    assert [click.unstyle(line) for line in lines] == ["   ▄█", "▁█ ██"]
