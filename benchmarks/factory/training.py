@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator
 
 from benchmarks.factory.variants import carried
-from edgeagent.forecast.factory import BLOCKS, factory_quantiles
+from edgeagent.forecast.factory import factory_quantiles
 from edgeagent.forecast.features import PM25_FEATURES, Floats, pm25_features
 from edgeagent.forecast.settings import HORIZONS
 from edgeagent.models.gram import Array
@@ -16,7 +16,8 @@ from edgeagent.series.ring import WINDOW
 
 ROWS_PER_SERIES = 256
 
-_WIDTH = 96
+_WIDTH = 64
+_GATES = 192
 _BATCH = 512
 _RATE = 0.003
 _DECAY = 0.2
@@ -51,10 +52,12 @@ def rows_of(series: Array, rng: Generator) -> Rows:
 def untrained(rng: Generator) -> dict[str, Floats]:
     """Small random weights that forecast persistence, with a wide interval."""
     weights = {}
-    layers = [("input", PM25_FEATURES, _WIDTH, 1.5), ("output", _WIDTH, 3 * HORIZONS, 0.05)]
-    for block in range(BLOCKS):
-        layers += [(f"{name}{block}", _WIDTH, _WIDTH, 1.0) for name in ("gate", "value")]
-        weights[f"merge{block}"] = rng.normal(0, 0.3 / np.sqrt(_WIDTH), (_WIDTH, _WIDTH))
+    layers = [
+        ("input", PM25_FEATURES, _WIDTH, 1.5),
+        ("gate", _WIDTH, _GATES, 1.0),
+        ("value", _WIDTH, _GATES, 1.0),
+        ("output", _WIDTH + _GATES, 3 * HORIZONS, 0.05),
+    ]
     for name, inputs, outputs, gain in layers:
         weights[name] = rng.normal(0, gain / np.sqrt(inputs), (inputs, outputs))
         weights[f"{name}_bias"] = np.zeros(outputs)
@@ -72,17 +75,14 @@ def gradients(weights: dict[str, Floats], rows: Rows) -> dict[str, Floats]:
 
     def through(layer: str, inputs: Floats, slope: Floats) -> Floats:
         found[layer] = inputs.T @ slope
-        if f"{layer}_bias" in weights:
-            found[f"{layer}_bias"] = slope.sum(axis=0)
+        found[f"{layer}_bias"] = slope.sum(axis=0)
         return slope @ weights[layer].T
 
-    slope = through("output", activations[-1], slope)
-    for block in reversed(range(BLOCKS)):
-        state, gate, value = activations[3 * block : 3 * block + 3]
-        merged = through(f"merge{block}", gate * value, slope)
-        slope = slope + through(f"gate{block}", state, merged * value * (gate > 0))
-        slope = slope + through(f"value{block}", state, merged * gate * (1 - value * value))
-    through("input", rows.features, slope)
+    state, gate, value, hidden = activations
+    direct, gated = np.split(through("output", hidden, slope), [_WIDTH], axis=1)
+    direct += through("gate", state, gated * value * (gate > 0))
+    direct += through("value", state, gated * gate * (1 - value * value))
+    through("input", rows.features, direct)
     return found
 
 

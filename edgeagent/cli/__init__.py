@@ -42,9 +42,8 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly when a reader such as `head` has had enough
         except (EdgeagentError, OSError) as error:
-            failure = click.ClickException(str(error))
-            failure.exit_code = getattr(error, "exit_status", 1)
-            raise failure from error
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(getattr(error, "exit_status", 1))
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

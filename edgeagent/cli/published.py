@@ -22,7 +22,7 @@ def read_forecast(payload: bytes) -> Forecast:
         current=message["current"],
         points=np.array(points, dtype=float).reshape(-1, 3),
         risk=Risk(**message["risk"]),
-        aqi=Aqi(**message["aqi"]),
+        assess=lambda: Aqi(**message["aqi"]),
         skill=Skill(**message["skill"]),
         weights=message["weights"],
     )

@@ -56,16 +56,16 @@ class Blend:
 
     def learn(self, due: Due) -> None:
         """Take the outcomes of a few steps."""
-        outcomes, issued, rows = due
+        outcomes, scored, rows = due
         steps = len(outcomes)
         low, median, high = rows[:, 0], rows[:, 1], rows[:, 2]
-        miss = (median - outcomes) * issued
-        self.error = self.error * _ERROR_MEMORY**steps + [np.abs(miss).sum(axis=0), issued.sum(axis=0)]
+        miss = (median - outcomes) * scored
+        self.error = self.error * _ERROR_MEMORY**steps + [np.abs(miss).sum(axis=0), scored.sum(axis=0)]
         usual_miss = self.error[0] / (self.error[1] + 1e-9) + 0.02
         gradient = (np.sign(miss)[:, None] * (rows[:, 3:] - median[:, None])).sum(axis=0) / usual_miss
         step = np.clip(_SHARE_RATE * gradient, -2, 2) @ _POOLING
         self.trust = np.clip(self.trust * _SHARE_MEMORY**steps - step, -5, 5)
-        misses = ((np.array([outcomes < low, outcomes > high]) - _MISS) * issued).sum(axis=1)
+        misses = ((np.array([outcomes < low, outcomes > high]) - _MISS) * scored).sum(axis=1)
         self.log_widths = np.clip(self.log_widths + _WIDTH_RATE * _SIDES @ misses @ _POOLING, -1.5, 1.5)
 
     def shares(self) -> Floats:
@@ -74,5 +74,5 @@ class Blend:
         return np.asarray(shares / shares.sum(axis=0), np.float32)
 
     def widths(self) -> Floats:
-        """[(low, high), horizon]"""
-        return np.asarray(np.exp(self.log_widths), np.float32)
+        """[(low, median, high), horizon]"""
+        return np.asarray(np.exp(self.log_widths[[0, 0, 1]]), np.float32)

@@ -1,9 +1,11 @@
 """What a station says: the forecast of a closed step, a provisional one, or a fault."""
 
+from functools import partial
+
 import numpy as np
 
 from edgeagent.forecast import provisional
-from edgeagent.forecast.aqi import assess
+from edgeagent.forecast.aqi import Aqi, assess
 from edgeagent.forecast.features import Floats
 from edgeagent.forecast.forecaster import Forecaster, Memory, Outlook
 from edgeagent.forecast.message import Forecast, Risk, Skill, Status
@@ -66,9 +68,9 @@ class Bulletin:
         covariates = {} if running is None else running.means()
 
         def forecast_from(row: dict[str, float]) -> Floats:
-            return forecaster.outlook(memory.ring.put(origin + 1, covariates | row), memory.frozen).points
+            return forecaster.outlook(memory.ring.put(origin + 1, covariates | row), memory.frozen).rows[:3]
 
-        before = forecaster.outlook(memory.ring, memory.frozen).points if memory.ring.known[-1] else None
+        before = forecaster.outlook(memory.ring, memory.frozen).rows[:3] if memory.ring.known[-1] else None
         points = provisional.revise(step, before, forecast_from)
         past = np.append(_measured(memory.ring, 23), step.current)
         return self._write(memory, origin, now, step.current, points, past, provisional=True)
@@ -84,7 +86,6 @@ class Bulletin:
         if origin < good_origin:
             points = points[:, :0]
         memory = self._forecaster.memory
-        threshold, scale = self._settings.threshold, self._settings.aqi_scale
         return Forecast(
             station=self._station,
             issued=now,
@@ -93,9 +94,9 @@ class Bulletin:
             status=state,
             current=None,
             points=_rounded(points),
-            risk=Risk(threshold, None, None),
-            aqi=assess(scale, np.full(24, np.nan), points[1], (origin + 1) * STEP_SECONDS),
-            skill=Skill(None, None, 0) if memory is None else memory.scorecard.skill(),
+            risk=Risk(self._settings.threshold, None, None),
+            assess=partial(self._assess, np.full(24, np.nan, np.float32), points, origin),
+            skill=Skill(None, None, 0) if memory is None else memory.scorecard.skill,
             weights={} if memory is None else self._weights(memory.frozen),
         )
 
@@ -106,7 +107,7 @@ class Bulletin:
         issued = np.full((RECENT_STEPS, len(LOGGED_HORIZONS), 3), np.nan, np.float32)
         if memory is not None:
             origin = memory.ring.last
-            recent, issued = _measured(memory.ring, RECENT_STEPS), memory.scorecard.recent(origin)
+            recent, issued = _measured(memory.ring, RECENT_STEPS), memory.scorecard.recent(memory.ring)
         return Summary(
             station=self._station,
             health=health,
@@ -132,7 +133,7 @@ class Bulletin:
         outlook = outlook or self._forecaster.outlook(ring, memory.frozen)
         past = _measured(ring, 24)
         past[-1] = current = ring.values.item(0, -1)  # a slow sensor's last value stands for the hour
-        return self._write(memory, ring.last, now, current, outlook.points, past, outlook=outlook)
+        return self._write(memory, ring.last, now, current, outlook.rows[:3], past, outlook=outlook)
 
     def _write(
         self,
@@ -150,7 +151,6 @@ class Bulletin:
         self._notes.last_good = (origin, points.tobytes())
         within_6, within_24 = memory.risk.risk(outlook.evidence if outlook else evidence(points, threshold))
         status: Status = "ok" if memory.steps >= WARM_STEPS else "warming_up"
-        rounded = _rounded(points)
         return Forecast(
             station=self._station,
             issued=now,
@@ -158,13 +158,16 @@ class Bulletin:
             provisional=provisional,
             status=status,
             current=round(current, 2),
-            points=rounded,
+            points=_rounded(points),
             risk=Risk(threshold, round(within_6, 3), round(within_24, 3)),
-            aqi=assess(self._settings.aqi_scale, past, rounded[:, 1], (origin + 1) * STEP_SECONDS),
-            skill=memory.scorecard.skill(),
+            assess=partial(self._assess, past, points, origin),
+            skill=memory.scorecard.skill,
             weights=self._weights(memory.frozen),
-            members=None if outlook is None else outlook.members,
+            members=None if outlook is None else outlook.rows[3:],
         )
+
+    def _assess(self, past: Floats, points: Floats, origin: int) -> Aqi:
+        return assess(self._settings.aqi_scale, past, _rounded(points)[:, 1], (origin + 1) * STEP_SECONDS)
 
     def _weights(self, frozen: Frozen) -> dict[str, float]:
         if self._shares[0] is not frozen:

@@ -47,5 +47,5 @@ def to_onnx(frozen: Frozen, station: str) -> bytes:
 
 def _forecast(frozen: Frozen, history: Tensor, origin: Tensor) -> list[Tensor]:
     """The median, the low and the high quantile."""
-    points, _ = predict(*features(history.transpose(0, 2, 1), frozen.columns, origin), *frozen.weights)
+    points = predict(*features(history.transpose(0, 2, 1), frozen.columns, origin), *frozen.weights)
     return [points[:, row : row + 1].reshape(history.shape[0], HORIZONS) for row in (1, 0, 2)]

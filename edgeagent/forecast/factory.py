@@ -10,7 +10,6 @@ from edgeagent.forecast.features import Floats
 from edgeagent.forecast.trace import Tensor
 
 PATH = Path(__file__).with_name("factory.npz")
-BLOCKS = 2
 
 
 @cache
@@ -28,12 +27,9 @@ def factory_quantiles(
     Training collects in `activations` what it needs for the gradient.
     """
     state = features @ weights["input"] + weights["input_bias"]
-    for block in range(BLOCKS):
-        gate = np.maximum(state @ weights[f"gate{block}"] + weights[f"gate{block}_bias"], 0)
-        value = np.tanh(state @ weights[f"value{block}"] + weights[f"value{block}_bias"])
-        if activations is not None:
-            activations += [state, gate, value]
-        state = state + (gate * value) @ weights[f"merge{block}"]
+    gate = (state @ weights["gate"] + weights["gate_bias"]).clip(0, np.inf)
+    value = np.tanh(state @ weights["value"] + weights["value_bias"])
+    hidden = np.concatenate([state, gate * value], axis=1)
     if activations is not None:
-        activations.append(state)
-    return state @ weights["output"] + weights["output_bias"]
+        activations += [state, gate, value, hidden]
+    return hidden @ weights["output"] + weights["output_bias"]

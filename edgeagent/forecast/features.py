@@ -4,31 +4,34 @@ PM2.5 is read as `z = ln(pm25 + offset)`, less its latest value. The offset foll
 so a room at 1 µg/m³ and a city at 100 look alike, and what was learned on one carries over.
 
 Everything here also runs on the symbols of `trace`, which is how an exported model gets its features.
+On a single window each NumPy call costs more than its arithmetic, so scales are folded into the matrices.
 """
 
-from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeagent.forecast.trace import Tensor
+from edgeagent.forecast.trace import Tensor, rows_at
 from edgeagent.readings import STEP_SECONDS
 from edgeagent.series.ring import TAIL_COLUMNS, WINDOW
 
 Floats = NDArray[np.float32]
 
-PM25_FEATURES = 142
+PM25_FEATURES = 145
 """They come first, and are all that the factory model sees. The sub-hour features follow them."""
 
 _DAYS = WINDOW // 24
-_COVARIATE_STEPS = 336
+_RECENT = 336
+_GAIN = 0.4
 _SKEWED = {"pm10", "pm1", "no2", "o3", "so2", "co", "co2", "rain"}
 
 
 def _fading(steps: int, *half_lives: float) -> Floats:
     """[step, half-life]: exponentially weighted means."""
     weights = 0.5 ** (np.arange(steps)[::-1, None] / np.array(half_lives))
+    weights[weights < 1e-7] = 0  # denormal products are slow on many processors
     return np.asarray(weights / weights.sum(axis=0), np.float32)
 
 
@@ -41,10 +44,10 @@ def _span(steps: int, newest: int, oldest: int) -> Floats:
 
 def _covariate_filters() -> Floats:
     """The level against the long run, changes over some lags, and two recent means against the long run."""
-    n = _COVARIATE_STEPS
+    n = _RECENT
     long_run = _fading(n, 200)
     changes = [-_span(n, lag, lag) for lag in (1, 3, 6, 12, 24)]
-    return np.hstack([-long_run, *changes, _fading(n, 8) - long_run, _span(n, 0, 23) - long_run])
+    return np.hstack([-long_run, *changes, _fading(n, 8) - long_run, _span(n, 0, 23) - long_run]) * _GAIN
 
 
 def _calendar() -> Floats:
@@ -54,20 +57,23 @@ def _calendar() -> Floats:
     return np.asarray(np.hstack([np.sin(angles) * scales, np.cos(angles) * scales]), np.float32)
 
 
-_LEVEL = _fading(WINDOW, 300)
+_LEVEL = 0.65 * _fading(WINDOW, 300)
 _MEANS = np.hstack([_fading(WINDOW, 2, 6, 24, 96, 500), *(_span(WINDOW, d, d + 23) for d in (0, 24, 48))])
 _SLOW = _fading(WINDOW, 12, 72, 400)
-_VOLATILITY = _fading(WINDOW - 1, 3, 24, 300)
-_LAGGED = _fading(WINDOW - 24, 24, 300)
+_RANK = _SLOW / 2
+_EARLIER = np.arange(WINDOW - _RECENT, WINDOW) - np.array([[1], [2], [5], [12], [24]])
+_MOVES = _fading(_RECENT, 3, 24, 200)
 _DAY_MEAN = np.full((24, 1), 1 / 24, np.float32)
-_USUAL_DAY = _fading(_DAYS, 20).T
-_SAME_WEEKDAY = np.asarray([np.arange(_DAYS) % 7 == 0], np.float32) / 4
-_DAY_SHAPES = np.vstack([3 * _USUAL_DAY, 2 * _fading(_DAYS, 3).T, 1.5 * _SAME_WEEKDAY])
-_TWO_HOURS = np.eye(12, dtype=np.float32).repeat(2, axis=0) / 2
+_OVER_DAYS = 0.6 * np.hstack([_span(_DAYS, 0, 0), _span(_DAYS, 1, 1), _fading(_DAYS, 3, 20)])
+_DAY_SHAPES = np.vstack([3 * _fading(_DAYS, 20).T, 2 * _fading(_DAYS, 3).T])
+_SAME_WEEKDAY = 1.5 * np.asarray([np.arange(_DAYS) % 7 == 0], np.float32) / 4
+_USUAL_DAY = 2 * _fading(_DAYS, 20).T
+_TWO_HOURS = np.eye(24, dtype=np.float32).repeat(2, axis=0) / 2
 _COVARIATE_FILTERS = _covariate_filters()
-_COVARIATE_LONG_RUN = _fading(_COVARIATE_STEPS, 200)
-_LAST_DAY = _span(_COVARIATE_STEPS, 0, 23)
+_COVARIATE_SQUARES = np.hstack([_fading(_RECENT, 200), 1e7 * _span(_RECENT, 0, 23)])
 _CALENDAR = _calendar()
+_EAST_AND_NORTH = np.array([[0], [np.pi / 2]], np.float32)
+_HOUR, _WEEK = np.array(STEP_SECONDS), np.array(168)
 
 
 class Features(NamedTuple):
@@ -83,9 +89,26 @@ class Features(NamedTuple):
 
 def pm25_features(pm25: Tensor) -> Features:
     """From [batch, WINDOW]. They need no time zone and no scale, so they carry over between sites."""
+    parts, scale, offset = _pm25_parts(pm25)
+    return Features(np.concatenate(parts, axis=1).clip(-4, 4), scale, offset)
+
+
+def features(window: Tensor, columns: tuple[str, ...], origin: Tensor) -> Features:
+    """From [batch, column, WINDOW] and Unix seconds [batch]. A later column only appends features."""
+    batch, layout = window.shape[0], _layout(columns)
+    parts, scale, offset = _pm25_parts(window[:, :1].reshape(batch, WINDOW))
+    tails = window[:, :, -1:].take(layout.tails, axis=1).reshape(batch, -1)
+    parts += [4 * np.log((tails + offset) / scale), rows_at(_CALENDAR, origin // _HOUR % _WEEK)]
+    if len(layout.covariates):
+        parts.append(_covariate_features(window[:, :, -_RECENT:], layout).reshape(batch, -1))
+    values = np.concatenate(parts, axis=1)
+    return Features(np.where(np.isnan(values), 0, values).clip(-4, 4), scale, offset)
+
+
+def _pm25_parts(pm25: Tensor) -> tuple[list[Tensor], Tensor, Tensor]:
     batch = pm25.shape[0]
-    level = np.log(pm25 + 0.3) @ _LEVEL
-    offset = 0.5 * np.exp(level) + 0.2
+    root = np.sqrt(np.abs(pm25)) @ _LEVEL
+    offset = root * root + 0.3
     shifted = pm25 + offset
     scale = shifted[:, -1:]
     ratio = shifted / scale
@@ -94,78 +117,71 @@ def pm25_features(pm25: Tensor) -> Features:
     # The window ends at the origin, so hour j of each of its days is the hour of horizon j + 1.
     days = z.reshape(batch, _DAYS, 24)
     shape = np.tanh(days - days @ _DAY_MEAN)
-    restless_hours = _USUAL_DAY @ np.abs(shape) @ _TWO_HOURS
+    weekday_and_unrest = np.concatenate([_SAME_WEEKDAY @ shape, _USUAL_DAY @ np.abs(shape)], axis=2)
 
     # How far the air moves in 1, 2, 5, 12 and 24 steps shows its noise, its memory and its daily cycle.
-    change = np.abs(z[:, 1:] - z[:, :-1])
-    later = z[:, 24:]
-    moves = [np.abs(later - z[:, 24 - lag : -lag]) @ _LAGGED for lag in (2, 5, 12, 24)]
-    moves += [change @ _VOLATILITY, (change * change) @ _VOLATILITY]
+    moves = np.abs(z.take(_EARLIER, axis=1) - z[:, -_RECENT:].reshape(batch, 1, _RECENT))
+    moving = np.minimum(100 * moves[:, :1], 1) @ _MOVES  # under 1 where the window is padding or gap
 
-    # These two means lean towards the spikes and towards the floor.
-    leaning = [ratio @ _SLOW, (1 / (ratio * ratio)) @ _SLOW]
-    extremes = [
-        extreme.reduce(z[:, -steps:], axis=1, keepdims=True)
-        for steps in (6, 24, 168)
-        for extreme in (np.minimum, np.maximum)
+    sizes = [
+        ratio @ _SLOW,  # leans towards the spikes
+        np.reciprocal(ratio * ratio) @ _SLOW,  # leans towards the floor
+        (moves @ _MOVES).reshape(batch, -1),
+        moving.reshape(batch, -1),
+        scale / offset,
+        root,
     ]
     parts = [
         z[:, -27:-1],
         z[:, -49:-47],
         z @ _MEANS,
-        0.5 * np.log(np.concatenate([*leaning, *moves, scale / offset], axis=1) + 0.02),
-        np.tanh(4 * z) @ _SLOW * 0.5,  # the rank of the latest value
-        *extremes,
-        np.minimum(100 * change, 1) @ _VOLATILITY - 1,  # the share of the window that is padding or gap
-        0.2 * level - 0.6,
-        (_DAY_SHAPES[:2] @ shape).reshape(batch, 48),
-        (_DAY_SHAPES[2:] @ shape @ _TWO_HOURS).reshape(batch, 12),
-        2 * restless_hours.reshape(batch, 12) - 0.4,
+        0.5 * np.log(np.concatenate(sizes, axis=1) + 0.02),
+        np.tanh(4 * z) @ _RANK,
+        np.minimum.reduce(days, axis=2, keepdims=False) @ _OVER_DAYS,
+        np.maximum.reduce(days, axis=2, keepdims=False) @ _OVER_DAYS,
+        (_DAY_SHAPES @ shape).reshape(batch, -1),
+        weekday_and_unrest.reshape(batch, -1) @ _TWO_HOURS,
     ]
-    return Features(_clip(np.concatenate(parts, axis=1)), scale, offset)
+    return parts, scale, offset
 
 
-def features(window: Tensor, columns: Sequence[str], origin: Tensor) -> Features:
-    """From [batch, column, WINDOW] and Unix seconds [batch]. A later column only appends features."""
-    batch = window.shape[0]
-    values, scale, offset = pm25_features(window[:, :1].reshape(batch, WINDOW))
-    latest = window[:, :, -1:].reshape(batch, -1)
-    tails = np.take(latest, np.array([columns.index(c) if c in columns else 0 for c in TAIL_COLUMNS]), axis=1)
-    tails = np.where(np.greater(tails, -1), np.log((tails + offset) / scale), 0)  # NaN is absent
-    hour = np.remainder(np.floor_divide(origin, np.int64(STEP_SECONDS)), np.int64(168))
-    parts = [values, 4 * _clip(tails), np.take(_CALENDAR, hour, axis=0)]
-    if series := _covariate_series(window[:, :, -_COVARIATE_STEPS:], columns):
-        parts.append(_covariate_features(np.concatenate(series, axis=1)).reshape(batch, -1))
-    return Features(np.concatenate(parts, axis=1), scale, offset)
+class _Layout(NamedTuple):
+    """Positions among the columns. Wind direction is two covariates: its east and its north part."""
+
+    tails: NDArray[np.int64]
+    covariates: NDArray[np.int64]
+    skewed: NDArray[np.bool_] | None
+    east: int | None
+    """Among the covariates."""
+    speed: int | None
 
 
-def _covariate_series(window: Tensor, columns: Sequence[str]) -> list[Tensor]:
-    series = []
-    for position, name in enumerate(columns):
-        if name.startswith("pm25"):
-            continue
-        column = window[:, position : position + 1]
-        if name == "wind_direction":
-            angle, speed = column * (np.pi / 180), 1
-            if "wind_speed" in columns:
-                at = columns.index("wind_speed")
-                speed = np.where(np.greater(window[:, at : at + 1], 0), window[:, at : at + 1] + 0.2, 0.2)
-            series += [speed * np.sin(angle), speed * np.cos(angle)]
-        else:
-            series.append(np.log(column + 3) if name in _SKEWED else column)
-    return series
+@lru_cache(maxsize=256)
+def _layout(columns: tuple[str, ...]) -> _Layout:
+    names = [c for c in columns if not c.startswith("pm25") for _ in range(1 + (c == "wind_direction"))]
+    skewed = np.array([[name in _SKEWED] for name in names])
+    return _Layout(
+        np.array([columns.index(name) if name in columns else 0 for name in TAIL_COLUMNS]),
+        np.array([columns.index(name) for name in names]),
+        skewed if skewed.any() else None,
+        *(names.index(name) if name in names else None for name in ("wind_direction", "wind_speed")),
+    )
 
 
-def _covariate_features(series: Tensor) -> Tensor:
-    """In units of each series' own spread. One that is NaN, or has not moved for a day, gives zeros."""
+def _covariate_features(window: Tensor, layout: _Layout) -> Tensor:
+    """In units of each series' own spread. One that has not moved for a day gives zeros."""
+    series = window.take(layout.covariates, axis=1)
+    if layout.skewed is not None:
+        series = np.where(layout.skewed, np.log(np.abs(series) + 3), series)
+    if (east := layout.east) is not None:
+        wind = np.sin(series[:, east : east + 2] * (np.pi / 180) + _EAST_AND_NORTH)
+        if layout.speed is not None:
+            speed = series[:, layout.speed : layout.speed + 1]
+            wind = wind * (np.where(np.isnan(speed), 1, speed) + 0.2)
+        series = np.concatenate([series[:, :east], wind, series[:, east + 2 :]], axis=1)
     change = series - series[:, :, -1:]
-    square = change * change
     filtered = change @ _COVARIATE_FILTERS
-    mean = filtered[:, :, :1]
-    spread = np.sqrt(np.abs(square @ _COVARIATE_LONG_RUN - mean * mean)) + 0.01
-    alive = np.greater(square @ _LAST_DAY * spread, 1e-11)
-    return np.where(alive, 0.35 * _clip(filtered / spread), 0)
-
-
-def _clip(values: Tensor) -> Tensor:
-    return np.minimum(np.maximum(values, -4), 4)
+    squares = (change * change) @ _COVARIATE_SQUARES
+    mean = filtered[:, :, :1] * (1 / _GAIN)
+    spread = np.sqrt(np.abs(squares[:, :, :1] - mean * mean)) + 0.01
+    return np.tanh(filtered / spread) * np.minimum(squares[:, :, 1:], 1)

@@ -21,7 +21,6 @@ from edgeagent.forecast.runtime import Runtime
 from edgeagent.forecast.samples import DELAY
 from edgeagent.forecast.scorecard import Scorecard
 from edgeagent.forecast.settings import Settings
-from edgeagent.forecast.summary import RECENT_STEPS
 from edgeagent.forecast.workshop import Job
 from edgeagent.models import Network
 from edgeagent.readings import STEP_SECONDS
@@ -37,10 +36,8 @@ _YOUNGEST_FREEZE_STEPS = 6
 class Outlook(NamedTuple):
     """One forecast, in µg/m³."""
 
-    points: Floats
-    """[(low, median, high), horizon]"""
-    members: Floats
-    """[member, horizon]"""
+    rows: Floats
+    """[(low, median, high, members...), horizon]"""
     evidence: list[float]
     """What the risk network sees in it."""
 
@@ -53,13 +50,13 @@ class Memory:
     learners: OnlineLearners
     blend: Blend
     scorecard: Scorecard
+    risk: RiskNetwork
     frozen: Frozen
     phase: int
     """Taken from the data, so that stations which start together do not freeze together."""
     next_freeze: int
     next_lesson: int
     next_refit: int
-    risk: RiskNetwork = field(default_factory=RiskNetwork)
     refitted: dict[str, Network] = field(default_factory=dict)
     refitting: Ring | None = None
     """What a requested refit works on. It takes effect at the next freeze."""
@@ -91,11 +88,12 @@ class Forecaster:
             ring,
             learners,
             blend,
-            Scorecard.empty(len(members)),
+            Scorecard(index),
+            RiskNetwork(index),
             self._assemble(ring, _features(ring, ring.columns), members, {}, blend),
             phase,
             next_freeze=index + min(model.freeze_steps, _YOUNGEST_FREEZE_STEPS),
-            next_lesson=index + _LESSON_STEPS,
+            next_lesson=index + 1,
             next_refit=index + FIRST_REFIT_STEPS,
         )
 
@@ -120,8 +118,6 @@ class Forecaster:
             memory = self.memory = self.newborn(index, row)
         else:
             return None
-        memory.scorecard.close(index, pm25)
-        memory.risk.close(index, None if pm25 is None else pm25 > self._settings.threshold)
         freeze = pm25 is not None and (
             index >= memory.next_freeze
             or (memory.ring.columns != memory.frozen.columns and not memory.failing)
@@ -134,7 +130,7 @@ class Forecaster:
         if freeze:
             self.freeze(memory)
         outlook = self.outlook(memory.ring, memory.frozen)
-        memory.scorecard.issue(index, outlook.points, outlook.members)
+        memory.scorecard.issued[index] = outlook.rows
         memory.risk.waiting[index] = outlook.evidence
         return outlook
 
@@ -143,33 +139,26 @@ class Forecaster:
         memory = self.memory
         if memory is None or index <= memory.ring.last:
             return
-        first = memory.ring.last + 1
-        for gap in range(first, min(index, first + RECENT_STEPS + DELAY) + 1):
-            memory.scorecard.close(gap, None)
-            memory.risk.close(gap, None)
-            if gap == memory.next_lesson:
-                memory.ring = memory.ring.until(gap)
-                self.learn(memory)
-        while memory.next_lesson <= index and memory.ring.known.any():
+        while memory.next_lesson <= index:
+            if not memory.ring.known.any():  # nothing is left to learn or to forget
+                memory.next_lesson += (index - memory.next_lesson) // _LESSON_STEPS * _LESSON_STEPS
             memory.ring = memory.ring.until(memory.next_lesson)
             self.learn(memory)
         memory.ring = memory.ring.until(index)
-        if memory.next_lesson <= index:
-            memory.next_lesson = index + _LESSON_STEPS - (index - memory.next_lesson) % _LESSON_STEPS
-            memory.learners.next_origin = memory.next_lesson - _LESSON_STEPS - DELAY + 1
 
     def outlook(self, ring: Ring, frozen: Frozen) -> Outlook:
         """Serve a forecast from the end of a ring. It changes nothing."""
-        points, members = self._runtime.serve(_features(ring, frozen.columns), frozen.weights)
-        return Outlook(points, members, evidence(points, self._settings.threshold))
+        rows = self._runtime.serve(_features(ring, frozen.columns), frozen.weights)
+        return Outlook(rows, evidence(rows[:3], self._settings.threshold))
 
     def learn(self, memory: Memory) -> None:
         """Take in all that has finished since the last lesson."""
-        memory.next_lesson = memory.ring.last + _LESSON_STEPS
+        first_day = memory.ring.last - memory.ring.first < _LESSON_STEPS  # its owner is watching the skill
+        memory.next_lesson = memory.ring.last + (1 if first_day else _LESSON_STEPS)
         memory.learners.learn(memory.ring, self._settings.model)
-        if due := memory.scorecard.take_due():
+        if due := memory.scorecard.score(memory.ring):
             memory.blend.learn(due)
-        memory.risk.refresh()
+        memory.risk.learn(memory.ring, self._settings.threshold)
 
     def freeze(self, memory: Memory) -> None:
         """Solve, check and swap in. Whatever fails, the last good model goes on serving."""

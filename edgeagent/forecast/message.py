@@ -1,5 +1,7 @@
 """A forecast, and its form on the forecast topic."""
 
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any, Literal
 
 import msgspec
@@ -28,7 +30,7 @@ class Skill(msgspec.Struct, frozen=True):
     steps: int
 
 
-class Forecast(msgspec.Struct, frozen=True, kw_only=True):
+class Forecast(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     """What a station expects. Times are Unix seconds."""
 
     station: str
@@ -40,11 +42,17 @@ class Forecast(msgspec.Struct, frozen=True, kw_only=True):
     points: NDArray[np.float64]
     """[horizon, (low, median, high)]. Fewer than 24, or none, while the status is a fault."""
     risk: Risk
-    aqi: Aqi
+    assess: Callable[[], Aqi]
+    """Works out `aqi`, which a backtest or a rebuild never asks for."""
     skill: Skill
     weights: dict[str, float]
     members: NDArray[np.float32] | None = None
     """[member, horizon]: each member's own median, in the order of `weights`. Only on a closed step."""
+
+    @cached_property
+    def aqi(self) -> Aqi:
+        """The air-quality index now and at the forecast's peak."""
+        return self.assess()
 
     def message(self) -> dict[str, Any]:
         """The payload as plain data."""

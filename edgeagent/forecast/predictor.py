@@ -21,15 +21,19 @@ _TAILS = PM25_FEATURES + 3
 # The factory's data is hourly, so what the last minutes mean is set here: the air wanders on from where the
 # hour ended, not from its mean. The features are four times the change of z.
 _TAIL_PULL = np.asarray(np.outer([0.3, 0.3, 0], 0.3 + 0.7 * 0.6 ** np.arange(HORIZONS)) / 4, np.float32)
+_DISTANCES = np.array([[-1, 1, 0], [0, 0, 0], [0, -1, 1]], np.float32)
+_SIGNS = np.array([[-1], [0], [1]], np.float32)
+_RELEARNED = np.r_[0:6, 7:26:3, 28:73, 73:97:2, 97:121:2, 121:133]
 _SUMMARY = np.eye(HORIZONS, dtype=np.float32)[:, [0, 2, 5, 8, 11, 15, 19, 23]]
 
 
 class Start(NamedTuple):
-    """The factory model's forecast, as changes of z [batch, horizon], and the learners' inputs."""
+    """The factory model's forecast as changes of z, and the learners' inputs."""
 
     median: Tensor
-    below: Tensor
-    above: Tensor
+    """[batch, horizon]"""
+    reach: Tensor
+    """[batch, (low, median, high), horizon]: each quantile less the median."""
     inputs: Tensor
 
 
@@ -46,7 +50,7 @@ class Weights(NamedTuple):
     shares: Floats
     """[member, horizon]"""
     widths: Floats
-    """[2, horizon]: factors on the factory model's distances to its low and high quantile."""
+    """[(low, median, high), horizon]: factors on `Start.reach`."""
 
 
 class Frozen(NamedTuple):
@@ -68,37 +72,36 @@ class Frozen(NamedTuple):
 
 def start(features: Tensor) -> Start:
     """Run the factory model."""
-    own = features[:, :PM25_FEATURES]
-    quantiles = factory_quantiles(shipped_weights(), own)
+    quantiles = factory_quantiles(shipped_weights(), features[:, :PM25_FEATURES])
     median = quantiles[:, HORIZONS : 2 * HORIZONS]
-    below = np.maximum(median - quantiles[:, :HORIZONS], 0.005)
-    above = np.maximum(quantiles[:, 2 * HORIZONS :] - median, 0.005)
+    sides = quantiles.reshape(features.shape[0], 3, HORIZONS)
+    reach = (_DISTANCES @ sides).clip(0.005, 4) * _SIGNS
     median = median + features[:, PM25_FEATURES:_TAILS] @ _TAIL_PULL
-    inputs = np.concatenate([median @ _SUMMARY, 0.5 * own, features[:, PM25_FEATURES:]], axis=1)
-    return Start(median, below, above, inputs)
+    own = features.take(_RELEARNED, axis=1)
+    return Start(
+        median, reach, np.concatenate([median @ _SUMMARY, 0.5 * own, features[:, PM25_FEATURES:]], axis=1)
+    )
 
 
 def input_count(features: Features) -> int:
     """How many inputs the learners get from these features."""
-    return int(_SUMMARY.shape[1] + features.values.shape[1])
+    return int(_SUMMARY.shape[1] + len(_RELEARNED) + features.values.shape[1] - PM25_FEATURES)
 
 
-def predict(features: Tensor, scale: Tensor, offset: Tensor, *arrays: Tensor) -> tuple[Tensor, Tensor]:
-    """Return [batch, (low, median, high), horizon] and [batch, member, horizon], in µg/m³."""
+def predict(features: Tensor, scale: Tensor, offset: Tensor, *arrays: Tensor) -> Tensor:
+    """Return [batch, (low, median, high, members...), horizon] in µg/m³."""
     weights = Weights(*arrays)
     batch = features.shape[0]
-    median, below, above, inputs = start(features)
+    median, reach, inputs = start(features)
     nodes = np.tanh(inputs @ weights.hidden + weights.bias)
-    corrections = inputs @ weights.direct + nodes @ weights.readout + weights.intercept
-    change = median.reshape(batch, 1, HORIZONS) * weights.on_factory
-    change = change + np.minimum(np.maximum(corrections, -2), 2).reshape(batch, -1, HORIZONS)
-    scale, offset = scale.reshape(batch, 1, 1), offset.reshape(batch, 1, 1)
-    members = _in_range(scale * np.exp(change) - offset)
-    blend = _in_range(np.add.reduce(members * weights.shares, axis=1, keepdims=True))
-    reach = np.exp(np.concatenate([below, above], axis=1).reshape(batch, 2, HORIZONS) * weights.widths)
-    low = np.minimum((blend + offset) / reach[:, :1] - offset, blend)
-    high = np.maximum((blend + offset) * reach[:, 1:] - offset, blend)
-    return _in_range(np.concatenate([low, blend, high], axis=1)), members
+    corrections = (inputs @ weights.direct + nodes @ weights.readout + weights.intercept).clip(-2, 2)
+    change = median.reshape(batch, 1, HORIZONS) * weights.on_factory + corrections.reshape(
+        batch, -1, HORIZONS
+    )
+    members = scale.reshape(batch, 1, 1) * np.exp(change)
+    blend = np.add.reduce(members * weights.shares, axis=1, keepdims=True)
+    rows = np.concatenate([blend * np.exp(reach * weights.widths), members], axis=1)
+    return (rows - offset.reshape(batch, 1, 1)).clip(0, CEILING)
 
 
 def side_by_side(networks: Sequence[Network | None], inputs: int) -> tuple[Floats, ...]:
@@ -121,7 +124,3 @@ def side_by_side(networks: Sequence[Network | None], inputs: int) -> tuple[Float
             readout[own_nodes, own] = network.readout
             intercept[own] = network.offset
     return direct, hidden, bias, readout, intercept
-
-
-def _in_range(pm25: Tensor) -> Tensor:
-    return np.minimum(np.maximum(pm25, 0), CEILING)

@@ -1,5 +1,7 @@
 """The members that are fitted afresh from recent history: SCN and Dropout-BABLS, and BLS on request."""
 
+import numpy as np
+
 from edgeagent.forecast.samples import DELAY, samples, usable_origins
 from edgeagent.forecast.settings import ModelSettings
 from edgeagent.models import BLS, SCN, DropoutBABLS, Network
@@ -11,6 +13,7 @@ REFIT_STEPS = 672
 """The wait between refits doubles from the first to this."""
 
 _FEWEST_SAMPLES = 10
+_MOST_SAMPLES = 1000
 
 
 def refit_names(settings: ModelSettings) -> tuple[str, ...]:
@@ -24,8 +27,11 @@ def refit(ring: Ring, settings: ModelSettings) -> dict[str, Network]:
     origins = usable_origins(ring, end - REFIT_SAMPLES, end)
     if len(origins) < _FEWEST_SAMPLES:
         return {}
-    inputs, targets, weights = samples(ring, origins)
+    # Neighbouring hours say much the same, so some of them, weighted up, stand for all.
     ridge, seed = settings.ridge, ring.last - ring.first
+    chosen = np.sort(np.random.default_rng(seed).permutation(origins)[:_MOST_SAMPLES])
+    inputs, targets, weights = samples(ring, chosen)
+    weights *= len(origins) / len(chosen)
     estimators = {
         "scn": SCN(
             max_nodes=12,

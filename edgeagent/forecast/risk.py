@@ -8,6 +8,7 @@ exceeds within 6 steps has done so within 24, so that row of the second table is
 is never below the first. A margin between two bands is soft evidence for both.
 """
 
+from bisect import bisect
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -17,6 +18,7 @@ from edgeagent.forecast.features import Floats
 from edgeagent.forecast.settings import HORIZONS
 from edgeagent.models import Constraint, constrained_prior, vwpl
 from edgeagent.models.gram import Array
+from edgeagent.series.ring import Ring
 
 SPANS = (6, HORIZONS)
 
@@ -36,8 +38,7 @@ _BANDS = (
     (1.0, 0.9, 1.0),
     (2.0, 0.99, 1.0),
 )
-_MARGINS = np.array([band[0] for band in _BANDS])
-_POSITIONS = np.arange(float(len(_BANDS)))
+_MARGINS = [band[0] for band in _BANDS]
 _VOLATILE = 0.6
 """The interval's mean width, as a logarithm, above which the air counts as volatile."""
 _ROWS = 2 * len(_BANDS)
@@ -58,48 +59,60 @@ def prior() -> Array:
 
 def evidence(points: Floats, threshold: float) -> list[float]:
     """The table row for each span. A fraction stands between two rows."""
-    low, median, high = np.log(points / threshold * 0.9 + 0.1)
-    margins = median / (np.where(median < 0, high - median, median - low) + 0.01)
-    first = len(_BANDS) * bool((high - low).sum() > _VOLATILE * HORIZONS)
-    peaks = np.maximum.reduceat(margins, [0, SPANS[0]])
-    return list((first + np.interp(peaks, _MARGINS, _POSITIONS)).tolist())
+    low, median, high = np.log(points * (0.9 / threshold) + 0.1)
+    above, below = high - median, median - low
+    margins = (median / (np.where(np.signbit(median), above, below) + 0.01)).tolist()
+    first = len(_BANDS) * (sum((high - low).tolist()) > _VOLATILE * HORIZONS)
+    return [first + _band(max(margins[: SPANS[0]])), first + _band(max(margins[SPANS[0] :]))]
+
+
+def _band(margin: float) -> float:
+    upper = bisect(_MARGINS, margin, 1, len(_MARGINS) - 1)
+    share = (margin - _MARGINS[upper - 1]) / (_MARGINS[upper] - _MARGINS[upper - 1])
+    return upper - 1 + min(max(share, 0.0), 1.0)
 
 
 @dataclass
 class RiskNetwork:
     """The two learned tables, and the evidence whose outcome is still to come."""
 
+    last: int
+    """The last step whose outcome has been counted."""
     counts: Array = field(default_factory=lambda: np.zeros((2, _ROWS, 2)))
     tables: Array = field(default_factory=lambda: np.array([prior(), prior()]))
     """[span, row, (stays below, exceeds)]. The second is given no exceedance within 6 steps."""
     waiting: dict[int, list[float]] = field(default_factory=dict)
-    """By origin, for a day."""
-    outcomes: dict[int, bool] = field(default_factory=dict)
-    """By step, for a day."""
+    """By origin, for two days at most."""
 
     def risk(self, rows: list[float]) -> tuple[float, float]:
         """The probability of exceeding within 6 and within 24 steps."""
         early, late = (
-            sum(share * table.item(row, 1) for row, share in _shares(position))
-            for table, position in zip(self.tables, rows, strict=True)
+            sum([share * self.tables.item(span, row, 1) for row, share in _shares(position)])
+            for span, position in enumerate(rows)
         )
         return early, early + (1 - early) * late
 
-    def close(self, index: int, exceeded: bool | None) -> None:
-        """Count the evidence whose span ends with this step. None is a step without PM2.5."""
-        if exceeded is not None:
-            self.outcomes[index] = exceeded
-        for span, steps in enumerate(SPANS):
-            if rows := self.waiting.get(index - steps):
-                seen = [*map(self.outcomes.get, range(index - steps + 1, index + 1))]
-                if seen.count(None) <= steps * 0.7 and not (span and any(seen[: SPANS[0]])):
+    def learn(self, ring: Ring, threshold: float) -> None:
+        """Count the evidence whose span has closed since the last call, and estimate the tables again."""
+        first, self.last = self.last + 1, ring.last
+        if not self.waiting:
+            return
+        oldest = min(self.waiting)
+        known = ring.known[ring.position(oldest) + 1 :]
+        over = (known & (ring.values[0, ring.position(oldest) + 1 :] > threshold)).tolist()
+        measured = known.tolist()
+        for origin, rows in self.waiting.items():
+            at = origin - oldest
+            for span, steps in enumerate(SPANS):
+                ends_now = first <= origin + steps <= ring.last
+                if not ends_now or sum(measured[at : at + steps]) < 0.3 * steps:
+                    continue
+                if span == 0 or not any(over[at : at + SPANS[0]]):
                     for row, share in _shares(rows[span]):
-                        self.counts[span, row, int(any(seen))] += share
-        self.waiting.pop(index - HORIZONS, None)
-        self.outcomes.pop(index - HORIZONS, None)
-
-    def refresh(self) -> None:
-        """Estimate the tables from the counts so far."""
+                        self.counts[span, row, int(any(over[at : at + steps]))] += share
+        self.waiting = {
+            origin: rows for origin, rows in self.waiting.items() if origin + HORIZONS > ring.last
+        }
         self.tables = np.array([vwpl(counts, prior(), threshold=SAMPLE_THRESHOLD) for counts in self.counts])
 
 

@@ -27,7 +27,7 @@ _INPUTS: Mapping[str, Sequence[int | str]] = {
     "intercept": ("targets",),
     "on_factory": ("members", 1),
     "shares": ("members", HORIZONS),
-    "widths": (2, HORIZONS),
+    "widths": (3, HORIZONS),
 }
 
 
@@ -56,8 +56,8 @@ def serving_model() -> bytes:
     from edgeagent_export.model import serialize  # imports onnx, which only the worker should hold
 
     inputs = {name: (np.float32, shape) for name, shape in _INPUTS.items()}
-    outputs = {"points": ("batch", 3, HORIZONS), "medians": ("batch", "members", HORIZONS)}
-    return serialize(trace(predict, inputs, outputs), {})
+    graph = trace(lambda *tensors: [predict(*tensors)], inputs, {"pm25": ("batch", "rows", HORIZONS)})
+    return serialize(graph, {})
 
 
 class Runtime:
@@ -67,14 +67,14 @@ class Runtime:
         self.workshop = workshop
         self._session = open_session(workshop.submit(serving_model).result())
 
-    def serve(self, features: Features, weights: Weights) -> tuple[Floats, Floats]:
-        """Return [(low, median, high), horizon] and [member, horizon] for one row of features."""
-        points, members = self._session.run(None, dict(zip(_INPUTS, (*features, *weights), strict=True)))
-        return points[0], members[0]
+    def serve(self, features: Features, weights: Weights) -> Floats:
+        """Return [(low, median, high, members...), horizon] for one row of features."""
+        feed = dict(zip(_INPUTS, features + weights, strict=True))
+        rows: Floats = self._session.run(["pm25"], feed)[0][0]
+        return rows
 
     def check(self, features: Features, weights: Weights) -> None:
         """Raise FreezeError unless the weights are finite and serve as NumPy computes them."""
         if not all(np.isfinite(array).all() for array in weights):
             raise FreezeError("the weights are not finite")
-        for served, expected in zip(self.serve(features, weights), predict(*features, *weights), strict=True):
-            require_agreement(served, expected[0])
+        require_agreement(self.serve(features, weights), predict(*features, *weights)[0])

@@ -31,7 +31,7 @@ class Samples(NamedTuple):
 
 def usable_origins(ring: Ring, first: int, end: int) -> NDArray[np.int64]:
     """The steps from `first` up to `end` that have PM2.5."""
-    first = max(first, ring.first)
+    first = max(first, ring.first, WINDOW - ring.position(0))
     if first >= end:
         return np.zeros(0, np.int64)
     return first + np.flatnonzero(ring.known[ring.position(first) : ring.position(end)])
@@ -47,10 +47,10 @@ def _chunk(ring: Ring, origins: NDArray[np.int64]) -> Samples:
     positions = origins + ring.position(0)
     windows = sliding_window_view(ring.values, WINDOW, axis=1).transpose(1, 0, 2)[positions - WINDOW + 1]
     values, scale, offset = features(windows, ring.columns, origins * STEP_SECONDS)
-    median, below, above, inputs = start(values)
+    median, reach, inputs = start(values)
     ahead = positions[:, None] + _AHEAD
     known = ring.known[ahead]
-    spread = np.maximum(below + above, 0.03) / 2
+    spread = np.maximum(reach[:, 2] - reach[:, 0], 0.03) / 2
     residual = np.log((ring.values[0, ahead] + offset) / scale) - median
     # Squashing the residual turns least squares towards the median, and a spike counts like any large miss.
     # An outcome in a gap says nothing against the factory model.

@@ -1,21 +1,23 @@
 """Issued forecasts, kept until their outcomes close, and the skill that those show."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edgeagent.forecast.features import Floats
 from edgeagent.forecast.message import Skill
 from edgeagent.forecast.settings import HORIZONS
 from edgeagent.forecast.summary import LOGGED_HORIZONS, RECENT_STEPS
 from edgeagent.models.gram import Array
+from edgeagent.series.ring import Ring
 
-SKILL_DAYS = 30
+SKILL_STEPS = 720
 
 _HORIZON = np.arange(HORIZONS)
-_SLOTS = (np.arange(HORIZONS)[:, None] + 1 + _HORIZON) % HORIZONS
 _LOGGED = np.array(LOGGED_HORIZONS) - 1
+_NO_SKILL = Skill(None, None, 0)
 
 
 class Due(NamedTuple):
@@ -23,78 +25,73 @@ class Due(NamedTuple):
 
     outcomes: Floats
     """[step, 1]"""
-    issued: Floats
-    """[step, horizon]: 1 where there was a forecast."""
+    scored: NDArray[np.bool_]
+    """[step, horizon]: where there is both a forecast and an outcome."""
     rows: Floats
-    """[step, (low, median, high, members...), horizon]"""
+    """[step, (low, median, high, members...), horizon]. Persistence is the last member."""
 
 
 @dataclass
 class Scorecard:
-    """Persistence is the last member. Skill is over the last 30 days that had an outcome."""
+    """Steps are scored in batches, a day's at most."""
 
-    waiting: Floats
-    """[target step % 24, (low, median, high, members..., 1 if issued), horizon]"""
-    unlearned: list[tuple[float, Floats]] = field(default_factory=list)
-    """Emptied by `take_due` at least once a day."""
-    days: Array = field(default_factory=lambda: np.zeros((SKILL_DAYS, 4, HORIZONS)))
-    """[day, (our error, persistence's, covered, scored), horizon]"""
-    scored: int = 0
+    last: int
+    """The last step that has been scored."""
+    issued: dict[int, Floats] = field(default_factory=dict)
+    """[(low, median, high, members...), horizon] by origin, until its last horizon is scored."""
+    batches: list[tuple[int, Array]] = field(default_factory=list)
+    """The latest SKILL_STEPS: steps, and sums of [(our error, persistence's, covered, scored), horizon]."""
+    skill: Skill = _NO_SKILL
     log: Floats = field(
-        default_factory=lambda: np.full((RECENT_STEPS, 3, len(LOGGED_HORIZONS)), np.nan, np.float32)
+        default_factory=lambda: np.full((RECENT_STEPS, len(LOGGED_HORIZONS), 3), np.nan, np.float32)
     )
-    """[step % RECENT_STEPS, (low, median, high), logged horizon]"""
+    """As `Summary.issued`, ending at `last`."""
 
-    @classmethod
-    def empty(cls, members: int) -> Self:
-        """The scorecard of a new station."""
-        return cls(np.zeros((HORIZONS, 3 + members + 1, HORIZONS), np.float32))
-
-    def issue(self, origin: int, points: Floats, members: Floats) -> None:
-        """Keep a forecast until its outcomes close."""
-        rows = np.ones(self.waiting.shape[1:], np.float32)
-        rows[:3], rows[3:-1] = points, members
-        self.waiting[_SLOTS[origin % HORIZONS], :, _HORIZON] = rows.T
-
-    def close(self, index: int, outcome: float | None) -> None:
-        """Score what was forecast for a step, or discard it where the step has no PM2.5."""
-        rows = self.waiting[index % HORIZONS].copy()
-        self.waiting[index % HORIZONS] = 0
-        issued = rows[-1]
-        self.log[index % RECENT_STEPS] = np.where(issued[_LOGGED], rows[:3, _LOGGED], np.nan)
-        if outcome is None or not issued.any():
-            return
-        self.unlearned.append((outcome, rows))
-        day = self.days[self.scored // 24 % SKILL_DAYS]
-        if self.scored % 24 == 0:
-            day[:] = 0
-        self.scored += 1
-        miss = rows - outcome
-        day += np.abs([miss[1], miss[-2], miss[0] * miss[2] <= 0, issued]) * issued
-
-    def take_due(self) -> Due | None:
-        """The steps scored since the last call."""
-        unlearned, self.unlearned = self.unlearned, []
-        if not unlearned:
+    def score(self, ring: Ring) -> Due | None:
+        """Score the steps that have closed since the last call."""
+        due = self._due(ring)
+        self.log = self._log_with(due, ring)
+        self.last = ring.last
+        self.issued = {origin: rows for origin, rows in self.issued.items() if origin + HORIZONS > ring.last}
+        if due is None or not due.scored.any():
             return None
-        outcomes, rows = (np.array(part, np.float32) for part in zip(*unlearned, strict=True))
-        return Due(outcomes[:, None], rows[:, -1], rows[:, :-1])
-
-    def skill(self) -> Skill:
-        """Over all horizons."""
-        error, baseline, covered, count = self.days.sum(axis=0).sum(axis=1).tolist()
-        forgotten = max(0, (self.scored - 1) // 24 + 1 - SKILL_DAYS) * 24
-        return Skill(
-            round(error / baseline, 3) if baseline > 1e-3 * count else None,
-            round(covered / count, 3) if count else None,
-            self.scored - forgotten,
-        )
+        miss = due.rows - due.outcomes[:, None]
+        parts = np.abs([miss[:, 1], miss[:, -1], miss[:, 0] * miss[:, 2] <= 0, due.scored]) * due.scored
+        self.batches.append((int(due.scored.any(axis=1).sum()), parts.sum(axis=1, dtype=np.float64)))
+        while (steps := sum(count for count, _ in self.batches)) > SKILL_STEPS:
+            del self.batches[0]
+        error, baseline, covered, count = self._sums().sum(axis=1).tolist()
+        ratio = round(error / baseline, 3) if baseline > 1e-3 * count else None
+        self.skill = Skill(ratio, round(covered / count, 3), steps)
+        return due
 
     def skill_by_horizon(self) -> Array:
         """Our error over persistence's, NaN where persistence has made none."""
-        error, baseline, _, count = self.days.sum(axis=0)
+        error, baseline, _, count = self._sums()
         return np.asarray(error / np.where(baseline > 1e-3 * count, baseline, np.nan))
 
-    def recent(self, origin: int) -> Floats:
-        """[RECENT_STEPS, logged horizon, (low, median, high)] for the steps that end at `origin`."""
-        return np.roll(self.log, -(origin + 1), axis=0).transpose(0, 2, 1)
+    def recent(self, ring: Ring) -> Floats:
+        """The log up to the end of the ring."""
+        return self._log_with(self._due(ring), ring)
+
+    def _sums(self) -> Array:
+        return sum((sums for _, sums in self.batches), np.zeros((4, HORIZONS)))
+
+    def _due(self, ring: Ring) -> Due | None:
+        steps = ring.last - self.last
+        origins = [origin for origin in self.issued if origin < ring.last]
+        if not steps or not origins:
+            return None
+        first = self.last + 1 - HORIZONS
+        table = np.full((steps + HORIZONS, *self.issued[origins[0]].shape), -1, np.float32)
+        table[np.array(origins) - first] = [self.issued[origin] for origin in origins]
+        made_at = np.arange(steps)[:, None] + HORIZONS - 1 - _HORIZON
+        rows = table[made_at, :, _HORIZON].transpose(0, 2, 1)
+        return Due(ring.values[0, -steps:, None], (rows[:, 1] >= 0) & ring.known[-steps:, None], rows)
+
+    def _log_with(self, due: Due | None, ring: Ring) -> Floats:
+        new = np.full_like(self.log[: ring.last - self.last], np.nan)
+        if due is not None:
+            points = due.rows[:, :3, _LOGGED].transpose(0, 2, 1)
+            new = np.where(points >= 0, points, new)
+        return np.concatenate((self.log, new))[-RECENT_STEPS:]

@@ -219,6 +219,8 @@ class Station:
         notes, index = self._notes, step_of(now)
         self._now = now
         if notes.open is None:
+            if "pm25" not in reading.values:
+                return []
             notes.open = index
         forecasts = self._advance(index, now) if index > notes.open else []
         if self._timeline.add(reading, time, now):

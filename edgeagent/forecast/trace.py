@@ -28,10 +28,10 @@ _UFUNCS = {
     "sqrt": "Sqrt",
     "tanh": "Tanh",
     "sin": "Sin",
-    "cos": "Cos",
     "maximum": "Max",
     "minimum": "Min",
-    "greater": "Greater",
+    "isnan": "IsNaN",
+    "reciprocal": "Reciprocal",
 }
 _REDUCTIONS = {"maximum": "ReduceMax", "minimum": "ReduceMin"}
 _END = np.iinfo(np.int64).max
@@ -60,15 +60,18 @@ class Symbol(np.lib.mixins.NDArrayOperatorsMixin):
                 return self._record("Concat", *args[0], axis=options["axis"])
             case "where":
                 return self._record("Where", *args)
-            case "take":
-                table, indices = args
-                return self._record("Gather", table, indices, axis=options["axis"])
         raise NotImplementedError(f"numpy.{function.__name__} cannot be recorded")
 
     def __getitem__(self, key: tuple[slice, ...]) -> "Symbol":
         starts = np.array([part.start or 0 for part in key])
         ends = np.array([_END if part.stop is None else part.stop for part in key])
         return self._record("Slice", self, starts, ends)
+
+    def take(self, indices: Any, axis: int) -> "Symbol":
+        return self._record("Gather", self, indices, axis=axis)
+
+    def clip(self, low: float, high: float) -> "Symbol":
+        return self._record("Clip", self, low, high)
 
     def reshape(self, *shape: int) -> "Symbol":
         return self._record("Reshape", self, np.array(shape))
@@ -92,6 +95,13 @@ class Symbol(np.lib.mixins.NDArrayOperatorsMixin):
         name = f"c{len(constants)}"
         constants[name] = np.array(value, np.float32) if type(value) in (int, float) else np.asarray(value)
         return name
+
+
+def rows_at(table: Any, indices: Tensor) -> Tensor:
+    """`table[indices]`, for indices that may be a symbol."""
+    return (
+        indices._record("Gather", table, indices, axis=0) if isinstance(indices, Symbol) else table[indices]
+    )
 
 
 def trace(

@@ -91,7 +91,7 @@ class Monitor(msgspec.Struct):
         hours = _CEILINGS.get(run.value, 3)
         if alone or (run.value >= 500 and run.lasted(hours, 3)):
             return "sensor_fault", f"PM2.5 is pinned at {run.value:g}, the sensor's limit: check its inlet"
-        if not self.on_change and run.lasted(11 if run.value > 3 else 48, 10):
+        if run.lasted(11 if run.value > 3 else 48, 10):
             return "stale", f"PM2.5 is frozen at {run.value:g}: restart the sensor"
         return None
 

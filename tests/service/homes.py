@@ -26,7 +26,7 @@ def forecast(station="porch", *, medians=range(10, 34), current=12.0, risk=0.1, 
         current=current,
         points=medians[:, None] * [0.5, 1, 2],
         risk=Risk(35.0, risk, risk),
-        aqi=aqi.assess("us-epa", np.full(24, current, dtype=float), medians, origin + 3600),
+        assess=lambda: aqi.assess("us-epa", np.full(24, current, dtype=float), medians, origin + 3600),
         skill=Skill(None, None, 0) if current is None else Skill(0.82, 0.79, 720),
         weights={"persistence": 1.0},
     )

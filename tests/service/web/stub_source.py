@@ -32,7 +32,7 @@ def summary(name, level=20.0, *, hours=RECENT_STEPS, state="ok", reason=None, ah
         current=level if state == "ok" else None,
         points=points,
         risk=Risk(35.0, 0.04, 0.21) if ahead == 24 else Risk(35.0, None, None),
-        aqi=assess(scale, recent[-24:], points[:, 1], ORIGIN + 3600),
+        assess=lambda: assess(scale, recent[-24:], points[:, 1], ORIGIN + 3600),
         skill=Skill(0.82, 0.79, hours) if hours else Skill(None, None, 0),
         weights={"ff-obls": 0.3, "sw-obls": 0.2, "factory": 0.45, "persistence": 0.05},
     )
