@@ -22,6 +22,8 @@ def command(name: str, state_dir: Path | None, config_path: Path | None) -> None
 
     with Reader(load_config(config_path, state_dir=state_dir).state_dir) as store:
         station = store.find(name)
+        if store.settings(station).epa_correction:
+            click.echo("The PM2.5 is EPA-corrected already: import it without epa_correction.", err=True)
         readings, faulty = [], 0
         for step in store.steps(station):
             means = step.means()

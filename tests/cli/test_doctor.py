@@ -6,8 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
+from paho.mqtt.client import MQTTv311
 
+from edgeagent.forecast.settings import Settings
 from edgeagent.readings import format_time
+from edgeagent.service import survey
 from edgeagent.service.doctor import machine
 from edgeagent.service.doctor.finding import passed
 from edgeagent.store.reader import Reader
@@ -108,6 +111,26 @@ def test_a_denied_right(doctor, broker_with, rules, subject, fix):
 def test_a_denial_that_looks_like_silence_is_suspected(doctor, broker_with):
     broker = broker_with(["topic readwrite edgeagent/#", "topic readwrite homeassistant/#"])
     assert "ACL" in doctor(broker.url, password="hunter2")[1]("warn sensors")
+
+
+def test_mqtt_3_hides_a_denied_publish_but_its_echo_is_missed(doctor, broker_with, monkeypatch):
+    class OldLink(survey.Link):
+        def wait_until_ready(self):
+            self.version = MQTTv311
+            super().wait_until_ready()
+
+    monkeypatch.setattr(survey, "Link", OldLink)
+    _, having = doctor(broker_with(["topic read #", "topic write homeassistant/#"]).url, password="hunter2")
+    assert "MQTT 3.1.1" in having("ok broker")
+    assert "topic readwrite edgeagent/#" in having("warn publish")
+
+
+def test_a_misspelt_outdoor_station(doctor, broker, tmp_path):
+    with Writer(tmp_path / "state") as store:
+        store.put_station("room", Settings())
+        store.commit()
+    (tmp_path / "air.toml").write_text('[stations.room]\noutdoor = "proch"')
+    assert "no station proch" in doctor(broker.url, "--config", tmp_path / "air.toml")[1]("warn station")
 
 
 def test_no_pm25_on_the_topics(doctor, broker_with):

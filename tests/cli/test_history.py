@@ -12,7 +12,7 @@ CSV = """time,station,pm25,humidity,wind_direction
 """
 
 
-def fill(folder):
+def fill(folder, **settings):
     steps = [Step(FIRST), Step(FIRST + 2, faulty=True), Step(FIRST + 3, faulty=True), Step(FIRST + 4)]
     steps[0].add({"pm25": 10, "humidity": 70, "wind_direction": 350}, 0)
     steps[0].add({"pm25": 20, "wind_direction": 10}, 30)
@@ -20,7 +20,7 @@ def fill(folder):
     steps[2].add({"pm25": 999.9}, 0)
     steps[3].add({"pm25": 0.25}, 0)
     store = Writer(folder)
-    store.put_station("porch", Settings())
+    store.put_station("porch", Settings(**settings))
     store.put_steps("porch", steps)
     store.commit()
     return store
@@ -37,6 +37,11 @@ def test_import_reads_it_back(tmp_path):
     (tmp_path / "saved.csv").write_text(CSV)
     assert edgeagent("import", tmp_path / "saved.csv", "--state-dir", tmp_path / "new").exit_code == 0
     assert edgeagent("history", "porch", "--state-dir", tmp_path / "new").stdout == CSV
+
+
+def test_it_warns_against_correcting_twice(tmp_path):
+    fill(tmp_path, epa_correction=True).close()
+    assert "EPA-corrected" in edgeagent("history", "porch", "--state-dir", tmp_path).stderr
 
 
 def test_an_unknown_station_names_those_there_are(tmp_path):

@@ -22,30 +22,13 @@ _TRIAL_SECONDS = 300
 _SHOWN_STATIONS = 5
 _SET_CLOCK = "Turn on time synchronisation: sudo timedatectl set-ntp true"
 
-_TRIAL = """
-from edgeagent.forecast.runtime import Runtime
-from edgeagent.forecast.settings import Settings
-from edgeagent.forecast.station import Station
-from edgeagent.forecast.workshop import InlineWorkshop
-from edgeagent.readings import Reading
-import importlib.metadata
-
-station = Station("trial", Settings(), Runtime(InlineWorkshop()), "replay")
-for hour in range(24):
-    station.add(Reading("trial", 1.7e9 + 3600 * hour, {"pm25": 10.0 + hour % 5}), 0)
-summary = station.summary()
-if summary.freezes_failed or summary.frozen_at is None:
-    raise SystemExit("its results differ from NumPy's")
-print(importlib.metadata.version("onnxruntime"))
-"""
-
 
 def check_runtime() -> Finding:
     """Freeze a model and serve it, in a child: a wheel that does not suit the CPU kills its process."""
     fix = f"Use a 64-bit system, and reinstall: {sys.executable} -m pip install --upgrade onnxruntime onnx"
     try:
         trial = subprocess.run(
-            [sys.executable, "-P", "-c", _TRIAL],
+            [sys.executable, "-P", "-m", f"{__package__}.trial"],
             capture_output=True,
             errors="replace",
             timeout=_TRIAL_SECONDS,
@@ -124,6 +107,10 @@ def _check_stations(store: Reader, config: Config, now: float) -> tuple[list[Fin
     saved = max((report.saved_at for report in reports.values()), default=now)
     if clock == "live" and saved > now + STEP_SECONDS:
         findings.append(warned("clock", f"the state was saved later, at {format_time(saved)}", _SET_CLOCK))
+    for room, outdoor in config.outdoors().items():
+        if room in stations and outdoor not in stations:
+            text = f"{room} gets no airing advice: there is no station {outdoor}"
+            findings.append(warned("station", text, "Set `outdoor` to one that `edgeagent status` lists"))
     if not running:
         return findings, []
     unwell = [(id, report.health) for id, report in reports.items() if report.health.state != "ok"]
