@@ -106,7 +106,7 @@ def _forecast_facts(forecast: Forecast) -> dict[str, str]:
         )
     facts["skill"] = versus_persistence(skill.mae_ratio)
     if skill.mae_ratio is not None:
-        facts["skill"] = f"{ratio(skill.mae_ratio)}: {facts['skill']}, over {skill.steps} hours"
+        facts["skill"] = f"{ratio(skill.mae_ratio)}: {facts['skill']}, over {skill.steps} h"
     if skill.coverage is not None:
         facts["interval"] = f"held {percent(skill.coverage)} of outcomes; the aim is 80%"
     return facts

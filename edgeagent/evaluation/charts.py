@@ -1,8 +1,8 @@
 """Lines and bands on two axes, as SVG paths for the `figure` template macro.
 
 Shapes lie on a square that the browser stretches to the screen, and labels at percentages of it, so
-text keeps its size on a phone. Colours come from the style sheet. No chart library is used, because
-the lightest, pygal, takes the status server over its memory budget.
+text keeps its size on a phone. Colours come from the style sheet. No chart library is used: even pygal,
+a light one, takes the status server of a large site over its memory budget.
 """
 
 import math

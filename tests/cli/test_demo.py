@@ -78,7 +78,7 @@ def test_a_file_is_replayed_in_place_on_a_terminal(tmp_path):
 def test_it_stops_after_its_seconds(tmp_path):
     (tmp_path / "short.csv").write_text("time,pm25\n2026-03-04T10:00:00Z,12\n")
     with demo(tmp_path, tmp_path / "short.csv", "--seconds", "0.5") as process:
-        assert "No forecast came" in process.communicate(timeout=PATIENCE)[0]
+        assert "No forecast yet" in process.communicate(timeout=PATIENCE)[0]
         assert process.returncode == 0
 
 

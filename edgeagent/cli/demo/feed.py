@@ -23,7 +23,7 @@ _DEVICES = (
     Device("porch", "tasmota", 1800, stamped=True),
     Device("balcony", "zigbee2mqtt", 1800, stamped=True),
     Device("school", "purpleair", 1800, stamped=True),
-    Device("garden", "plain", 1800, stamped=True, faults=[Fault("pinned", _RUSHED_HOURS + 24, 16)]),
+    Device("garden", "plain", 1200, stamped=True, faults=[Fault("pinned", _RUSHED_HOURS + 12, 16)]),
 )
 
 

@@ -85,7 +85,7 @@ def _play(feed: Feed, client: DemoClient, daemon: servers.Daemon, screen: "_Scre
 def _table(client: DemoClient, *, ended: bool) -> list[str]:
     origins = [station.forecast.origin for station in client.stations.values() if station.forecast]
     if not origins:
-        return ["", "No forecast came: the first one needs readings from two different hours."]
+        return ["", "No forecast yet: the first one needs readings from two different hours."]
     clock = local_time(max(origins) + STEP_SECONDS, "%a %d %b %Y, %H:%M")
     names = sorted(client.stations)
     lines = [
@@ -108,9 +108,7 @@ def _row(station: Latest) -> str:
         return f"{name:<15.15} " + click.style(f"{words(health.state)}: {health.reason}", fg="red")
     if not (forecast and peak) or forecast.current is None:
         return f"{name:<15.15} waiting for a full hour of PM2.5"
-    (chart,) = bars(
-        forecast.points[:, 1].tolist(), max(peak.pm25, forecast.risk.threshold), forecast.aqi.scale
-    )
+    (chart,) = bars(forecast.points[:, 1].tolist(), max(peak.pm25, 10), forecast.aqi.scale)
     low, median, high = map(amount, forecast.points[5])
     return (
         f"{name:<15.15} {amount(forecast.current):>4}  {chart}  {f'{median} ({low}–{high})':<14} "
