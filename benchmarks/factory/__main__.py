@@ -22,7 +22,7 @@ def main(seed: int, row_count: int, steps: int, variants: bool, out: Path) -> No
     paths = sorted((DATA / "train").glob("*.csv"))
     if not paths:
         raise click.ClickException(f"there is no training data in {DATA / 'train'}")
-    cities = [np.genfromtxt(path, delimiter=",", skip_header=1, usecols=1) for path in paths]
+    cities = [np.genfromtxt(path, delimiter=",", skip_header=1, usecols=[1]) for path in paths]
     rng = np.random.default_rng(seed)
     draw = variant if variants else excerpt
     with click.progressbar(range(row_count // ROWS_PER_SERIES), label="Rows", file=sys.stderr) as series:

@@ -24,7 +24,7 @@ def carried(series: Array) -> Array:
 def excerpt(cities: Sequence[Array], rng: Generator) -> Array:
     """Half a year of one city, with its gaps."""
     while True:
-        city = cities[rng.integers(len(cities))]
+        city = cities[int(rng.integers(len(cities)))]
         first = rng.integers(len(city) - STEPS + 1)
         if np.isfinite(part := city[first : first + STEPS]).mean() > 0.5:
             return part

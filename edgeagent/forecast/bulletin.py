@@ -114,7 +114,7 @@ class Bulletin:
             forecast=forecast,
             last_reading_time=self._notes.last_time,
             last_values=dict(self._notes.last_values),
-            frozen_at=None if memory is None else memory.frozen.index * STEP_SECONDS,
+            frozen_at=None if memory is None else memory.frozen.origin * STEP_SECONDS,
             freezes_failed=0 if memory is None else memory.freezes_failed,
             origin=origin * STEP_SECONDS,
             recent=recent,

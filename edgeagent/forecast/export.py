@@ -16,6 +16,13 @@ from edgeagent.series.ring import WINDOW
 
 def to_onnx(frozen: Frozen, station: str) -> bytes:
     """Build the file and check it against NumPy. Raises FreezeError where they disagree."""
+    model = build_onnx(frozen, station)
+    check_onnx(model, frozen)
+    return model
+
+
+def build_onnx(frozen: Frozen, station: str) -> bytes:
+    """The half that needs onnx. The daemon's worker does only this, and so never loads onnxruntime."""
     from edgeagent_export.model import serialize  # imports onnx, which only the worker should hold
 
     names = ("pm25", "low", "high") if frozen.model == "blend" else ("pm25",)
@@ -32,17 +39,19 @@ def to_onnx(frozen: Frozen, station: str) -> bytes:
         "step_seconds": str(STEP_SECONDS),
         "model": frozen.model,
         "station": station,
-        "trained_until": format_time(frozen.index * STEP_SECONDS),
+        "trained_until": format_time(frozen.origin * STEP_SECONDS),
         "edgeagent_version": __version__,
     }
-    model = serialize(graph, metadata)
+    return serialize(graph, metadata)
 
+
+def check_onnx(model: bytes, frozen: Frozen) -> None:
+    """Run the file in onnxruntime. Raises FreezeError unless it gives NumPy's numbers."""
     wander = np.random.default_rng(0).normal(0, 0.05, (2, WINDOW, len(frozen.columns))).cumsum(axis=1)
-    history, origin = (20 * np.exp(wander)).astype(np.float32), np.array([0, frozen.index * STEP_SECONDS])
+    history, origin = (20 * np.exp(wander)).astype(np.float32), np.array([0, frozen.origin * STEP_SECONDS])
     served = open_session(model).run(None, {"history": history, "origin": origin})
-    for output, expected in zip(served, forecast(history, origin), strict=False):
+    for output, expected in zip(served, _forecast(frozen, history, origin), strict=False):
         require_agreement(output, expected)
-    return model
 
 
 def _forecast(frozen: Frozen, history: Tensor, origin: Tensor) -> list[Tensor]:

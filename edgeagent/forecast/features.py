@@ -47,7 +47,8 @@ def _covariate_filters() -> Floats:
     n = _RECENT
     long_run = _fading(n, 200)
     changes = [-_span(n, lag, lag) for lag in (1, 3, 6, 12, 24)]
-    return np.hstack([-long_run, *changes, _fading(n, 8) - long_run, _span(n, 0, 23) - long_run]) * _GAIN
+    filters = np.hstack([-long_run, *changes, _fading(n, 8) - long_run, _span(n, 0, 23) - long_run])
+    return np.asarray(_GAIN * filters, np.float32)
 
 
 def _calendar() -> Floats:

@@ -13,14 +13,14 @@ import numpy as np
 
 from edgeagent.forecast.blend import Blend
 from edgeagent.forecast.features import Features, Floats, features
-from edgeagent.forecast.learners import OnlineLearners
+from edgeagent.forecast.learners import OnlineLearners, online_names
 from edgeagent.forecast.predictor import Frozen, Weights, input_count, side_by_side
 from edgeagent.forecast.refit import FIRST_REFIT_STEPS, REFIT_SAMPLES, REFIT_STEPS, refit, refit_names
 from edgeagent.forecast.risk import RiskNetwork, evidence
 from edgeagent.forecast.runtime import Runtime
 from edgeagent.forecast.samples import DELAY
 from edgeagent.forecast.scorecard import Scorecard
-from edgeagent.forecast.settings import Settings
+from edgeagent.forecast.settings import ModelSettings, Settings
 from edgeagent.forecast.workshop import Job
 from edgeagent.models import Network
 from edgeagent.readings import STEP_SECONDS
@@ -81,7 +81,7 @@ class Forecaster:
         capacity = WINDOW + max(model.window_steps, REFIT_SAMPLES) + DELAY + 2 * _LESSON_STEPS
         ring = Ring.starting(index, row, capacity)
         learners = OnlineLearners.untrained(model, index)
-        members = (*learners.sums, *refit_names(model), "factory", "persistence")
+        members = member_names(model)
         blend = Blend.untrained(members)
         phase = round(100 * row["pm25"])
         return Memory(
@@ -208,13 +208,18 @@ class Forecaster:
     ) -> Frozen:
         weights = Weights(
             *side_by_side([networks.get(member) for member in members], input_count(seen)),
-            on_factory=np.array([[member != "persistence"] for member in members], np.float32),
-            shares=blend.shares(),
-            widths=blend.widths(),
+            np.array([[member != "persistence"] for member in members], np.float32),
+            blend.shares(),
+            blend.widths(),
         )
         frozen = Frozen("blend", ring.columns, members, weights, ring.last)
         name = self._settings.model.name
         return frozen if name == "blend" else frozen.only(name)
+
+
+def member_names(settings: ModelSettings) -> tuple[str, ...]:
+    """The predictors that are blended. Persistence comes last."""
+    return (*online_names(settings), *refit_names(settings), "factory", "persistence")
 
 
 def _features(ring: Ring, columns: tuple[str, ...]) -> Features:

@@ -34,9 +34,14 @@ def _layer() -> tuple[Array, Array]:
     return rng.normal(0, 0.2, (_MOST_INPUTS, _NODES)), rng.uniform(-1, 1, _NODES)
 
 
+def online_names(settings: ModelSettings) -> tuple[str, ...]:
+    """FF-OBLS and SW-OBLS, and OBLS where it is the model that is asked for."""
+    return ("ff-obls", "sw-obls", *(["obls"] if settings.name == "obls" else []))
+
+
 @dataclass
 class OnlineLearners:
-    """FF-OBLS and SW-OBLS, and OBLS where it is the model that is asked for."""
+    """Each learner's sums, by name."""
 
     sums: dict[str, Gram]
     next_origin: int
@@ -45,8 +50,7 @@ class OnlineLearners:
     @classmethod
     def untrained(cls, settings: ModelSettings, first: int) -> Self:
         """Learners for a station whose first step is `first`."""
-        names = ["ff-obls", "sw-obls", *(["obls"] if settings.name == "obls" else [])]
-        return cls({name: Gram(_FIXED, HORIZONS) for name in names}, first)
+        return cls({name: Gram(_FIXED, HORIZONS) for name in online_names(settings)}, first)
 
     def learn(self, ring: Ring, settings: ModelSettings) -> None:
         """Take the samples that have finished since the last call."""

@@ -60,7 +60,7 @@ class Frozen(NamedTuple):
     columns: tuple[str, ...]
     members: tuple[str, ...]
     weights: Weights
-    index: int
+    origin: int
     """The step at which it was frozen."""
 
     def only(self, member: str) -> "Frozen":
@@ -104,7 +104,9 @@ def predict(features: Tensor, scale: Tensor, offset: Tensor, *arrays: Tensor) ->
     return (rows - offset.reshape(batch, 1, 1)).clip(0, CEILING)
 
 
-def side_by_side(networks: Sequence[Network | None], inputs: int) -> tuple[Floats, ...]:
+def side_by_side(
+    networks: Sequence[Network | None], inputs: int
+) -> tuple[Floats, Floats, Floats, Floats, Floats]:
     """Join the members' networks into the first five `Weights`. None corrects nothing.
 
     A network that was fitted before a column appeared ignores the new inputs.

@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import onnxruntime
 
 from edgeagent.forecast.features import Features, Floats
 from edgeagent.forecast.predictor import Weights, predict
@@ -37,6 +36,8 @@ class FreezeError(Exception):
 
 def open_session(model: bytes) -> Any:
     """A session on one thread: a pool would spin for longer than these models take."""
+    import onnxruntime  # 20 MB that the worker process, which imports this module too, does without
+
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.enable_cpu_mem_arena = False

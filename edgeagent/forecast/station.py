@@ -11,7 +11,7 @@ import msgspec
 
 from edgeagent.forecast import checkpoint as checkpoints
 from edgeagent.forecast.bulletin import Bulletin
-from edgeagent.forecast.forecaster import Forecaster
+from edgeagent.forecast.forecaster import Forecaster, member_names
 from edgeagent.forecast.message import Forecast
 from edgeagent.forecast.predictor import Frozen
 from edgeagent.forecast.runtime import Runtime
@@ -180,14 +180,14 @@ class Station:
         memory = self._forecaster.memory
         return int(self.forecast is not None) if memory is None else memory.freezes + 1
 
+    def runs(self, model: ModelName) -> bool:
+        """Whether the model is the one that serves, or one of its members."""
+        return model == self._settings.model.name or model in member_names(self._settings.model)
+
     def frozen(self, model: ModelName | None = None) -> Frozen:
-        """The serving predictor, or one of its members alone. Raises LookupError where there is none."""
+        """The serving predictor, or a member that it `runs`. Raises LookupError before any PM2.5."""
         frozen = self._bulletin.memory().frozen
-        if model is None or model == frozen.model:
-            return frozen
-        if model not in frozen.members:
-            raise LookupError(f"{self.id} does not run {model}")
-        return frozen.only(model)
+        return frozen if model in (None, frozen.model) else frozen.only(str(model))
 
     def _meet_clock(self, now: float) -> None:
         """Go back with a clock that is behind the saved state, and hold no value over a long stop."""

@@ -81,6 +81,15 @@ class Step(msgspec.Struct, omit_defaults=True):
             elif pm25 > detail.runner_up:
                 detail.runner_up = pm25
 
+    def complete_from(self, other: "Step") -> bool:
+        """Take the quantities that only `other` has, and say whether there were any."""
+        missing = other.counts.keys() - self.counts.keys()
+        self.counts = other.counts | self.counts
+        self.sums = other.sums | self.sums
+        if "pm25" in missing:
+            self.tail, self.faulty, self.detail = other.tail, other.faulty, other.detail
+        return bool(missing)
+
     def first_sight(self, fingerprint: bytes) -> bool:
         """Remember a reading's fingerprint, and say whether it is new."""
         assert self.detail is not None

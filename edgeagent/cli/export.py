@@ -1,0 +1,106 @@
+"""`edgeagent export`: a station's frozen predictor as one ONNX file."""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+import msgspec
+
+from edgeagent.cli.file_options import file_options, load_history
+from edgeagent.cli.model_option import model_option, with_model
+from edgeagent.cli.options import config_option, load_config, state_dir_option
+from edgeagent.cli.output import OUTPUT_FILE, check_output
+from edgeagent.cli.progress import with_progress
+from edgeagent.errors import EdgeagentError, UsageError
+
+if TYPE_CHECKING:
+    from edgeagent.forecast.runtime import Runtime
+    from edgeagent.forecast.settings import ModelName
+    from edgeagent.forecast.station import Station
+    from edgeagent.sensors.files import FileOptions
+    from edgeagent.service.config import Config
+
+
+@click.command("export")
+@click.option("--station", "name", metavar="ID", help="A stored station; with --from, one of the file's.")
+@click.option(
+    "--from",
+    "files",
+    multiple=True,
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Learn from this history, not from the state folder. Repeatable.",
+)
+@model_option
+@click.option("--out", required=True, type=OUTPUT_FILE, metavar="FILE.onnx", help="The file to write.")
+@state_dir_option
+@config_option
+@file_options
+def command(
+    name: str | None,
+    files: tuple[Path, ...],
+    model: "ModelName | None",
+    out: Path,
+    state_dir: Path | None,
+    config_path: Path | None,
+    reading: "FileOptions",
+) -> None:
+    """Write a frozen predictor as a self-contained ONNX file. It is safe while the daemon runs."""
+    from edgeagent.forecast.export import to_onnx
+    from edgeagent.forecast.runtime import Runtime
+    from edgeagent.forecast.workshop import InlineWorkshop
+
+    if name is None and not files:
+        raise UsageError("say what to export: --station ID, or --from FILE")
+    check_output(out, files)
+    config, runtime = load_config(config_path, state_dir=state_dir), Runtime(InlineWorkshop())
+    if files:
+        station = _learned(files, msgspec.structs.replace(reading, station=name), model, config, runtime)
+    else:
+        station = _stored(name or "", model, config, runtime)
+    try:
+        frozen = station.frozen(model)
+    except LookupError as error:
+        raise EdgeagentError(f"there is nothing to export: {error}") from error
+    out.write_bytes(to_onnx(frozen, station.id))
+    click.echo(
+        f"Wrote {frozen.model} of {station.id} to {out}. Columns: {','.join(frozen.columns)}", err=True
+    )
+
+
+def _learned(
+    files: tuple[Path, ...],
+    reading: "FileOptions",
+    model: "ModelName | None",
+    config: "Config",
+    runtime: "Runtime",
+) -> "Station":
+    from edgeagent.evaluation.backtest import replay
+    from edgeagent.forecast.station import Station
+    from edgeagent.store.names import station_id
+
+    stations = load_history(files, reading).stations
+    if len(stations) > 1:
+        raise UsageError(f"the history has several stations ({', '.join(stations)}): pick one with --station")
+    ((name, readings),) = stations.items()
+    id = station_id(name)
+    station = Station(id, with_model(config.settings(id), model), runtime, "replay")
+    for _ in replay(station, with_progress(readings, id)):
+        pass
+    return station
+
+
+def _stored(name: str, model: "ModelName | None", config: "Config", runtime: "Runtime") -> "Station":
+    from edgeagent.store.reader import Reader
+    from edgeagent.store.restore import restore
+
+    with Reader(config.state_dir) as store:
+        id = store.find(name)
+        # The replay clock leaves the station as it was saved, whatever the time is now.
+        station = restore(store, id, runtime, time.time(), clock="replay")
+        if model is None or station.runs(model):
+            return station
+        click.echo(f"The agent does not run {model}, so it is learned from the history of {id}.", err=True)
+        settings = with_model(store.settings(id), model)
+        return restore(store, id, runtime, time.time(), settings=settings, clock="replay")

@@ -1,0 +1,38 @@
+"""The forecasts file: one CSV row for each origin and horizon."""
+
+import csv
+import io
+import math
+from collections.abc import Iterable
+from typing import TextIO
+
+from edgeagent.evaluation.backtest import Backtest
+from edgeagent.forecast.risk import SPANS
+from edgeagent.forecast.settings import HORIZONS
+from edgeagent.readings import format_time
+from edgeagent.sensors.files import guard_formula
+
+# One origin's 24 rows are formatted in one go: a year has 210,000 rows.
+_ROWS = "".join(
+    f"\0,{horizon},%.2f,%.2f,%.2f,{chr(1 + SPANS.index(horizon)) if horizon in SPANS else ''}\n"
+    for horizon in range(1, HORIZONS + 1)
+)
+
+
+def write_forecasts(backtests: Iterable[Backtest], out: TextIO) -> None:
+    """Write the header and every backtest's rows."""
+    out.write("station,origin,horizon,pm25,low,high,risk\n")
+    for backtest in backtests:
+        cell = io.StringIO()
+        csv.writer(cell).writerow([guard_formula(backtest.station)])
+        station = cell.getvalue().removesuffix("\r\n")
+        numbers = backtest.points[:, :, [1, 0, 2]].reshape(len(backtest.points), -1)
+        for origin, values, risks in zip(
+            backtest.origins.tolist(), numbers, backtest.risk.tolist(), strict=True
+        ):
+            if math.isnan(values[0]):
+                continue  # the sensor was at fault from its first reading
+            rows = _ROWS % tuple(values.tolist())
+            for mark, risk in zip("\1\2", risks, strict=True):
+                rows = rows.replace(mark, "" if math.isnan(risk) else str(risk))
+            out.write(rows.replace("\0", f"{station},{format_time(origin)}"))

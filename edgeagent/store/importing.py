@@ -1,0 +1,49 @@
+"""Add history to a station without changing anything that it already has."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from edgeagent.forecast.runtime import Runtime
+from edgeagent.forecast.settings import Settings
+from edgeagent.forecast.station import Station
+from edgeagent.readings import Reading
+from edgeagent.store.writer import Writer
+
+
+class Imported(NamedTuple):
+    """The station after an import, and what became of the history's steps."""
+
+    station: Station
+    added: int
+    completed: int
+    """Stored steps that gained a quantity."""
+    kept: int
+    """Stored steps that stay as they were."""
+
+
+def import_readings(
+    store: Writer, id: str, readings: Iterable[Reading], settings: Settings, runtime: Runtime
+) -> Imported:
+    """Store the readings' steps and learn from all of the station's history, in one commit."""
+    station = Station(id, settings, runtime, "replay")
+    for reading in readings:
+        station.add(reading, 0.0)
+    station.finish()
+    steps = station.take_steps()
+    stored = {step.index: step for step in store.steps(id)}
+    added = [step for step in steps if step.index not in stored]
+    completed = [own for step in steps if (own := stored.get(step.index)) and own.complete_from(step)]
+    if added or completed:
+        store.put_station(id, settings)
+        store.put_steps(id, added + completed)
+        newest = not stored or steps[-1].index > max(stored)
+        state = station.state() if newest else store.state(id)
+        if stored:
+            station = Station(id, settings, runtime, "replay", state=state)
+            for step in store.steps(id):
+                station.recall(step)
+            station.resume()
+        store.put_state(id, station.state())
+        store.put_checkpoint(id, station.checkpoint() or None)
+        store.commit()
+    return Imported(station, len(added), len(completed), len(steps) - len(added) - len(completed))
