@@ -115,7 +115,7 @@ class Limits(msgspec.Struct, frozen=True, kw_only=True):
     nesting: Annotated[int, Meta(ge=4, le=200)] = MAX_DEPTH
     waiting_messages: Annotated[int, Meta(ge=20, le=65_535)] = 60_000
     waiting_bytes: Annotated[int, Meta(ge=65_536)] = 16_000_000
-    outgoing_messages: Annotated[int, Meta(ge=10)] = 10_000
+    outgoing_messages: Annotated[int, Meta(ge=500)] = 10_000
     history_steps: Annotated[int, Meta(ge=720)] = 17_520
     worker_seconds: Annotated[float, Meta(ge=1, le=86_400)] = 60.0
 

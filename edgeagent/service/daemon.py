@@ -191,8 +191,12 @@ class _Daemon:
         elapsed = started
         while inbox and elapsed - started < _SLICE_SECONDS and not self._throttled():
             message = inbox.take()
-            if self._replay and link.unsent >= self._config.limits.outgoing_messages + 100:
-                message = message._replace(refusal="overflow")
+            if (
+                self._replay
+                and not message.packet_id
+                and link.unsent >= self._config.limits.outgoing_messages
+            ):
+                message = message._replace(refusal="overflow")  # nothing can slow a sender at QoS 0
             if message.topic == self._birth_topic:
                 if is_birth(message.payload, retained=message.retained):
                     self._publisher.announce(self._roster.stations.values())

@@ -4,90 +4,11 @@ paho reads a message whole however large it is, and spends four system calls on 
 is too large is skipped as it arrives, yet still counted and acknowledged, on MQTT 3.1.1 as on 5.
 """
 
-from collections import deque
-from typing import NamedTuple
-
-from edgeagent.service.config import Limits
+from edgeagent.service.inbox import Inbox, Message
 
 _PUBLISH = 3
 _MAX_CONTROL_BYTES = 65_536
 _MAX_TOPIC_BYTES = 1024
-
-
-class Message(NamedTuple):
-    """One delivery."""
-
-    topic: str
-    payload: bytes
-    retained: bool
-    packet_id: int
-    """0 where the broker awaits no acknowledgement, and so will not send it again."""
-    refusal: str | None = None
-    """`too_large` or `overflow`, where the payload was not kept."""
-
-
-class Inbox:
-    """Messages that wait their turn, oldest first."""
-
-    def __init__(self, limits: Limits, *, shed: bool) -> None:
-        """With `shed`, a full inbox refuses what arrives. Without, its filler must stop at `full`."""
-        self._limits = limits
-        self._shed = shed
-        self._messages: deque[Message] = deque()
-        self._bytes = 0
-        self._taken: list[int] = []
-        self.overflowed = 0
-        """Messages at QoS 0 that were refused. Others keep their place, to be acknowledged in order."""
-
-    def __len__(self) -> int:
-        return len(self._messages)
-
-    @property
-    def full(self) -> bool:
-        limits = self._limits
-        return len(self._messages) >= limits.waiting_messages or self._bytes >= limits.waiting_bytes
-
-    @property
-    def blocked(self) -> bool:
-        """Whether reading must wait until some messages are taken."""
-        return not self._shed and self.full
-
-    @property
-    def unacknowledged(self) -> int:
-        """How many taken messages the broker still holds for us."""
-        return len(self._taken)
-
-    @property
-    def redeliverable(self) -> bool:
-        """Whether the broker still holds every waiting message."""
-        return all(message.packet_id for message in self._messages)
-
-    def put(self, message: Message) -> None:
-        if self._shed and self.full:
-            if not message.packet_id:
-                self.overflowed += 1
-                return
-            message = Message("", b"", False, message.packet_id, "overflow")
-        self._messages.append(message)
-        self._bytes += len(message.topic) + len(message.payload)
-
-    def take(self) -> Message:
-        """Remove the oldest message."""
-        message = self._messages.popleft()
-        self._bytes -= len(message.topic) + len(message.payload)
-        if message.packet_id:
-            self._taken.append(message.packet_id)
-        return message
-
-    def settle(self) -> list[int]:
-        """The packet ids of what was taken since the last call."""
-        taken, self._taken = self._taken, []
-        return taken
-
-    def orphan(self) -> None:
-        """Forget all packet ids: they mean nothing on the next connection."""
-        self._taken.clear()
-        self._messages = deque(message._replace(packet_id=0) for message in self._messages)
 
 
 class Framer:

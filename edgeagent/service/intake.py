@@ -6,7 +6,7 @@ from collections import Counter
 from edgeagent.readings import STEP_SECONDS, Reading
 from edgeagent.sensors.decoder import Decoder
 from edgeagent.service.config import Config
-from edgeagent.service.framing import Message
+from edgeagent.service.inbox import Message
 from edgeagent.service.roster import PROOF_MESSAGES, Roster
 from edgeagent.service.saver import Saver
 from edgeagent.service.served import Served

@@ -23,7 +23,8 @@ from paho.mqtt.reasoncodes import ReasonCode
 from edgeagent.errors import EdgeagentError
 from edgeagent.service import login
 from edgeagent.service.config import Broker, Config
-from edgeagent.service.framing import Framer, Inbox
+from edgeagent.service.framing import Framer
+from edgeagent.service.inbox import Inbox
 
 _IN_FLIGHT = 20
 _CHUNK_BYTES = 65_536
@@ -266,8 +267,8 @@ class Link:
             self._retry_later(f"lost the broker at {self.broker}: {self._failure or error}")
         elif self._answered:
             self._retry_later(self._failure or login.explain_failure(self.broker, error))
-        elif self.version == paho.MQTTv5 and not isinstance(error, TimeoutError):
-            self.version = paho.MQTTv311  # an older broker refuses 5, or just hangs up
+        elif self.version == paho.MQTTv5:
+            self.version = paho.MQTTv311  # an older broker refuses 5, hangs up, or falls silent
         else:
             self._retry_later(login.explain_failure(self.broker, error))
 

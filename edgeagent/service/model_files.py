@@ -5,7 +5,7 @@ import logging
 import time
 from pathlib import Path
 
-from edgeagent.forecast.export import to_onnx
+from edgeagent.forecast.export import build_onnx, check_onnx
 from edgeagent.forecast.predictor import Frozen
 from edgeagent.forecast.workshop import Job, Workshop
 from edgeagent.service.logs import Trouble
@@ -21,12 +21,12 @@ _FEW = 8
 _log = logging.getLogger(__name__)
 
 
-def write_model(frozen: Frozen, station: str, path: Path) -> None:
-    """Replace the file atomically, unless it is already the same. Runs in the worker."""
-    model = to_onnx(frozen, station)
+def _write(model: bytes, frozen: Frozen, path: Path) -> None:
+    """Check the model and replace the file atomically, unless it is already the same."""
     with contextlib.suppress(OSError):
         if path.read_bytes() == model:
             return
+    check_onnx(model, frozen)
     path.parent.mkdir(exist_ok=True)
     draft = path.parent.with_name("model.tmp")
     try:
@@ -43,7 +43,7 @@ class ModelFiles:
         self._store = store
         self._workshop = workshop
         self._behind: dict[str, Served] = {}
-        self._writing: tuple[Served, Job] | None = None
+        self._writing: tuple[Served, Frozen, Job] | None = None
         self._resume_at = 0.0
         self._trouble = Trouble(_log, "model files are written again")
 
@@ -68,12 +68,12 @@ class ModelFiles:
     def forget(self, served: Served) -> None:
         """After this, nothing writes the station's file any more."""
         if self._writing and self._writing[0] is served:
-            self._collect(*self._writing)
+            self._writing = None
         self._behind.pop(served.id, None)
 
     def tend(self, *, hurry: bool = False) -> None:
         """Collect the write in progress, and start the next. `hurry` leaves no gap between a station's."""
-        if self._writing and self._writing[1].done():
+        if self._writing and self._writing[2].done():
             self._collect(*self._writing)
         if self._writing or not self._behind or (now := time.monotonic()) < self._resume_at:
             return
@@ -88,12 +88,12 @@ class ModelFiles:
             frozen = served.station.frozen()
         except LookupError:
             return  # it has reported a fault before any usable reading
-        served.model_freezes, path = served.station.freezes, self._store.model_path(served.id)
-        self._writing = served, self._workshop.submit(write_model, frozen, served.id, path)
+        served.model_freezes = served.station.freezes
+        self._writing = served, frozen, self._workshop.submit(build_onnx, frozen, served.id)
 
-    def _collect(self, served: Served, job: Job) -> None:
+    def _collect(self, served: Served, frozen: Frozen, job: Job) -> None:
         try:
-            job.result()
+            _write(job.result(), frozen, self._store.model_path(served.id))
         except Exception as error:
             self._trouble.report(f"cannot write a model file, so the last one stays: {error}")
             self._behind[served.id] = served

@@ -12,7 +12,7 @@ from edgeagent.service.served import Served
 from edgeagent.service.web.source import Latest, Vitals
 
 _STUCK_SECONDS = 120.0
-_WAIT_SECONDS = 5.0
+_WAIT_SECONDS = 2.0
 
 
 class Monitor:
@@ -29,10 +29,10 @@ class Monitor:
         self._turned = time.monotonic()
         while not self._questions.empty():
             station, reply = self._questions.get()
-            served = self._stations.get(station)
-            reply.set_result(
-                served and msgspec.structs.replace(served.station.summary(), health=served.health())
-            )
+            if served := self._stations.get(station):
+                reply.set_result(msgspec.structs.replace(served.station.summary(), health=served.health()))
+            else:
+                reply.set_result(None)
 
     def vitals(self) -> Vitals:
         vitals, stuck = self._vitals(), time.monotonic() - self._turned

@@ -46,7 +46,6 @@ class Publisher:
         self._config, self._link, self._store, self._disk = config, link, store, disk
         self._online = status_message(config, agent_id, b"online")
         self._replay = config.clock == "replay"
-        self._window = min(_WINDOW, config.limits.outgoing_messages)
         home, memory = config.home_assistant, store.fact("advice")
         self._home = HomeAssistant(
             agent_id=agent_id,
@@ -68,7 +67,7 @@ class Publisher:
 
     @property
     def congested(self) -> bool:
-        return self._link.unsent + len(self.staged) >= self._window
+        return self._link.unsent + len(self.staged) >= _WINDOW
 
     def introduce(self, served: Served) -> None:
         """Take note of a restored station, whose messages the next announcement sends."""

@@ -123,7 +123,7 @@ class Saver:
         report = Report(
             saved_at=now,
             health=served.health(),
-            forecast=summary.forecast and summary.forecast.encode(),
+            forecast=summary.forecast.encode() if summary.forecast else None,
             last_reading_time=summary.last_reading_time,
             last_values=summary.last_values,
             frozen_at=summary.frozen_at,

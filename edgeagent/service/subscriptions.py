@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from edgeagent.service.config import Config
-from edgeagent.service.framing import Message
+from edgeagent.service.inbox import Message
 
 _REMEMBERED_TOPICS = 8192
 _COPY_SECONDS = 1.0

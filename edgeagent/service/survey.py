@@ -11,7 +11,7 @@ from edgeagent.errors import EdgeagentError
 from edgeagent.readings import Reading
 from edgeagent.sensors.decoder import Decoder
 from edgeagent.service.config import Config
-from edgeagent.service.framing import Message
+from edgeagent.service.inbox import Message
 from edgeagent.service.link import Link
 from edgeagent.service.subscriptions import Subscriptions
 

@@ -1,6 +1,5 @@
 """The worker process: runs one pickled call after another for the daemon that started it."""
 
-import os
 import pickle
 import signal
 import socket
@@ -30,5 +29,4 @@ if __name__ == "__main__":
     # A stop signal reaches the whole process group, and the daemon still needs its last model files written.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    os.nice(5)
     serve(socket.socket(fileno=int(sys.argv[1])))

@@ -5,6 +5,7 @@ The daemon never blocks on it: `tend` moves what bytes it can and returns.
 
 import contextlib
 import logging
+import os
 import pickle
 import socket
 import subprocess
@@ -56,6 +57,8 @@ class _Worker:
                 [sys.executable, "-P", "-m", "edgeagent.service.worker", str(theirs.fileno())],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
+                # A fixed threshold has glibc give a refit's large arrays back to the system at once.
+                env=os.environ | {"MALLOC_MMAP_THRESHOLD_": "262144"},
                 pass_fds=[theirs.fileno()],
             )
         self._channel.setblocking(False)

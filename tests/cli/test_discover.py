@@ -5,7 +5,7 @@ import pytest
 
 from edgeagent.service import survey
 from edgeagent.service.configure import load_config
-from edgeagent.service.framing import Message
+from edgeagent.service.inbox import Message
 from edgeagent.service.login import credentials
 from firmware_sim import Device, simulate
 from tests.cli.commands import edgeagent

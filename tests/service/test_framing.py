@@ -4,7 +4,8 @@ import random
 import pytest
 
 from edgeagent.service.config import Limits
-from edgeagent.service.framing import Framer, Inbox, Message
+from edgeagent.service.framing import Framer
+from edgeagent.service.inbox import Inbox, Message
 
 PINGRESP = b"\xd0\x00"
 
@@ -81,3 +82,14 @@ def test_packet_ids_do_not_outlive_their_connection():
     inbox.take()
     inbox.orphan()
     assert (inbox.take().payload, inbox.settle()) == (b"2", [])
+
+
+def test_a_long_backlog_keeps_its_order():
+    rng, inbox, taken = random.Random(0), Inbox(Limits(), shed=False), []
+    sent = [Message("t", b"%d" % n, False, n % 3) for n in range(20_000)]
+    for first in range(0, len(sent), 2500):
+        for message in sent[first : first + 2500]:
+            inbox.put(message)
+        taken += [inbox.take() for _ in range(rng.randrange(len(inbox)))]
+    assert not inbox.redeliverable
+    assert (taken + drain(inbox), inbox.redeliverable) == (sent, True)

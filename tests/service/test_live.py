@@ -173,7 +173,7 @@ def test_the_clock_steps_and_is_corrected(tmp_path, broker, jump):
 
 def test_a_boot_with_the_clock_behind_rewrites_nothing(tmp_path, broker):
     with Rig(tmp_path, broker) as rig:
-        rig.report(START + 1200, 10)
+        rig.report(START + 3500, 10)
         rig.close(START)
         rig.daemon.kill()
         rig.wall.set(START + 17 * 60)

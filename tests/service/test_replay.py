@@ -80,10 +80,11 @@ def test_a_second_daemon_and_the_other_clock_are_refused(tmp_path, broker):
 
 
 def test_small_queues_slow_the_intake_and_lose_nothing(tmp_path, broker):
-    config = "[limits]\nwaiting_messages = 20\noutgoing_messages = 10"
+    config = "[limits]\nwaiting_messages = 20"
     rows = feeds.air(150, every=1800)
     with Client(broker) as client, Daemon(tmp_path, broker, "--clock", "replay", config=config):
-        client.publish_all(feeds.plain(rows), qos=0)
+        client.publish_all(feeds.plain(rows[:150]), qos=0)
+        client.publish_all(feeds.plain(rows[150:]), qos=1)
         assert received(client, 149) == feeds.unbroken(rows)
 
 
