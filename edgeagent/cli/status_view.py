@@ -1,6 +1,7 @@
 """A state folder's stations, as text for the terminal."""
 
 import math
+import textwrap
 import time
 
 import click
@@ -85,7 +86,9 @@ def render_station(store: Reader, station: Latest, record: Report | Summary) -> 
     facts["dropped"] = ", ".join(
         f"{count:,} {words(cause)}" for cause, count in sorted(health.dropped.items())
     )
-    return "\n".join(lines + [f"  {label:<9}{text}" for label, text in facts.items() if text])
+    for label, text in facts.items():
+        lines += textwrap.wrap(text, 80, initial_indent=f"  {label:<9}", subsequent_indent=" " * 11)
+    return "\n".join(lines)
 
 
 def _forecast_facts(forecast: Forecast) -> dict[str, str]:
