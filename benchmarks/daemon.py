@@ -44,6 +44,21 @@ class Row(NamedTuple):
     met: bool | None
 
 
+class _Load(NamedTuple):
+    name: str
+    size: int
+    qos: int
+    pause: float = 0
+
+
+_LOADS = (
+    _Load("in a flood at QoS 0", 20_000, 0),
+    _Load("in a flood at QoS 1", 20_000, 1),
+    _Load("2 ms apart", 2000, 0, 0.002),
+    _Load("20 ms apart", 400, 1, 0.02),
+)
+
+
 def _at_most(figure: str, value: float, target: float, unit: str, note: str = "") -> Row:
     return Row(figure, f"{value:.3g}{unit}{note and f' ({note})'}", f"{target:g}{unit}", value <= target)
 
@@ -145,43 +160,45 @@ def growth() -> list[Row]:
     ]
 
 
-def _cost(client: Any, pid: int, count: int, qos: int, finished: Callable[[str], object]) -> float:
-    """The CPU seconds that a subscriber spends on `count` readings of one station."""
+def _cost(client: Any, pid: int, load: _Load, finished: Callable[[str], object]) -> float:
+    """The CPU seconds that a subscriber spends on each reading of one station."""
     before, last = _cpu_seconds(pid), f"last{os.urandom(4).hex()}"
-    for first in range(0, count, 5000):
-        numbers = range(first, min(first + 5000, count))
+    burst = 1 if load.pause else 5000
+    for first in range(0, load.size, burst):
+        numbers = range(first, min(first + burst, load.size))
         values = ({"pm25": 10 + n % 97 / 10, "temperature": 20.5, "humidity": 50 + n % 7} for n in numbers)
-        client.publish_all((("sensors/porch/air", one) for one in values), qos=qos)
-    client.publish(f"sensors/{last}/air", {"pm25": 1})
-    finished(last)
-    return _cpu_seconds(pid) - before
+        client.publish_all((("sensors/porch/air", one) for one in values), qos=load.qos)
+        time.sleep(load.pause)
+    if not load.pause:  # a new station's message marks the end of the backlog
+        client.publish(f"sensors/{last}/air", {"pm25": 1})
+        finished(last)
+    return (_cpu_seconds(pid) - before) / load.size
 
 
 def messages() -> list[Row]:
     """CPU for a message against a paho subscriber that does nothing (MQTT 3.1.1, its cheapest), and idle."""
-    count, rows = 20_000, []
+    rows = []
     with _bench() as (folder, broker, client):
         command = [sys.executable, "-c", _BARE_SUBSCRIBER, str(broker.port)]
         with subprocess.Popen(command, stdout=subprocess.PIPE) as bare:
             assert bare.stdout
             line = bare.stdout.readline
             line()
-            theirs = [_cost(client, bare.pid, count, qos, lambda _: line()) for qos in (0, 1)]
+            theirs = [_cost(client, bare.pid, load, lambda _: line()) for load in _LOADS]
             bare.kill()
         with Daemon(folder, broker) as daemon:
             pid = daemon.process.pid
 
-            def cost(count: int, qos: int) -> float:
-                return _cost(client, pid, count, qos, lambda id: client.wait_json(f"edgeagent/{id}/forecast"))
+            def cost(load: _Load) -> float:
+                return _cost(client, pid, load, lambda id: client.wait_json(f"edgeagent/{id}/forecast"))
 
-            cost(100, 0)
-            ours = [cost(count, qos) for qos in (0, 1)]
-            for qos in (0, 1):
-                note = f"{ours[qos] / count * 1e6:.0f} µs against {theirs[qos] / count * 1e6:.0f}"
-                rows.append(
-                    _at_most(f"CPU for a message, QoS {qos}", ours[qos] / theirs[qos], 1.5, "×", note)
-                )
-            rows.append(_at_most("ten times the messages", cost(10 * count, 0) / ours[0], 11, "×"))
+            cost(_LOADS[0]._replace(size=100))
+            ours = [cost(load) for load in _LOADS]
+            for load, our, their in zip(_LOADS, ours, theirs, strict=True):
+                note = f"{our * 1e6:.0f} µs against {their * 1e6:.0f}"
+                rows.append(_at_most(f"CPU for a message, {load.name}", our / their, 1.5, "×", note))
+            tenfold = cost(_LOADS[0]._replace(size=10 * _LOADS[0].size))
+            rows.append(_at_most("ten times the messages", 10 * tenfold / ours[0], 11, "×"))
             _settle(daemon)
             before = _cpu_seconds(pid)
             time.sleep(20)

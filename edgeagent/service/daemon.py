@@ -17,6 +17,7 @@ from edgeagent.errors import EdgeagentError
 from edgeagent.forecast.runtime import Runtime
 from edgeagent.service.backups import Backups
 from edgeagent.service.config import Config, parse_address
+from edgeagent.service.heap import trim_heap
 from edgeagent.service.home_assistant import is_birth
 from edgeagent.service.intake import Intake
 from edgeagent.service.link import Link
@@ -306,6 +307,8 @@ class _Daemon:
             self._intake.dropped["overflow"] += count - 1
             self._intake.refuse("overflow", "", time.time(), elapsed)
         self._backups.tend()
+        if elapsed - self._saved < 2 * _CHORE_SECONDS or self._workshop.busy:
+            trim_heap()
         if link.refused_publish:
             self._access.report(f"the broker refuses our message on {link.refused_publish}: check its ACL")
         else:

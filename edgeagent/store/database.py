@@ -100,7 +100,7 @@ def _checked(connection: sqlite3.Connection, path: Path) -> sqlite3.Connection:
                 f"{path} was written by a newer version of edgeagent (format {version}; this one knows "
                 f"{VERSION}): upgrade edgeagent, or use another --state-dir"
             )
-        connection.execute("PRAGMA cache_size = -512")
+        connection.execute("PRAGMA cache_size = -256")
     except BaseException:
         connection.close()
         raise

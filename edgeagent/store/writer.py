@@ -227,8 +227,12 @@ class Writer(Reader):
                 connection.execute(statement, values)
             rows = ((*key, blob) for key, blob in self._steps.items())
             connection.executemany("INSERT OR REPLACE INTO steps VALUES (?, ?, ?)", rows)
-            statement = "INSERT INTO checkpoints VALUES (?1, ?2) ON CONFLICT DO UPDATE SET data = ?2"
-            connection.executemany(statement, self._checkpoints.items())
+            for station, checkpoint in self._checkpoints.items():
+                # Streamed, since SQLite would make two copies of a bound megabyte and keep one.
+                statement = "INSERT OR REPLACE INTO checkpoints VALUES (?, zeroblob(?))"
+                row = connection.execute(statement, (station, len(checkpoint))).lastrowid or 0
+                with connection.blobopen("checkpoints", "data", row) as blob:
+                    blob.write(checkpoint)
 
     def _change(self, subject: object, statement: str, *values: object) -> None:
         """Queue a statement, in place of any earlier one on the same subject."""
