@@ -1,7 +1,9 @@
 """The command line. Each command is the `command` of a module here, imported only when it is used."""
 
 import importlib
+import io
 import os
+import sys
 from typing import Any
 
 import click
@@ -52,3 +54,5 @@ def main() -> None:
     """Forecast PM2.5 for the next 24 hours from the air-quality sensors on an MQTT broker."""
     # Read when NumPy is first imported. On matrices this small, more threads only burn CPU.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")

@@ -44,6 +44,11 @@ def command(
     with Writer(config.state_dir) as store:
         for found, readings in history.stations.items():
             id = station_id(found)
+            if config.settings(id).epa_correction:
+                click.echo(
+                    f"{id}: epa_correction is on, so the files' PM2.5 is taken as raw, and corrected",
+                    err=True,
+                )
             station, added, completed, kept = import_readings(
                 store, id, with_progress(readings, id), config.settings(id), runtime
             )

@@ -62,8 +62,6 @@ class Bulletin:
             return None
         running = timeline.steps.get(origin + 1)
         step = provisional.read_open_step(minutes, self._notes.monitor.cadence)
-        if running is not None and running.faulty:
-            step = step._replace(so_far=step.level)
         memory = forecaster.memory or forecaster.newborn(origin, {"pm25": step.level})
         covariates = {} if running is None else running.means()
 
@@ -102,6 +100,7 @@ class Bulletin:
 
     def summary(self, health: Health, forecast: Forecast | None) -> Summary:
         """A snapshot that shares nothing mutable."""
+        self._forecaster.revise(self._timeline.take_revised())
         memory, origin = self._forecaster.memory, self._origin()
         recent = np.full(RECENT_STEPS, np.nan, np.float32)
         issued = np.full((RECENT_STEPS, len(LOGGED_HORIZONS), 3), np.nan, np.float32)

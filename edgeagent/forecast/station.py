@@ -124,7 +124,7 @@ class Station:
             self._fresh = False
             if working or (self.forecast is None and notes.monitor.heard is not None):
                 forecasts.append(self._bulletin.fault(now))
-        elif self._fresh and (due or not working):
+        elif self._fresh and (due or not working) and not notes.monitor.topped_out():
             self._fresh, self._revised_at = False, now
             if revision := self._bulletin.provisional(now):
                 forecasts.append(revision)
@@ -195,7 +195,7 @@ class Station:
         if notes.open is not None and now < notes.open * STEP_SECONDS - _CLOCK_SLACK_SECONDS:
             notes.open, notes.held = step_of(now), None
             notes.monitor.heard = notes.monitor.heard and now
-        if notes.held is not None and now - 60 * notes.held[1] > _LONGEST_HELD_DOWNTIME_SECONDS:
+        if notes.held is not None and now - 60 * notes.held.counted > _LONGEST_HELD_DOWNTIME_SECONDS:
             notes.held = None
 
     def _replay(self, reading: Reading, time: float) -> Sequence[Forecast]:

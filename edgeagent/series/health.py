@@ -10,9 +10,9 @@ _HOUR = 3600.0
 HOLD_SECONDS = 6 * _HOUR
 """How long the silence of a report-on-change source means "the same"."""
 
-# Where common sensors saturate, and the hours there that make a fault. Frying can hold an indoor sensor at
-# 999 or 1000 for some minutes; the SDS011 hangs outdoors.
-_CEILINGS = {999.0: 0.25, 1000.0: 0.25, 999.9: 0.0}
+_SDS011_CEILING = 999.9
+# Other sensors saturate here, but frying can hold one there for some minutes.
+_INDOOR_CEILINGS = (999.0, 1000.0)
 
 
 class Health(msgspec.Struct, frozen=True):
@@ -81,15 +81,18 @@ class Monitor(msgspec.Struct):
             return HOLD_SECONDS
         return min(max(4 * (self.cadence or 2 * _HOUR), _HOUR / 2), 24 * _HOUR)
 
+    def topped_out(self) -> bool:
+        """Whether the latest reading is the SDS011's highest, which a dirty inlet gives too."""
+        return self.pm25.value == _SDS011_CEILING
+
     def stuck(self) -> tuple[State, str] | None:
         """The state and reason, where PM2.5 is pinned or frozen."""
         run = self.pm25
         if run.value <= 1 or (run.value < 500 and run.count < 10):
             return None  # clean indoor air sits at 0 or 1 for weeks
-        # One reading at the SDS011's ceiling is enough when it is all that an hour has.
-        alone = run.value == 999.9 and (self.cadence or 0) >= _HOUR
-        hours = _CEILINGS.get(run.value, 3)
-        if alone or (run.value >= 500 and run.lasted(hours, 3)):
+        # A slow sensor has too few readings in a step to tell a wild one from a pinned one by waiting.
+        topped = self.topped_out() and (run.count > 1 or (self.cadence or 0) > 600)
+        if topped or (run.value >= 500 and run.lasted(0.25 if run.value in _INDOOR_CEILINGS else 3, 3)):
             return "sensor_fault", f"PM2.5 is pinned at {run.value:g}, the sensor's limit: check its inlet"
         if run.lasted(11 if run.value > 3 else 48, 10):
             return "stale", f"PM2.5 is frozen at {run.value:g}: restart the sensor"

@@ -19,6 +19,15 @@ _YEAR_9000 = 221_845_392_000
 _FINGERPRINT = struct.Struct("q")
 
 
+class Held(msgspec.Struct):
+    """A report-on-change value. Minutes count from 1970."""
+
+    pm25: float
+    counted: int
+    """The last minute that it has been counted for."""
+    expiry: int
+
+
 class Notes(msgspec.Struct):
     """What a timeline must remember beside its steps. A stored format: add fields, never change them."""
 
@@ -28,8 +37,7 @@ class Notes(msgspec.Struct):
     dropped: dict[str, int] = {}
     last_time: float | None = None
     last_values: dict[str, float] = {}
-    held: tuple[float, int] | None = None
-    """A report-on-change value, and the last minute since 1970 that it has been counted for."""
+    held: Held | None = None
     leap: Reading | None = None
     """A replayed reading far ahead of the others, waiting for the next to confirm it."""
     last_good: tuple[int, bytes] | None = None
@@ -96,8 +104,6 @@ class Timeline:
         for cause in reading.dropped:
             self.drop(cause)
         if not values:
-            if reading.dropped:
-                self.release(now)
             return False
         step = self._step(index)
         # The hash of floats is the same in every process, unlike that of strings.
@@ -124,26 +130,27 @@ class Timeline:
         if "pm25" not in step.counts:
             self._join(step, values["pm25"])
         step.add(values, minute)
-        if notes.held is None or notes.held[1] <= time // 60:
-            notes.held = (values["pm25"], int(time // 60)) if reading.on_change else None
+        if notes.held is None or notes.held.counted <= time // 60:
+            expiry = int((time + HOLD_SECONDS) // 60)
+            notes.held = Held(values["pm25"], int(time // 60), expiry) if reading.on_change else None
         return True
 
     def hold(self, now: float) -> None:
         """Count a held value once for each whole minute of silence before `now`, inside the open step."""
-        notes = self.notes
-        if notes.held is None or notes.open is None or notes.monitor.heard is None:
+        held, index = self.notes.held, self.notes.open
+        if held is None or index is None:
             return
-        value, counted = notes.held
-        expiry = int((notes.monitor.heard + HOLD_SECONDS) // 60)
-        end = min(int(now // 60), (notes.open + 1) * 60, expiry)
-        for minute in range(max(counted + 1, notes.open * 60), end):
-            self._step(notes.open).add({"pm25": value}, minute % 60)
-        notes.held = (value, max(counted, end - 1)) if end < expiry else None
+        end = min(int(now // 60), (index + 1) * 60, held.expiry)
+        for minute in range(max(held.counted + 1, index * 60), end):
+            self._step(index).add({"pm25": held.pm25}, minute % 60)
+        held.counted = max(held.counted, end - 1)
+        if end == held.expiry:
+            self.notes.held = None
 
     def release(self, now: float) -> None:
         """End a held value: its source has no value any more."""
-        self.hold(now)
-        self.notes.held = None
+        if held := self.notes.held:
+            held.expiry = min(held.expiry, int(now // 60))
         self.notes.monitor.offline = True
 
     def close(self, towards: int) -> Step | None:
@@ -176,11 +183,13 @@ class Timeline:
     def minutes(self) -> Minutes:
         """PM2.5 of the unsettled steps by minute, counted from the start of the open step."""
         assert self.notes.open is not None
-        return {
-            minute + 60 * (index - self.notes.open): entry
-            for index in sorted(index for index, step in self.steps.items() if "pm25" in step.counts)[-2:]
-            for minute, entry in self.steps[index].calm_minutes().items()
-        }
+        minutes: Minutes = {}
+        for index in sorted(index for index, step in self.steps.items() if "pm25" in step.counts)[-2:]:
+            step, shift = self.steps[index], 60 * (index - self.notes.open)
+            own = {minute + shift: entry for minute, entry in step.calm_minutes().items()}
+            # Of a sensor that has just recovered, only the newest minute can be trusted.
+            minutes = dict(sorted(own.items())[-1:] if shift == 0 else []) if step.faulty else minutes | own
+        return minutes
 
     def take_revised(self) -> list[Step]:
         """The closed steps from the first that changed after closing, in order."""

@@ -1,0 +1,145 @@
+import csv
+import json
+
+import numpy as np
+import onnxruntime
+import pytest
+
+from edgeagent.readings import format_time
+from edgeagent.store.reader import Reader
+from edgeagent.store.writer import Writer
+from tests.cli.commands import edgeagent
+from tests.feeds import air, unbroken
+
+ROWS = air(200)
+
+
+def written(path, rows, columns=("pm25", "temperature", "humidity"), station=None):
+    with path.open("w", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["time", *columns, *(["station"] if station else [])])
+        for time, values in rows:
+            writer.writerow([format_time(time), *map(values.get, columns), *([station] if station else [])])
+    return path
+
+
+def table(path):
+    with path.open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture
+def porch(tmp_path):
+    return written(tmp_path / "porch.csv", ROWS)
+
+
+def test_the_forecasts_file_holds_what_the_daemon_would_publish(porch, tmp_path):
+    result = edgeagent("backtest", porch, "--forecasts", tmp_path / "out.csv")
+    assert "persistence" in result.stdout
+    assert "24 h" in result.stdout
+    rows, published = table(tmp_path / "out.csv"), unbroken(ROWS)
+    assert list(rows[0]) == ["station", "origin", "horizon", "pm25", "low", "high", "risk"]
+    assert len(rows) == 24 * len(ROWS)
+    for row in rows[:-24]:
+        message = published[row["origin"]]
+        point = message["forecast"][int(row["horizon"]) - 1]
+        assert [float(row[name]) for name in ("low", "pm25", "high")] == [
+            point["low"],
+            point["pm25"],
+            point["high"],
+        ]
+        assert row["risk"] == str(message["risk"].get(f"within_{row['horizon']}", ""))
+
+
+def test_persistence_scores_one_against_itself(porch):
+    (station,) = json.loads(edgeagent("backtest", porch, "--model", "persistence", "--json").stdout)[
+        "stations"
+    ]
+    assert [row["mae_ratio"] for row in station["horizons"]] == [1] * 24
+
+
+def test_a_single_reading_has_a_forecast_and_no_score(tmp_path):
+    one = written(tmp_path / "one.csv", ROWS[:1])
+    assert json.loads(edgeagent("backtest", one, "--json").stdout)["stations"][0]["mae_ratio"] is None
+    assert "Too early to tell" in edgeagent("backtest", one, "--report", tmp_path / "report.html").stdout
+
+
+def test_steps_of_a_faulty_sensor_keep_their_rows_and_the_last_good_forecast(tmp_path):
+    rows = [
+        (time, {"pm25": 999.9} if 50 <= hour < 90 else values) for hour, (time, values) in enumerate(ROWS)
+    ]
+    edgeagent("backtest", written(tmp_path / "pinned.csv", rows), "--forecasts", tmp_path / "out.csv")
+    pm25 = [float(row["pm25"]) for row in table(tmp_path / "out.csv")]
+    assert len(pm25) == 24 * len(ROWS)
+    assert max(pm25) < 200
+
+
+def test_a_station_name_stays_text(tmp_path):
+    name = '=1+1, "50%"'
+    edgeagent(
+        "backtest", written(tmp_path / "a.csv", ROWS[:2], station=name), "--forecasts", tmp_path / "b.csv"
+    )
+    assert {row["station"] for row in table(tmp_path / "b.csv")} == {f"'{name}"}
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "said"),
+    [
+        (["backtest", "{}", "--forecasts", "{}"], 2, "also an input"),
+        (["backtest", "{}", "--report", "{}.d/report.html"], 2, "does not exist"),
+        (["backtest", "{}", "--model", "lstm"], 2, "dropout-babls"),
+        (["export", "--out", "{}.onnx"], 2, "--station ID, or --from FILE"),
+        (["export", "--station", "porch", "--state-dir", "{}.d", "--out", "{}.onnx"], 1, "no state"),
+    ],
+)
+def test_mistakes_are_named(porch, words, status, said):
+    result = edgeagent(*(word.format(porch) for word in words))
+    assert (result.exit_code, said in result.stderr) == (status, True)
+    assert len(table(porch)) == len(ROWS)
+
+
+@pytest.mark.parametrize("model", ["blend", "scn", "obls"])
+def test_an_imported_station_exports_what_the_file_does(porch, tmp_path, model):
+    state, stored, direct = tmp_path / "state", tmp_path / "stored.onnx", tmp_path / "direct.onnx"
+    edgeagent("import", porch, "--state-dir", state)
+    edgeagent("export", "--station", "porch", "--state-dir", state, "--model", model, "--out", stored)
+    edgeagent("export", "--from", porch, "--model", model, "--out", direct)
+    history = np.array([[list(values.values()) for _, values in air(672)]], np.float32)
+    feed = {"history": history, "origin": np.array([0])}
+    outputs = [onnxruntime.InferenceSession(path).run(None, feed) for path in (stored, direct)]
+    np.testing.assert_array_equal(*outputs)
+
+
+def test_the_exported_file_reproduces_the_backtests_last_forecast(porch, tmp_path):
+    edgeagent("backtest", porch, "--forecasts", tmp_path / "out.csv")
+    edgeagent("export", "--from", porch, "--out", tmp_path / "porch.onnx")
+    session = onnxruntime.InferenceSession(tmp_path / "porch.onnx")
+    columns = session.get_modelmeta().custom_metadata_map["columns"].split(",")
+    history = np.array([[values[column] for column in columns] for _, values in ROWS], np.float32)
+    history = np.pad(history, ((672 - len(ROWS), 0), (0, 0)), "edge")
+    (pm25,) = session.run(["pm25"], {"history": history[None], "origin": np.array([ROWS[-1][0]])})
+    assert pm25[0] == pytest.approx(
+        [float(row["pm25"]) for row in table(tmp_path / "out.csv")[-24:]], abs=0.02
+    )
+
+
+def test_imports_in_any_order_add_up_and_change_nothing_stored(porch, tmp_path):
+    def imported(*args):
+        return edgeagent("import", *args, "--station", "porch", "--state-dir", tmp_path / "state").stdout
+
+    assert "100 hours added" in imported(written(tmp_path / "new.csv", ROWS[100:], ["pm25"]))
+    assert "100 hours added, 100 completed" in imported(porch)
+    assert "0 hours added, 0 completed, 200 already stored" in imported(
+        written(tmp_path / "o.csv", air(200, seed=5))
+    )
+    with Reader(tmp_path / "state") as store:
+        assert [step.means() for step in store.steps("porch")] == [values for _, values in ROWS]
+    edgeagent("export", "--station", "porch", "--state-dir", tmp_path / "state", "--out", tmp_path / "a.onnx")
+    edgeagent("export", "--from", porch, "--out", tmp_path / "b.onnx")
+    assert (tmp_path / "a.onnx").read_bytes() == (tmp_path / "b.onnx").read_bytes()
+
+
+def test_import_refuses_beside_a_running_daemon(porch, tmp_path):
+    with Writer(tmp_path / "state"):
+        result = edgeagent("import", porch, "--state-dir", tmp_path / "state")
+    assert (result.exit_code, "stop it first" in result.stderr) == (1, True)
