@@ -1,8 +1,10 @@
 """A real Mosquitto on a free loopback port, a client that records, and the daemon as a process."""
 
+import contextlib
 import getpass
 import json
 import os
+import select
 import shutil
 import signal
 import socket
@@ -77,6 +79,28 @@ class Mosquitto:
             self.process.send_signal(signal.SIGCONT)
             self.process.terminate()
             self.process.wait()
+
+
+@contextlib.contextmanager
+def without_mqtt5(broker, answer=b""):
+    """A port in front of the broker that gives a client of MQTT 5 this answer, and hangs up."""
+
+    def relay(listener):
+        with contextlib.suppress(OSError):
+            while True:
+                with (
+                    listener.accept()[0] as near,
+                    socket.create_connection(("127.0.0.1", broker.port)) as far,
+                ):
+                    while data := (source := select.select([near, far], [], [])[0][0]).recv(65_536):
+                        if b"\x04MQTT\x05" in data:
+                            near.sendall(answer)
+                            break
+                        (far if source is near else near).sendall(data)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=relay, args=(listener,), daemon=True).start()
+        yield f"mqtt://127.0.0.1:{listener.getsockname()[1]}"
 
 
 class Client:

@@ -37,6 +37,7 @@ from edgeagent.store.writer import Writer
 _SLICE_SECONDS = 0.05
 _IDLE_SECONDS = 0.2
 _BUSY_SECONDS = 0.005
+_GATHER_SECONDS = 0.02
 _CHORE_SECONDS = 0.5
 _BATCH_SECONDS = 0.25
 _FIRST_MODEL_SECONDS = 5.0
@@ -73,8 +74,8 @@ def _agent_id(config: Config, store: Writer) -> str:
     own = store.fact("own_id") or os.urandom(4).hex()
     # With the shard in it, agents that start from copies of one folder do not evict each other.
     id = config.agent_id or (own if config.shard == "0/1" else f"{own}-{config.shard.replace('/', 'of')}")
-    for name, value in (("own_id", own), ("agent_id", id), ("prefix", config.prefix)):
-        store.put_fact(name, value)
+    store.put_fact("own_id", own)
+    store.put_fact("agent_id", id)
     return id
 
 
@@ -121,6 +122,7 @@ class _Daemon:
         self._access = Trouble(_log, "the broker accepts our messages again")
         self._silence = Trouble(_log, "PM2.5 has arrived")
         self._connections = 0
+        self._trickling = False
         self._unticked: deque[Served] = deque()
         self._ticked = 0.0, 0.0
         self._chores_done = self._saved = self._heard = self._connected = 0.0
@@ -134,12 +136,15 @@ class _Daemon:
             if signals:
                 return False
             self._roster.load(id, time.time())
+        self._publisher.record_prefixes()
         self._saver.within()
         text = "edgeagent %s is agent %s on the %s clock, with %d stations in %s"
         _log.info(text, __version__, self._id, config.clock, len(ids), config.state_dir)
         return True
 
     def turn(self) -> None:
+        if self._trickling:
+            time.sleep(_GATHER_SECONDS)  # waking up costs more than reading a message does
         self._link.poll(self._patience())
         self._follow_link()
         self._take_messages()
@@ -190,6 +195,8 @@ class _Daemon:
     def _take_messages(self) -> None:
         link, inbox, started = self._link, self._link.inbox, time.monotonic()
         elapsed = started
+        rapid = started - self._heard < _GATHER_SECONDS * (2 if self._trickling else 0.5)
+        self._trickling = rapid and 0 < len(inbox) < 16 and not (self._replay or self._unticked)
         while inbox and elapsed - started < _SLICE_SECONDS and not self._throttled():
             message = inbox.take()
             if (

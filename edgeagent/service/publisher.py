@@ -47,10 +47,12 @@ class Publisher:
         self._online = status_message(config, agent_id, b"online")
         self._replay = config.clock == "replay"
         home, memory = config.home_assistant, store.fact("advice")
+        self._prefixes = config.prefix, home.prefix if home.discovery else None
+        self._earlier = store.fact("prefix") or config.prefix, store.fact("discovery_prefix") or None
         self._home = HomeAssistant(
             agent_id=agent_id,
             prefix=config.prefix,
-            discovery_prefix=home.prefix if home.discovery else None,
+            discovery_prefix=self._prefixes[1],
             outdoors=config.outdoors(),
             memory=memory.encode("latin-1") if memory else None,
         )
@@ -69,10 +71,21 @@ class Publisher:
     def congested(self) -> bool:
         return self._link.unsent + len(self.staged) >= _WINDOW
 
-    def introduce(self, served: Served) -> None:
-        """Take note of a restored station, whose messages the next announcement sends."""
+    def introduce(self, served: Served, *, published: bool) -> None:
+        """Take note of a restored station. `published` says that it ran under this id before."""
+        if published and self._earlier != self._prefixes:
+            for topic in set(retained_topics(*self._earlier, served.id)).difference(
+                retained_topics(*self._prefixes, served.id)
+            ):
+                self._stage(topic, b"", keep=True)
+        self.announce([served], with_forecasts=not published or self._earlier != self._prefixes)
         if served.station.forecast:
             self._home.update(served.station.forecast)
+
+    def record_prefixes(self) -> None:
+        """Call once every station is introduced, and its topics under earlier prefixes are cleared."""
+        self._store.put_fact("prefix", self._prefixes[0])
+        self._store.put_fact("discovery_prefix", self._prefixes[1] or "")
 
     def forecast(self, served: Served, forecast: Forecast) -> None:
         self.forecasts += 1
@@ -107,7 +120,7 @@ class Publisher:
         self._home.forget(station)
         self._announcements.pop(station, None)
         self.needs_save = True
-        for topic in retained_topics(self._config.prefix, self._config.home_assistant.prefix, station):
+        for topic in {t for both in (self._earlier, self._prefixes) for t in retained_topics(*both, station)}:
             self._stage(topic, b"", keep=True)
 
     def greet(self, stations: Iterable[Served]) -> None:

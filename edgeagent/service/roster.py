@@ -85,7 +85,7 @@ class Roster:
             _log.info("station %s: learned again from its history, for want of a usable checkpoint", id)
         self._saver.note(served, now)
         self._saver.note_steps(served, behind)
-        self._publisher.introduce(served)
+        self._publisher.introduce(served, published=report is not None)
         if station.forecast:
             self._models.watch(served)
 

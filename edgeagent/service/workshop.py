@@ -13,6 +13,7 @@ import sys
 import time
 from collections import deque
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from edgeagent.errors import EdgeagentError
@@ -58,15 +59,30 @@ class _Worker:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 # A fixed threshold has glibc give a refit's large arrays back to the system at once.
-                env=os.environ | {"MALLOC_MMAP_THRESHOLD_": "262144"},
+                env=os.environ
+                | {"MALLOC_MMAP_THRESHOLD_": "262144", "PYTHONPATH": os.pathsep.join(sys.path)},
                 pass_fds=[theirs.fileno()],
             )
         self._channel.setblocking(False)
         self._unsent = memoryview(b"")
         self._answer = bytearray()
+        self._cpu_before = 0.0
 
     def ask(self, call: object) -> None:
         self._unsent = memoryview(pickle.dumps(call))
+        self._cpu_before = self._activity()[1]
+
+    def starved(self, seconds: float) -> bool:
+        """Whether it wants to run, and a busy machine has given this call less CPU time than that."""
+        runnable, cpu = self._activity()
+        return runnable and cpu - self._cpu_before < seconds
+
+    def _activity(self) -> tuple[bool, float]:
+        try:
+            fields = Path(f"/proc/{self._process.pid}/stat").read_text().rpartition(")")[2].split()
+        except OSError:
+            return False, 0.0
+        return fields[0] == "R", (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
     def answer(self) -> tuple[bool, Any] | None:
         """The outcome, once it is all here. Raises OSError if the process has ended."""
@@ -147,7 +163,9 @@ class ProcessWorkshop:
         if outcome is not None:
             self._trouble.clear()
         elif time.monotonic() - self._since > self._timeout:
-            raise TimeoutError(f"it hung for {self._timeout:g} s")
+            if not self._worker.starved(self._timeout):
+                raise TimeoutError(f"it hung for {self._timeout:g} s")
+            self._since = time.monotonic()
         return outcome
 
     def _wait(self, job: _Job) -> None:

@@ -130,6 +130,7 @@ class Writer(Reader):
         self._change(None, "UPDATE stations SET state = NULL WHERE station = ?", new)
         self._change(None, "UPDATE OR IGNORE stations SET station = ? WHERE station = ?", new, old)
         self.put_checkpoint(new, None)
+        self.put_report(new, None)
         self._delete(old)
 
     def remove(self, station: str) -> None:

@@ -1,18 +1,15 @@
 """The broker link against Mosquitto: logins, TLS, WebSockets, versions and sessions."""
 
 import contextlib
-import select
 import signal
-import socket
 import subprocess
-import threading
 
 import pytest
 
 from edgeagent.errors import EdgeagentError, UsageError
 from edgeagent.service.config import Config
 from edgeagent.service.link import Link, Outgoing
-from tests.mosquitto import Client, Mosquitto, free_port, program, wait_for
+from tests.mosquitto import Client, Mosquitto, free_port, program, wait_for, without_mqtt5
 
 
 @pytest.fixture
@@ -101,28 +98,6 @@ def test_websockets(tmp_path, link_to, pki, scheme):
     lines = [f"listener {port} 127.0.0.1", "socket_domain ipv4", "protocol websockets"]
     with Mosquitto(tmp_path, *lines, *(tls_lines(pki) if secure else ())):
         assert echoes(link_to(f"{scheme}://127.0.0.1:{port}", ca_file=pki / "ca.pem" if secure else None))
-
-
-@contextlib.contextmanager
-def without_mqtt5(broker, answer):
-    """A port in front of the broker that gives a client of MQTT 5 this answer, and hangs up."""
-
-    def relay(listener):
-        with contextlib.suppress(OSError):
-            while True:
-                with (
-                    listener.accept()[0] as near,
-                    socket.create_connection(("127.0.0.1", broker.port)) as far,
-                ):
-                    while data := (source := select.select([near, far], [], [])[0][0]).recv(65_536):
-                        if b"\x04MQTT\x05" in data:
-                            near.sendall(answer)
-                            break
-                        (far if source is near else near).sendall(data)
-
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        threading.Thread(target=relay, args=(listener,), daemon=True).start()
-        yield f"mqtt://127.0.0.1:{listener.getsockname()[1]}"
 
 
 @pytest.mark.parametrize("answer", [b"", b"\x20\x02\x00\x01", b"\x20\x03\x00\x84\x00"])

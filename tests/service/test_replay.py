@@ -8,7 +8,7 @@ import onnxruntime
 
 from edgeagent.store.reader import Reader
 from tests import feeds, soak
-from tests.mosquitto import Client, Daemon, wait_for
+from tests.mosquitto import Client, Daemon, wait_for, without_mqtt5
 
 FORECASTS = "edgeagent/porch/forecast"
 
@@ -109,12 +109,46 @@ def test_devices_are_joined_renamed_ignored_and_kept_apart(tmp_path, broker):
 
         daemon.config.write_text('[stations.garden]\nformerly = "porch"')
         daemon.start()
+        client.wait_json("edgeagent/garden/forecast")
         client.publish_all(feeds.plain(feeds.air(5)[4:]))
         client.wait_json("edgeagent/garden/forecast", lambda m: m["current"] == rows[3][1]["pm25"])
         assert client.payloads(FORECASTS)[-1] == b""
         daemon.stop()
     assert (len(feeds.stored(daemon, "garden")), feeds.stored(daemon)) == (5, {})
     assert not (daemon.state / "models/porch.onnx").exists()
+
+
+def test_new_prefixes_clear_the_old_topics(tmp_path, broker):
+    with Client(broker, "#") as client, Daemon(tmp_path, broker, "--clock", "replay") as daemon:
+        client.publish_all(feeds.plain(feeds.air(2)))
+        client.wait_json("homeassistant/device/+/config")
+        daemon.stop()
+        daemon.config.write_text('prefix = "sensors"\n[home_assistant]\ndiscovery = false')
+        daemon.start()
+        client.publish_all(feeds.plain(feeds.air(3)[2:]))
+        received(client, 2, "sensors/porch/forecast")
+        assert client.payloads(FORECASTS)[-1] == client.payloads("homeassistant/device/+/config")[-1] == b""
+        daemon.stop()
+    assert [step.counts["pm25"] for step in feeds.stored(daemon).values()] == [1, 1, 1]
+
+
+def test_mqtt_311_is_acknowledged_before_its_small_window_fills(tmp_path, broker):
+    rows = feeds.air(4, every=60)
+    with without_mqtt5(broker) as url, Client(broker) as client, Daemon(tmp_path, url, "--clock", "replay"):
+        client.publish_all(feeds.plain(rows))
+        assert received(client, 3) == feeds.unbroken(rows)
+
+
+def test_a_constant_input_for_a_year(tmp_path, broker):
+    rows = [(feeds.START + hour * feeds.HOUR, {"pm25": 1, "temperature": 20}) for hour in range(8761)]
+    with Client(broker, FORECASTS) as client, Daemon(tmp_path, broker, "--clock", "replay") as daemon:
+        client.publish_all(feeds.plain(rows))
+        wait_for(lambda: len(client.messages) == 8760, "a year of forecasts", seconds=240)
+        daemon.stop()
+    forecasts = client.json(FORECASTS)
+    assert all(map(feeds.sane, forecasts))
+    assert all(abs(point["pm25"] - 1) < 0.3 for point in forecasts[-1]["forecast"])
+    assert "warning" not in daemon.log
 
 
 def test_three_shards_cover_every_station_once(tmp_path, broker):

@@ -41,9 +41,10 @@ def test_a_job_that_always_crashes_fails(workshop):
     assert workshop.submit(abs, -1).result() == 1
 
 
-def test_a_job_that_always_hangs_fails():
+@pytest.mark.parametrize("hang", [(time.sleep, 600), (sum, range(10**15))])
+def test_a_job_that_always_hangs_fails(hang):
     with pytest.raises(WorkError, match="hung"):
-        ProcessWorkshop(0.2, lambda: time.sleep(0.002)).submit(time.sleep, 600).result()
+        ProcessWorkshop(0.2, lambda: time.sleep(0.002)).submit(*hang).result()
 
 
 def test_an_idle_worker_is_ended(workshop, monkeypatch):

@@ -3,6 +3,10 @@ import random
 import resource
 import shutil
 import sqlite3
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -58,6 +62,47 @@ def test_a_reader_leaves_nothing_behind(tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["backup.db", "state.db"]
     with pytest.raises(EdgeagentError, match="there is no state"):
         Reader(tmp_path / "nowhere")
+
+
+STRANGER = """
+import os, sys
+from pathlib import Path
+from edgeagent.errors import EdgeagentError
+from edgeagent.store import reader, writer
+if os.getuid() == 0:
+    os.setuid(65534)
+try:
+    with {"read": reader.Reader, "write": writer.Writer}[sys.argv[1]](Path(sys.argv[2])) as store:
+        print(len(list(store.steps("porch"))))
+        if sys.argv[1] == "write":
+            store.put_fact("clock", "live")
+            store.commit()
+except EdgeagentError as error:
+    print(error)
+"""
+
+
+def test_without_permission_to_write_it_can_still_be_read():
+    def stranger(verb, folder_mode=0o555):
+        for path in folder.iterdir():
+            path.chmod(0o444)
+        folder.chmod(folder_mode)
+        output = subprocess.check_output([sys.executable, "-c", STRANGER, verb, folder], text=True)
+        folder.chmod(0o755)
+        for path in folder.iterdir():
+            path.chmod(0o644)
+        return output
+
+    with tempfile.TemporaryDirectory() as name:  # pytest's own folders let no other user in
+        folder = Path(name)
+        fill(folder, [1])
+        assert stranger("read") == "1\n"
+        assert stranger("write").startswith("1\ncannot save the state")
+        assert stranger("read", 0o000).startswith("no permission to read")
+        with Writer(folder) as store:
+            store.put_steps("porch", steps([2]))
+            store.commit()
+            assert stranger("read") == "2\n"
 
 
 def test_a_second_writer_is_refused(tmp_path):
