@@ -41,6 +41,7 @@ _GATHER_SECONDS = 0.02
 _CHORE_SECONDS = 0.5
 _BATCH_SECONDS = 0.25
 _FIRST_MODEL_SECONDS = 5.0
+_LAST_MODELS_SECONDS = 8.0
 _NO_STATION_SECONDS = 30.0
 _DRAIN_SECONDS = 3.0
 _STOP_SECONDS = 20.0
@@ -155,7 +156,7 @@ class _Daemon:
             self._chores_done = elapsed
             self._do_chores(elapsed)
         self._workshop.tend()
-        self._models.tend()
+        self._models.tend(hurry=not self._link.inbox)
         self._save_and_publish(now, elapsed)
         self._monitor.answer()
         self._notifier.alive()
@@ -172,11 +173,13 @@ class _Daemon:
         link.outbox.append(status_message(self._config, self._id, b"offline"))
         link.flush(_DRAIN_SECONDS)
         self._take_messages()  # what arrived meanwhile
-        self._save(time.time())
+        self._saver.save(time.time())
+        link.acknowledge()
         link.close()
         self._publisher.confirm()
         saved = self._saver.save(time.time(), last=True)
-        self._write_models(lambda: self._models.busy, _STOP_SECONDS)
+        self._models.skip_unchanged()
+        self._write_models(lambda: self._models.busy, _LAST_MODELS_SECONDS)
         if not saved:
             raise EdgeagentError("stopped with readings unsaved, since the disk takes no writes")
 
@@ -269,8 +272,9 @@ class _Daemon:
         if fault != self._saver.trouble.text:
             self._roster.unchecked.update(self._roster.stations.values())
         self._saved = time.monotonic()
-        self._link.acknowledge()  # also after a failure, since forecasts must go on
         self._publisher.release(self._roster.stations.values())
+        self._link.poll(0)  # first, or Nagle's algorithm holds the forecasts back behind the acknowledgements
+        self._link.acknowledge()  # also after a failure, since forecasts must go on
 
     def _write_models(self, wanted: Callable[[], bool], seconds: float) -> None:
         deadline = time.monotonic() + seconds

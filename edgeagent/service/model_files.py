@@ -65,6 +65,20 @@ class ModelFiles:
         if served.model_freezes != served.station.freezes:
             self._behind[served.id] = served
 
+    def verify(self, served: Served) -> None:
+        """Make a restored station's file again in due course: a crash may have left it behind."""
+        if served.station.forecast:
+            self._behind[served.id] = served
+        if self._store.model_path(served.id).exists():
+            served.model_written = 0.0
+            if not served.station.rebuilt:
+                served.model_freezes = served.station.freezes
+
+    def skip_unchanged(self) -> None:
+        """In a crowd, give up on `verify`, to leave the time for stations that have frozen since."""
+        if len(self._behind) > _FEW:
+            self._behind = {id: s for id, s in self._behind.items() if s.model_freezes != s.station.freezes}
+
     def forget(self, served: Served) -> None:
         """After this, nothing writes the station's file any more."""
         if self._writing and self._writing[0] is served:
@@ -73,14 +87,17 @@ class ModelFiles:
 
     def tend(self, *, hurry: bool = False) -> None:
         """Collect the write in progress, and start the next. `hurry` leaves no gap between a station's."""
-        if self._writing and self._writing[2].done():
-            self._collect(*self._writing)
-        if self._writing or not self._behind or (now := time.monotonic()) < self._resume_at:
+        finished = self._writing
+        if finished and not finished[2].done():
             return
-        for served in self._behind.values():
-            if hurry or served.model_written is None or now - served.model_written >= _GAP_SECONDS:
-                self._start(served)
-                return
+        self._writing = None
+        if self._behind and (now := time.monotonic()) >= self._resume_at:
+            for served in self._behind.values():
+                if hurry or served.model_written is None or now - served.model_written >= _GAP_SECONDS:
+                    self._start(served)  # first, so that the worker builds while we check and write
+                    break
+        if finished:
+            self._collect(*finished)
 
     def _start(self, served: Served) -> None:
         del self._behind[served.id]
@@ -96,9 +113,8 @@ class ModelFiles:
             _write(job.result(), frozen, self._store.model_path(served.id))
         except Exception as error:
             self._trouble.report(f"cannot write a model file, so the last one stays: {error}")
-            self._behind[served.id] = served
+            self._behind[served.id], served.model_freezes = served, None
             self._resume_at = time.monotonic() + _RETRY_SECONDS
         else:
             self._trouble.clear()
         served.model_written = time.monotonic()
-        self._writing = None

@@ -71,7 +71,7 @@ class Roster:
     def load(self, id: str, now: float) -> None:
         """Serve a stored station."""
         store, station = self._store, self._restore(id, now)
-        served = self.stations[id] = Served(id, station, model_written=0.0)
+        served = self.stations[id] = Served(id, station)
         served.heard = sum(s.counts.get("pm25", 0) for s in itertools.islice(store.steps(id), PROOF_MESSAGES))
         if store.settings(id) != self._config.settings(id):
             store.put_station(id, self._config.settings(id))
@@ -86,8 +86,7 @@ class Roster:
         self._saver.note(served, now)
         self._saver.note_steps(served, behind)
         self._publisher.introduce(served, published=report is not None)
-        if station.forecast:
-            self._models.watch(served)
+        self._models.verify(served)
 
     def admit(self, id: str) -> Served | None:
         """Found a station, if there is room."""
