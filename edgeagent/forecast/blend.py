@@ -10,12 +10,14 @@ from edgeagent.forecast.scorecard import Due
 from edgeagent.forecast.settings import HORIZONS
 from edgeagent.models.gram import Array
 
-_FIRST_SHARES = {"ff-obls": 0.5, "factory": 0.22, "persistence": 0.04}
-_OTHER_SHARE = 0.08
-_SHARE_RATE = 1 / 24
+_FIRST_SHARES = {"ff-obls": 0.56, "factory": 0.27, "persistence": 0.02}
+_OTHER_SHARE = 0.05
+_APPRENTICE_STEPS = 240
+"""At this age a learner has half of its first share. Earlier it mostly fits the one week that it knows."""
+_SHARE_RATE = 0.6 / 24
 _SHARE_MEMORY = 0.99 ** (1 / 24)
 _ERROR_MEMORY = 0.5 ** (1 / 500)
-_WIDTH_RATE = 0.0015
+_WIDTH_RATE = 0.002
 _MISS = 0.1
 
 
@@ -68,9 +70,10 @@ class Blend:
         misses = ((np.array([outcomes < low, outcomes > high]) - _MISS) * scored).sum(axis=1)
         self.log_widths = np.clip(self.log_widths + _WIDTH_RATE * _SIDES @ misses @ _POOLING, -1.5, 1.5)
 
-    def shares(self) -> Floats:
-        """[member, horizon], adding up to 1 at each horizon."""
+    def shares(self, steps: int) -> Floats:
+        """[member, horizon], adding up to 1 at each horizon, for a station that has seen `steps` steps."""
         shares = self.first_shares * np.exp(self.trust)
+        shares[:-2] *= (steps + 10) / (steps + _APPRENTICE_STEPS)  # all but the factory model and persistence
         return np.asarray(shares / shares.sum(axis=0), np.float32)
 
     def widths(self) -> Floats:

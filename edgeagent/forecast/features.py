@@ -25,7 +25,7 @@ PM25_FEATURES = 145
 _DAYS = WINDOW // 24
 _RECENT = 336
 _GAIN = 0.4
-_SKEWED = {"pm10", "pm1", "no2", "o3", "so2", "co", "co2", "rain"}
+_SKEWED = {"pm25", "pm10", "pm1", "no2", "o3", "so2", "co", "co2", "rain"}
 
 
 def _fading(steps: int, *half_lives: float) -> Floats:
@@ -54,7 +54,7 @@ def _covariate_filters() -> Floats:
 def _calendar() -> Floats:
     """[hour of the week, feature]: harmonics of the day and of the week."""
     angles = 2 * np.pi * np.arange(168)[:, None] / 168 * np.array([7, 14, 1, 2, 6, 8])
-    scales = np.array([0.4, 0.4, 0.15, 0.15, 0.1, 0.1])
+    scales = np.array([0.6, 0.6, 0.2, 0.2, 0.15, 0.15])
     return np.asarray(np.hstack([np.sin(angles) * scales, np.cos(angles) * scales]), np.float32)
 
 
@@ -94,14 +94,51 @@ def pm25_features(pm25: Tensor) -> Features:
     return Features(np.concatenate(parts, axis=1).clip(-4, 4), scale, offset)
 
 
-def features(window: Tensor, columns: tuple[str, ...], origin: Tensor) -> Features:
+class Layout(NamedTuple):
+    """Where a station's columns are. It is data, so that one graph serves every station."""
+
+    tails: Tensor
+    skewed: Tensor
+    wind: Tensor
+    covariates: Tensor
+    """Positions among: the columns, the logarithms of the skewed ones, and the wind's east and north."""
+
+
+@lru_cache(maxsize=256)
+def layout_of(columns: tuple[str, ...]) -> Layout:
+    """PM2.5 stands in for an absent column, and counts as the first covariate, so that no part is empty."""
+    skewed = [name for name in columns if name in _SKEWED]
+    east = len(columns) + len(skewed)
+    covariates = []
+    for position, name in enumerate(columns):
+        if name == "wind_direction":
+            covariates += [east, east + 1]
+        elif name not in TAIL_COLUMNS:
+            covariates.append(len(columns) + skewed.index(name) if name in skewed else position)
+    tails, logs, wind = (
+        np.array([columns.index(name) if name in columns else 0 for name in names])
+        for names in (TAIL_COLUMNS, skewed, ["wind_direction"])
+    )
+    return Layout(tails, logs, wind, np.array(covariates))
+
+
+def feature_count(columns: tuple[str, ...]) -> int:
+    """The width of `features` for these columns."""
+    per_covariate = _COVARIATE_FILTERS.shape[1]
+    covariates = len(layout_of(columns).covariates)
+    return int(PM25_FEATURES + len(TAIL_COLUMNS) + _CALENDAR.shape[1] + per_covariate * covariates)
+
+
+def features(window: Tensor, origin: Tensor, layout: Layout) -> Features:
     """From [batch, column, WINDOW] and Unix seconds [batch]. A later column only appends features."""
-    batch, layout = window.shape[0], _layout(columns)
+    batch = window.shape[0]
     parts, scale, offset = _pm25_parts(window[:, :1].reshape(batch, WINDOW))
     tails = window[:, :, -1:].take(layout.tails, axis=1).reshape(batch, -1)
-    parts += [4 * np.log((tails + offset) / scale), rows_at(_CALENDAR, origin // _HOUR % _WEEK)]
-    if len(layout.covariates):
-        parts.append(_covariate_features(window[:, :, -_RECENT:], layout).reshape(batch, -1))
+    parts += [
+        4 * np.log((tails + offset) / scale),
+        rows_at(_CALENDAR, origin // _HOUR % _WEEK),
+        _covariate_features(window[:, :, -_RECENT:], layout).reshape(batch, -1),
+    ]
     values = np.concatenate(parts, axis=1)
     return Features(np.where(np.isnan(values), 0, values).clip(-4, 4), scale, offset)
 
@@ -146,40 +183,11 @@ def _pm25_parts(pm25: Tensor) -> tuple[list[Tensor], Tensor, Tensor]:
     return parts, scale, offset
 
 
-class _Layout(NamedTuple):
-    """Positions among the columns. Wind direction is two covariates: its east and its north part."""
-
-    tails: NDArray[np.int64]
-    covariates: NDArray[np.int64]
-    skewed: NDArray[np.bool_] | None
-    east: int | None
-    """Among the covariates."""
-    speed: int | None
-
-
-@lru_cache(maxsize=256)
-def _layout(columns: tuple[str, ...]) -> _Layout:
-    names = [c for c in columns if not c.startswith("pm25") for _ in range(1 + (c == "wind_direction"))]
-    skewed = np.array([[name in _SKEWED] for name in names])
-    return _Layout(
-        np.array([columns.index(name) if name in columns else 0 for name in TAIL_COLUMNS]),
-        np.array([columns.index(name) for name in names]),
-        skewed if skewed.any() else None,
-        *(names.index(name) if name in names else None for name in ("wind_direction", "wind_speed")),
-    )
-
-
-def _covariate_features(window: Tensor, layout: _Layout) -> Tensor:
+def _covariate_features(window: Tensor, layout: Layout) -> Tensor:
     """In units of each series' own spread. One that has not moved for a day gives zeros."""
-    series = window.take(layout.covariates, axis=1)
-    if layout.skewed is not None:
-        series = np.where(layout.skewed, np.log(np.abs(series) + 3), series)
-    if (east := layout.east) is not None:
-        wind = np.sin(series[:, east : east + 2] * (np.pi / 180) + _EAST_AND_NORTH)
-        if layout.speed is not None:
-            speed = series[:, layout.speed : layout.speed + 1]
-            wind = wind * (np.where(np.isnan(speed), 1, speed) + 0.2)
-        series = np.concatenate([series[:, :east], wind, series[:, east + 2 :]], axis=1)
+    logarithms = np.log(np.abs(window.take(layout.skewed, axis=1)) + 3)
+    wind = np.sin(window.take(layout.wind, axis=1) * (np.pi / 180) + _EAST_AND_NORTH)
+    series = np.concatenate([window, logarithms, wind], axis=1).take(layout.covariates, axis=1)
     change = series - series[:, :, -1:]
     filtered = change @ _COVARIATE_FILTERS
     squares = (change * change) @ _COVARIATE_SQUARES

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edgeagent.forecast.blend import Blend
-from edgeagent.forecast.features import Features, Floats, features
+from edgeagent.forecast.features import Floats
 from edgeagent.forecast.learners import OnlineLearners, online_names
 from edgeagent.forecast.predictor import Frozen, Weights, input_count, side_by_side
 from edgeagent.forecast.refit import FIRST_REFIT_STEPS, REFIT_SAMPLES, REFIT_STEPS, refit, refit_names
@@ -23,7 +23,6 @@ from edgeagent.forecast.scorecard import Scorecard
 from edgeagent.forecast.settings import ModelSettings, Settings
 from edgeagent.forecast.workshop import Job
 from edgeagent.models import Network
-from edgeagent.readings import STEP_SECONDS
 from edgeagent.series.ring import WINDOW, Ring, row_of
 from edgeagent.series.step import SETTLING_STEPS, Step
 
@@ -90,7 +89,7 @@ class Forecaster:
             blend,
             Scorecard(index),
             RiskNetwork(index),
-            self._assemble(ring, _features(ring, ring.columns), members, {}, blend),
+            self._assemble(ring, {}, blend, 0),
             phase,
             next_freeze=index + min(model.freeze_steps, _YOUNGEST_FREEZE_STEPS),
             next_lesson=index + 1,
@@ -148,7 +147,7 @@ class Forecaster:
 
     def outlook(self, ring: Ring, frozen: Frozen) -> Outlook:
         """Serve a forecast from the end of a ring. It changes nothing."""
-        rows = self._runtime.serve(_features(ring, frozen.columns), frozen.weights)
+        rows = self._runtime.serve(ring, frozen)
         return Outlook(rows, evidence(rows[:3], self._settings.threshold))
 
     def learn(self, memory: Memory) -> None:
@@ -169,9 +168,8 @@ class Forecaster:
         try:
             self._collect_refit(memory)
             networks = memory.learners.networks(model.ridge) | memory.refitted
-            seen = _features(ring, ring.columns)
-            frozen = self._assemble(ring, seen, memory.frozen.members, networks, memory.blend)
-            self._runtime.check(seen, frozen.weights)
+            frozen = self._assemble(ring, networks, memory.blend, memory.steps)
+            self._runtime.check(ring, frozen)
         except Exception as error:
             memory.freezes_failed += 1
             if not memory.failing:
@@ -203,13 +201,12 @@ class Forecaster:
             log.warning("%s: a refit failed, and the last good one serves: %s", self._name, error)
         memory.refitting = self._job = None
 
-    def _assemble(
-        self, ring: Ring, seen: Features, members: tuple[str, ...], networks: dict[str, Network], blend: Blend
-    ) -> Frozen:
+    def _assemble(self, ring: Ring, networks: dict[str, Network], blend: Blend, steps: int) -> Frozen:
+        members = member_names(self._settings.model)
         weights = Weights(
-            *side_by_side([networks.get(member) for member in members], input_count(seen)),
+            *side_by_side([networks.get(member) for member in members], input_count(ring.columns)),
             np.array([[member != "persistence"] for member in members], np.float32),
-            blend.shares(),
+            blend.shares(steps),
             blend.widths(),
         )
         frozen = Frozen("blend", ring.columns, members, weights, ring.last)
@@ -220,9 +217,3 @@ class Forecaster:
 def member_names(settings: ModelSettings) -> tuple[str, ...]:
     """The predictors that are blended. Persistence comes last."""
     return (*online_names(settings), *refit_names(settings), "factory", "persistence")
-
-
-def _features(ring: Ring, columns: tuple[str, ...]) -> Features:
-    return features(
-        ring.values[None, : len(columns), -WINDOW:], columns, np.array([ring.last * STEP_SECONDS])
-    )

@@ -1,4 +1,4 @@
-"""The frozen predictor: features in, every member's median and the blend's interval out.
+"""The frozen predictor: a window of steps in, every member's median and the blend's interval out.
 
 Each learner fits only what the factory model gets wrong at its station. A learner that knows nothing
 therefore repeats the factory model, and the ridge pulls it back there.
@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edgeagent.forecast.factory import factory_quantiles, shipped_weights
-from edgeagent.forecast.features import PM25_FEATURES, Features, Floats
+from edgeagent.forecast.features import PM25_FEATURES, Floats, Layout, feature_count, features
 from edgeagent.forecast.settings import HORIZONS
 from edgeagent.forecast.trace import Tensor
 from edgeagent.models import Network
@@ -23,8 +23,9 @@ _TAILS = PM25_FEATURES + 3
 _TAIL_PULL = np.asarray(np.outer([0.3, 0.3, 0], 0.3 + 0.7 * 0.6 ** np.arange(HORIZONS)) / 4, np.float32)
 _DISTANCES = np.array([[-1, 1, 0], [0, 0, 0], [0, -1, 1]], np.float32)
 _SIGNS = np.array([[-1], [0], [1]], np.float32)
-_RELEARNED = np.r_[0:6, 7:26:3, 28:73, 73:97:2, 97:121:2, 121:133]
-_SUMMARY = np.eye(HORIZONS, dtype=np.float32)[:, [0, 2, 5, 8, 11, 15, 19, 23]]
+# The factory model has had all the features. The learners get a few of each kind again.
+_RELEARNED = np.r_[0:4, 20:26, 28:36, 42:48, 63:73:2, 73:97:3]
+_SUMMARY = 1.5 * np.eye(HORIZONS, dtype=np.float32)[:, [0, 2, 5, 8, 11, 15, 19, 23]]
 
 
 class Start(NamedTuple):
@@ -70,29 +71,25 @@ class Frozen(NamedTuple):
         return self._replace(model=member, weights=self.weights._replace(shares=shares))
 
 
-def start(features: Tensor) -> Start:
-    """Run the factory model."""
-    quantiles = factory_quantiles(shipped_weights(), features[:, :PM25_FEATURES])
-    median = quantiles[:, HORIZONS : 2 * HORIZONS]
-    sides = quantiles.reshape(features.shape[0], 3, HORIZONS)
-    reach = (_DISTANCES @ sides).clip(0.005, 4) * _SIGNS
-    median = median + features[:, PM25_FEATURES:_TAILS] @ _TAIL_PULL
-    own = features.take(_RELEARNED, axis=1)
-    return Start(
-        median, reach, np.concatenate([median @ _SUMMARY, 0.5 * own, features[:, PM25_FEATURES:]], axis=1)
-    )
+def start(values: Tensor) -> Start:
+    """Run the factory model on `Features.values`."""
+    quantiles = factory_quantiles(shipped_weights(), values[:, :PM25_FEATURES])
+    reach = (_DISTANCES @ quantiles.reshape(values.shape[0], 3, HORIZONS)).clip(0.005, 4) * _SIGNS
+    median = quantiles[:, HORIZONS : 2 * HORIZONS] + values[:, PM25_FEATURES:_TAILS] @ _TAIL_PULL
+    inputs = [median @ _SUMMARY, 0.5 * values.take(_RELEARNED, axis=1), values[:, PM25_FEATURES:]]
+    return Start(median, reach, np.concatenate(inputs, axis=1))
 
 
-def input_count(features: Features) -> int:
-    """How many inputs the learners get from these features."""
-    return int(_SUMMARY.shape[1] + len(_RELEARNED) + features.values.shape[1] - PM25_FEATURES)
+def input_count(columns: tuple[str, ...]) -> int:
+    """How many inputs the learners get from these columns."""
+    return int(_SUMMARY.shape[1] + len(_RELEARNED) + feature_count(columns) - PM25_FEATURES)
 
 
-def predict(features: Tensor, scale: Tensor, offset: Tensor, *arrays: Tensor) -> Tensor:
-    """Return [batch, (low, median, high, members...), horizon] in µg/m³."""
-    weights = Weights(*arrays)
-    batch = features.shape[0]
-    median, reach, inputs = start(features)
+def predict(window: Tensor, origin: Tensor, layout: Layout, weights: Weights) -> Tensor:
+    """Return [batch, (low, median, high, members...), horizon] in µg/m³. See `features` for the rest."""
+    batch = window.shape[0]
+    values, scale, offset = features(window, origin, layout)
+    median, reach, inputs = start(values)
     nodes = np.tanh(inputs @ weights.hidden + weights.bias)
     corrections = (inputs @ weights.direct + nodes @ weights.readout + weights.intercept).clip(-2, 2)
     change = median.reshape(batch, 1, HORIZONS) * weights.on_factory + corrections.reshape(
@@ -112,6 +109,7 @@ def side_by_side(
     A network that was fitted before a column appeared ignores the new inputs.
     """
     nodes = sum(len(network.bias) for network in networks if network is not None)
+    nodes += -nodes % 32  # onnxruntime keeps a memory plan for every shape that it has seen
     targets = len(networks) * HORIZONS
     shapes = ((inputs, targets), (inputs, nodes), (nodes,), (nodes, targets), (targets,))
     direct, hidden, bias, readout, intercept = (np.zeros(shape, np.float32) for shape in shapes)

@@ -59,10 +59,12 @@ def prior() -> Array:
 
 def evidence(points: Floats, threshold: float) -> list[float]:
     """The table row for each span. A fraction stands between two rows."""
-    low, median, high = np.log(points * (0.9 / threshold) + 0.1)
-    above, below = high - median, median - low
-    margins = (median / (np.where(np.signbit(median), above, below) + 0.01)).tolist()
-    first = len(_BANDS) * (sum((high - low).tolist()) > _VOLATILE * HORIZONS)
+    lows, medians, highs = np.log(points * (0.9 / threshold) + 0.1).tolist()
+    margins = [
+        median / ((high - median if median < 0 else median - low) + 0.01)
+        for low, median, high in zip(lows, medians, highs, strict=True)
+    ]
+    first = len(_BANDS) * (sum(highs) - sum(lows) > _VOLATILE * HORIZONS)
     return [first + _band(max(margins[: SPANS[0]])), first + _band(max(margins[SPANS[0] :]))]
 
 

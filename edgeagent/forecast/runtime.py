@@ -9,24 +9,27 @@ from typing import Any
 
 import numpy as np
 
-from edgeagent.forecast.features import Features, Floats
-from edgeagent.forecast.predictor import Weights, predict
+from edgeagent.forecast.features import Floats, Layout, layout_of
+from edgeagent.forecast.predictor import Frozen, Weights, predict
 from edgeagent.forecast.settings import HORIZONS
-from edgeagent.forecast.trace import trace
+from edgeagent.forecast.trace import Tensor, trace
 from edgeagent.forecast.workshop import Workshop
+from edgeagent.readings import STEP_SECONDS
+from edgeagent.series.ring import WINDOW, Ring
 
-_INPUTS: Mapping[str, Sequence[int | str]] = {
-    "features": ("batch", "features"),
-    "scale": ("batch", 1),
-    "offset": ("batch", 1),
-    "direct": ("inputs", "targets"),
-    "hidden": ("inputs", "nodes"),
-    "bias": ("nodes",),
-    "readout": ("nodes", "targets"),
-    "intercept": ("targets",),
-    "on_factory": ("members", 1),
-    "shares": ("members", HORIZONS),
-    "widths": (3, HORIZONS),
+# In the order of predict's arguments.
+_INPUTS: Mapping[str, tuple[type, Sequence[int | str]]] = {
+    "window": (np.float32, ("batch", "columns", WINDOW)),
+    "origin": (np.int64, ("batch",)),
+    **{name: (np.int64, (f"{name}_count",)) for name in Layout._fields},
+    "direct": (np.float32, ("inputs", "targets")),
+    "hidden": (np.float32, ("inputs", "nodes")),
+    "bias": (np.float32, ("nodes",)),
+    "readout": (np.float32, ("nodes", "targets")),
+    "intercept": (np.float32, ("targets",)),
+    "on_factory": (np.float32, ("members", 1)),
+    "shares": (np.float32, ("members", HORIZONS)),
+    "widths": (np.float32, (3, HORIZONS)),
 }
 
 
@@ -40,8 +43,6 @@ def open_session(model: bytes) -> Any:
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.enable_cpu_mem_arena = False
-    options.enable_mem_pattern = False  # it keeps a plan for every shape that it has seen
     options.log_severity_level = 3
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
@@ -53,12 +54,14 @@ def require_agreement(served: Floats, expected: Floats) -> None:
 
 
 def serving_model() -> bytes:
-    """The predictor as an ONNX model that takes its weights as inputs."""
+    """The predictor as an ONNX model that takes its layout and its weights as inputs."""
     from edgeagent_export.model import serialize  # imports onnx, which only the worker should hold
 
-    inputs = {name: (np.float32, shape) for name, shape in _INPUTS.items()}
-    graph = trace(lambda *tensors: [predict(*tensors)], inputs, {"pm25": ("batch", "rows", HORIZONS)})
-    return serialize(graph, {})
+    def on_symbols(window: Tensor, origin: Tensor, *rest: Tensor) -> list[Tensor]:
+        split = len(Layout._fields)
+        return [predict(window, origin, Layout(*rest[:split]), Weights(*rest[split:]))]
+
+    return serialize(trace(on_symbols, _INPUTS, {"pm25": ("batch", "rows", HORIZONS)}), {})
 
 
 class Runtime:
@@ -68,14 +71,20 @@ class Runtime:
         self.workshop = workshop
         self._session = open_session(workshop.submit(serving_model).result())
 
-    def serve(self, features: Features, weights: Weights) -> Floats:
-        """Return [(low, median, high, members...), horizon] for one row of features."""
-        feed = dict(zip(_INPUTS, features + weights, strict=True))
+    def serve(self, ring: Ring, frozen: Frozen) -> Floats:
+        """Return [(low, median, high, members...), horizon] from the end of a ring."""
+        window, origin, layout, weights = _arguments(ring, frozen)
+        feed = dict(zip(_INPUTS, (window, origin, *layout, *weights), strict=True))
         rows: Floats = self._session.run(["pm25"], feed)[0][0]
         return rows
 
-    def check(self, features: Features, weights: Weights) -> None:
+    def check(self, ring: Ring, frozen: Frozen) -> None:
         """Raise FreezeError unless the weights are finite and serve as NumPy computes them."""
-        if not all(np.isfinite(array).all() for array in weights):
+        if not all(np.isfinite(array).all() for array in frozen.weights):
             raise FreezeError("the weights are not finite")
-        require_agreement(self.serve(features, weights), predict(*features, *weights)[0])
+        require_agreement(self.serve(ring, frozen), predict(*_arguments(ring, frozen))[0])
+
+
+def _arguments(ring: Ring, frozen: Frozen) -> tuple[Floats, Tensor, Layout, Weights]:
+    window = ring.values[None, : len(frozen.columns), -WINDOW:].copy()
+    return window, np.array([ring.last * STEP_SECONDS]), layout_of(frozen.columns), frozen.weights

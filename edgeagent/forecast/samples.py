@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from edgeagent.forecast.features import features
+from edgeagent.forecast.features import features, layout_of
 from edgeagent.forecast.predictor import start
 from edgeagent.forecast.settings import HORIZONS
 from edgeagent.models.gram import Array
@@ -17,7 +17,7 @@ from edgeagent.series.step import SETTLING_STEPS
 DELAY = HORIZONS + SETTLING_STEPS
 """A sample's last target has settled when this many more steps have closed."""
 
-_CHUNK = 48
+_CHUNK = 24
 _AHEAD = np.arange(1, HORIZONS + 1)
 
 
@@ -46,7 +46,7 @@ def samples(ring: Ring, origins: NDArray[np.int64]) -> Samples:
 def _chunk(ring: Ring, origins: NDArray[np.int64]) -> Samples:
     positions = origins + ring.position(0)
     windows = sliding_window_view(ring.values, WINDOW, axis=1).transpose(1, 0, 2)[positions - WINDOW + 1]
-    values, scale, offset = features(windows, ring.columns, origins * STEP_SECONDS)
+    values, scale, offset = features(windows, origins * STEP_SECONDS, layout_of(ring.columns))
     median, reach, inputs = start(values)
     ahead = positions[:, None] + _AHEAD
     known = ring.known[ahead]
@@ -56,5 +56,5 @@ def _chunk(ring: Ring, origins: NDArray[np.int64]) -> Samples:
     # An outcome in a gap says nothing against the factory model.
     targets = np.tanh(residual / spread) * spread * known
     # An error of z costs µg/m³ in proportion to the level.
-    stake = (scale / offset * np.exp(median) * spread).mean(axis=1)
+    stake = 0.45 * (scale / offset * np.exp(median)).mean(axis=1)
     return Samples(inputs, targets, np.clip(stake, 0.1, 10) * known.mean(axis=1))

@@ -21,8 +21,8 @@ class ModelSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fi
     window_steps: Annotated[int, Meta(ge=24, le=8760, description="SW-OBLS's window.")] = 1008
     half_life_steps: Annotated[
         float, Meta(ge=1, le=1e9, description="FF-OBLS halves a sample's weight after this many more.")
-    ] = 4000.0
-    ridge: Annotated[float, Meta(ge=1e-9, le=1e9, description="The penalty on the learners' weights.")] = 60.0
+    ] = 8760.0
+    ridge: Annotated[float, Meta(ge=1e-9, le=1e9, description="The penalty on the learners' weights.")] = 80.0
     freeze_steps: Annotated[
         int, Meta(ge=1, le=8760, description="Steps between freezes. A young station freezes more often.")
     ] = 24
