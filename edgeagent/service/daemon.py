@@ -20,7 +20,7 @@ from edgeagent.service.config import Config, parse_address
 from edgeagent.service.heap import trim_heap
 from edgeagent.service.home_assistant import is_birth
 from edgeagent.service.intake import Intake
-from edgeagent.service.link import Link
+from edgeagent.service.link import Link, rest
 from edgeagent.service.logs import Trouble
 from edgeagent.service.model_files import ModelFiles
 from edgeagent.service.monitor import Monitor
@@ -145,7 +145,7 @@ class _Daemon:
 
     def turn(self) -> None:
         if self._trickling:
-            time.sleep(_GATHER_SECONDS)  # waking up costs more than reading a message does
+            rest(_GATHER_SECONDS)  # waking up costs more than reading a message does
         self._link.poll(self._patience())
         self._follow_link()
         self._take_messages()

@@ -4,6 +4,11 @@ from edgeagent.service.config import Config, parse_shard
 from edgeagent.store.names import free_id, shard_of, station_id
 
 
+def device_name(network: str, name: str) -> str:
+    """How the log and the config tell namesakes apart."""
+    return f"{name}@{network or 'plain'}"
+
+
 class Devices:
     """A device is a name on a network. The first to send PM2.5 under a name claims that name's id for good.
 
@@ -29,8 +34,9 @@ class Devices:
 
         `mapped` says that a mapping gave the name, which is then the owner's word for a station.
         """
-        if station := self.routes.get(station_id(f"{name}@{network or 'plain'}")):
-            return station, True
+        for qualifier in (network, network.partition(":")[0]) if self.routes else ():
+            if station := self.routes.get(station_id(device_name(qualifier, name))):
+                return station, True
         id = station_id(name) if mapped else self._claims.get((network, name))
         own = id or free_id(name, network, self._names)
         return self.routes.get(own, own), id is not None

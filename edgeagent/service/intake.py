@@ -6,6 +6,7 @@ from collections import Counter
 from edgeagent.readings import STEP_SECONDS, Reading
 from edgeagent.sensors.decoder import Decoder
 from edgeagent.service.config import Config
+from edgeagent.service.devices import device_name
 from edgeagent.service.inbox import Message
 from edgeagent.service.roster import PROOF_MESSAGES, Roster
 from edgeagent.service.saver import Saver
@@ -124,7 +125,7 @@ class Intake:
                 return "retained"  # what a sensor left behind, perhaps years ago, founds no station
             if (served := roster.admit(id)) is None:
                 return "station_limit"
-            _log.info("new station %s, from the device %.100r", id, f"{name}@{network or 'plain'}")
+            _log.info("new station %s, from the device %.100r", id, device_name(network, name))
             self.newcomers.append(served)
         if not settled:
             self._store.put_device(network, name, devices.claim(network, name))

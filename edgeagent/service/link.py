@@ -43,6 +43,11 @@ class Outgoing(NamedTuple):
     """Reported back as `Link.delivered`, unless 0."""
 
 
+def rest(seconds: float) -> None:
+    """Sleep for a span. `time.sleep` waits for a deadline instead, which fails under libfaketime."""
+    select.select([], [], [], seconds)
+
+
 class _Client(paho.Client):
     """paho, reading only the packets that the framer has left for it."""
 
@@ -168,7 +173,7 @@ class Link:
             self._opening = Future()
             threading.Thread(target=self._open, args=(self._opening,), name="connect", daemon=True).start()
         if self._opening is None or not self._opening.done():
-            time.sleep(min(timeout, 0.01 if self._opening else _FIRST_RETRY_SECONDS))
+            rest(min(timeout, 0.01 if self._opening else _FIRST_RETRY_SECONDS))
             return
         opening, self._opening = self._opening, None
         self._since, self._answered, self._failure = time.monotonic(), False, None

@@ -101,8 +101,7 @@ class _Worker:
     def end(self) -> None:
         self._channel.close()
         self._process.kill()
-        with contextlib.suppress(subprocess.TimeoutExpired):  # it may be stuck on a failing disk
-            self._process.wait(1)
+        self._process.wait()
 
 
 class ProcessWorkshop:

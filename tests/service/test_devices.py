@@ -20,7 +20,7 @@ def test_namesakes_on_two_networks_stay_apart_even_when_one_is_listed():
 
 def test_a_network_picks_one_of_two_namesakes():
     known = devices(claims={("tasmota", "porch"): "porch"}, porch={"devices": ("porch@ecowitt",)})
-    assert known.place("ecowitt", "porch") == ("porch", True)
+    assert known.place("ecowitt", "porch") == known.place("ecowitt:roof", "porch") == ("porch", True)
     assert known.place("", "porch")[0] != "porch"
 
 
