@@ -1,0 +1,69 @@
+"""`python -m benchmarks.ablation`: what each part is worth on the suite. It takes about 20 minutes."""
+
+import json
+import sys
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+from unittest import mock
+
+import msgspec
+
+from benchmarks.suite import Method, backtest, scored, series, table
+from edgeagent.evaluation.backtest import Backtest
+from edgeagent.forecast import blend
+from edgeagent.forecast.settings import ModelSettings, Settings
+from edgeagent.readings import Reading
+
+_FIGURES = ("steady", "cold", "sampled", "quantile", "coverage")
+
+
+def _with(**model: Any) -> Method:
+    return partial(backtest, settings=Settings(model=ModelSettings(**model)))
+
+
+def _patched(changes: dict[str, object], readings: Sequence[Reading]) -> Backtest:
+    with mock.patch.dict(vars(blend), changes):
+        return backtest(readings)
+
+
+def _without_refits(readings: Sequence[Reading]) -> Backtest:
+    with mock.patch("edgeagent.forecast.forecaster.refit_names", lambda _: ()):
+        return backtest(readings)
+
+
+def _pm25_only(readings: Sequence[Reading]) -> Backtest:
+    measured = (reading for reading in readings if "pm25" in reading.values)
+    return backtest([msgspec.structs.replace(r, values={"pm25": r.values["pm25"]}) for r in measured])
+
+
+_VARIANTS: dict[str, Method] = {
+    "the defaults": backtest,
+    "without SCN and Dropout-BABLS": _without_refits,
+    "without covariates": _pm25_only,
+    "fixed blend shares": partial(_patched, {"_SHARE_RATE": 0}),
+    "the factory model's interval, not adapted": partial(_patched, {"_WIDTH_RATE": 0}),
+    "frozen weekly": _with(freeze_steps=168),
+    **{
+        f"{name} alone": _with(name=name)
+        for name in ("factory", "ff-obls", "sw-obls", "scn", "dropout-babls")
+    },
+    "ff-obls alone, with its paper's memory and ridge": _with(
+        name="ff-obls", half_life_steps=246, ridge=2**-20
+    ),
+    "persistence": _with(name="persistence"),
+}
+
+
+def main() -> None:
+    rows = []
+    for name, method in _VARIANTS.items():
+        scores = json.loads(scored(series("suite"), method, ["--json"]))
+        worst = max(row["steady"] for row in scores.values() if "steady" in row)
+        rows.append((name, *(scores["MEAN"][figure] for figure in _FIGURES), worst))
+        print(*rows[-1], file=sys.stderr)
+    print(table(("variant", *_FIGURES, "worst steady"), rows))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,110 @@
+"""`python -m benchmarks.budgets`: CPU, memory and disk. Ratios are between runs taken turn about."""
+
+import json
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections import deque
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from unittest import mock
+
+from benchmarks import DATA
+from benchmarks.daemon import MEASUREMENTS, Row
+from benchmarks.river_peer import river_backtest, river_forecasts
+from benchmarks.suite import readings_of, scored, series, table
+from edgeagent.evaluation.backtest import replay
+from edgeagent.forecast.forecaster import Forecaster, Memory
+from edgeagent.forecast.runtime import Runtime
+from edgeagent.forecast.settings import Settings
+from edgeagent.forecast.station import Station
+from edgeagent.forecast.workshop import InlineWorkshop
+from edgeagent.readings import Reading
+
+_ROUNDS = 3
+_STEPS = 8760
+
+
+def _cpu_per_item(items: Iterable[object]) -> tuple[float, int]:
+    begun = time.process_time()
+    count = deque(enumerate(items, start=1), maxlen=1)[0][0]
+    return (time.process_time() - begun) / count, count
+
+
+def _our_cpu(readings: Sequence[Reading]) -> tuple[float, float]:
+    """Seconds for each forecast: without, and with, its share of freezes and refits."""
+    freeze, freezing = Forecaster.freeze, []
+
+    def timed(forecaster: Forecaster, memory: Memory) -> None:
+        begun = time.process_time()
+        freeze(forecaster, memory)
+        freezing.append(time.process_time() - begun)
+
+    station = Station("benchmark", Settings(), Runtime(InlineWorkshop()), "replay")
+    with mock.patch.object(Forecaster, "freeze", timed):
+        whole, count = _cpu_per_item(replay(station, readings))
+    return whole - sum(freezing) / count, whole
+
+
+def steps() -> list[Row]:
+    """A year of each series: the least of three rounds."""
+    rows = []
+    for name, covariates in (("delhi", 0), ("bochum-sds011", 3), ("beijing-dongsi", 11)):
+        readings = readings_of(DATA / "suite" / f"{name}.csv")[:_STEPS]
+        rounds = [(*_our_cpu(readings), _cpu_per_item(river_forecasts(readings))[0]) for _ in range(_ROUNDS)]
+        step, whole, river = map(min, zip(*rounds, strict=True))
+        for figure, ours, target in (
+            ("a closed step", step, 1),
+            ("the same with freezes and refits", whole, 2),
+        ):
+            measured = f"{ours / river:.2f}× ({ours * 1e3:.2f} ms; River {river * 1e3:.2f} ms)"
+            rows.append(
+                Row(
+                    f"CPU for {figure}, {covariates} covariates",
+                    measured,
+                    f"{target}×",
+                    ours <= target * river,
+                )
+            )
+    return rows
+
+
+def file_length() -> list[Row]:
+    """The CPU of the whole backtest command."""
+    lines = (DATA / "subhourly" / "bochum-sds011.csv").read_text().splitlines(keepends=True)
+    seconds = []
+    with tempfile.TemporaryDirectory() as folder:
+        for count in (16_000, 160_000):
+            (path := Path(folder, "part.csv")).write_text("".join(lines[: count + 1]))
+            before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+            subprocess.run(
+                [sys.executable, "-m", "edgeagent", "backtest", path], check=True, capture_output=True
+            )
+            seconds.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
+    ratio = seconds[1] / seconds[0]
+    return [Row("ten times the file length", f"{ratio:.1f}×", "11×", ratio <= 11)]
+
+
+def beside_river() -> list[Row]:
+    """Accuracy on one of the series whose CPU `steps` measures."""
+    one = [DATA / "suite" / "bochum-sds011.csv"]
+    ours = json.loads(scored(one, options=["--json"]))["MEAN"]["steady"]
+    river = json.loads(scored(one, river_backtest, ["--json"]))["MEAN"]["steady"]
+    return [Row("steady error over persistence's, 3 covariates", f"{ours:.3f} (River {river:.3f})", "", None)]
+
+
+def main() -> None:
+    series("suite")
+    rows: list[Row] = []
+    for measure in (steps, beside_river, file_length, *MEASUREMENTS):
+        if measure.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+            print(f"measuring {measure.__name__}", file=sys.stderr)
+            rows += measure()
+    cells = [(row.figure, row.measured, row.target + " (missed)" * (row.met is False)) for row in rows]
+    print(table(("figure", "measured", "target"), cells))
+
+
+if __name__ == "__main__":
+    main()
