@@ -9,20 +9,19 @@ from edgeagent.service.logs import Trouble
 from edgeagent.store import backup, database
 from edgeagent.store.writer import Writer
 
-_FIRST_SECONDS = 30.0
+_SHORTEST_SECONDS = 30.0
+_RETRY_SECONDS = 600.0
 _DAY = 86_400.0
 
 _log = logging.getLogger(__name__)
 
 
 class Backups:
-    """Half a minute after the start, then at growing gaps up to a day for each megabyte, a week at most."""
+    """A day apart for each megabyte of backup and a week at most, or sooner if the state has doubled."""
 
     def __init__(self, store: Writer) -> None:
         self._store = store
-        self._path = store.folder / backup.FILE
-        self._gap = _FIRST_SECONDS
-        self._due = time.monotonic() + self._gap
+        self._schedule(_SHORTEST_SECONDS, first=True)
         self._thread: threading.Thread | None = None
         self._error: OSError | sqlite3.Error | None = None
         self._cancelled = threading.Event()
@@ -30,7 +29,7 @@ class Backups:
 
     def tend(self) -> None:
         if self._thread is None:
-            if self._store.needs_backup and time.monotonic() >= self._due:
+            if self._store.needs_backup and self._due():
                 self._store.needs_backup = False
                 self._thread = threading.Thread(target=self._run, name="backup")
                 self._thread.start()
@@ -53,11 +52,30 @@ class Backups:
         error, self._error, self._thread = self._error, None, None
         if error is None:
             self._trouble.clear()
-            days = min(max(self._path.stat().st_size / 1e6, 1), 7) if self._path.exists() else 1
-            self._gap = min(4 * self._gap, days * _DAY)
         else:
             self._trouble.report(f"cannot back up the state, so the last backup stays: {error}")
             self._store.needs_backup = True
             if isinstance(error, sqlite3.Error) and database.is_damage(error):
                 self._store.suspect(error)
-        self._due = time.monotonic() + (min(self._gap, 3600) if error else self._gap)
+        self._schedule(_RETRY_SECONDS if error else _SHORTEST_SECONDS)
+
+    def _schedule(self, at_least: float, *, first: bool = False) -> None:
+        size, written = self._stat(backup.FILE)
+        gap = min(size / 1e6, 7) * _DAY
+        age = max(time.time() - written, 0) if first else 0
+        self._earliest = time.monotonic() + at_least
+        self._latest = time.monotonic() + gap - age
+        self._state_size = self._stat(database.FILE)[0]
+
+    def _due(self) -> bool:
+        now = time.monotonic()
+        return now >= self._earliest and (
+            now >= self._latest or self._stat(database.FILE)[0] > 2 * self._state_size
+        )
+
+    def _stat(self, name: str) -> tuple[int, float]:
+        try:
+            found = (self._store.folder / name).stat()
+        except OSError:
+            return 0, 0.0
+        return found.st_size, found.st_mtime

@@ -6,7 +6,6 @@ be saved, and only then publishes. The wall clock is read for the stations alone
 
 import contextlib
 import logging
-import os
 import signal
 import time
 from collections import deque
@@ -20,16 +19,15 @@ from edgeagent.service.config import Config, parse_address
 from edgeagent.service.heap import trim_heap
 from edgeagent.service.home_assistant import is_birth
 from edgeagent.service.intake import Intake
-from edgeagent.service.link import Link, rest
-from edgeagent.service.logs import Trouble
+from edgeagent.service.link import rest
 from edgeagent.service.model_files import ModelFiles
 from edgeagent.service.monitor import Monitor
 from edgeagent.service.notify import Notifier
-from edgeagent.service.publisher import Publisher, status_message
+from edgeagent.service.publisher import Publisher
 from edgeagent.service.roster import Roster
 from edgeagent.service.saver import Saver
 from edgeagent.service.served import Served
-from edgeagent.service.subscriptions import dropped_filters
+from edgeagent.service.session import Session
 from edgeagent.service.web.source import Vitals
 from edgeagent.service.workshop import ProcessWorkshop
 from edgeagent.store.writer import Writer
@@ -42,12 +40,8 @@ _CHORE_SECONDS = 0.5
 _BATCH_SECONDS = 0.25
 _FIRST_MODEL_SECONDS = 5.0
 _LAST_MODELS_SECONDS = 8.0
-_NO_STATION_SECONDS = 30.0
 _DRAIN_SECONDS = 3.0
 _STOP_SECONDS = 20.0
-
-# After an outage of the agent, a live reading without a time is taken as new, so none may be very old.
-_SESSION_SECONDS = {"live": 3600, "replay": 7 * 86_400}
 
 _log = logging.getLogger(__name__)
 
@@ -71,33 +65,14 @@ def run(config: Config) -> None:
     _log.info("stopped")
 
 
-def _agent_id(config: Config, store: Writer) -> str:
-    own = store.fact("own_id") or os.urandom(4).hex()
-    # With the shard in it, agents that start from copies of one folder do not evict each other.
-    id = config.agent_id or (own if config.shard == "0/1" else f"{own}-{config.shard.replace('/', 'of')}")
-    store.put_fact("own_id", own)
-    store.put_fact("agent_id", id)
-    return id
-
-
 class _Daemon:
     def __init__(
         self, config: Config, store: Writer, notifier: Notifier, stack: contextlib.ExitStack
     ) -> None:
         self._config, self._store, self._notifier = config, store, notifier
         self._replay = config.clock == "replay"
-        self._id = _agent_id(config, store)
-        home = config.home_assistant
-        self._birth_topic = f"{home.prefix}/status" if home.discovery else None
-        self._filters = list(dict.fromkeys(filter(None, [*config.filters(), self._birth_topic])))
-        self._link = Link(
-            config,
-            f"edgeagent-{self._id}",
-            self._filters,
-            will=status_message(config, self._id, b"offline"),
-            session_seconds=_SESSION_SECONDS[config.clock],
-            shed=not self._replay,
-        )
+        self._session = Session(config, store)
+        self._link = self._session.link
         stack.callback(self._link.close)
         self._saver = Saver(store, config)
         self._saver.save(time.time())  # the id must last before a broker keeps a session under it
@@ -107,7 +82,7 @@ class _Daemon:
         self._models = ModelFiles(store, self._workshop)
         self._backups = Backups(store)
         stack.callback(self._backups.cancel)
-        self._publisher = Publisher(config, self._id, self._link, store, self._saver.trouble)
+        self._publisher = Publisher(config, self._session.id, self._link, store, self._saver.trouble)
         runtime = Runtime(self._workshop)
         self._roster = Roster(config, store, runtime, self._saver, self._publisher, self._models, self._pulse)
         self._intake = Intake(config, store, self._roster, self._saver)
@@ -115,18 +90,13 @@ class _Daemon:
         if config.http:
             from edgeagent.service.web.server import serve
 
-            _log.info(
-                "status page at %s", stack.enter_context(serve(self._monitor, *parse_address(config.http)))
-            )
+            url = stack.enter_context(serve(self._monitor, *parse_address(config.http)))
+            _log.info("status page at %s", url)
 
-        self._broker_trouble: str | None = None
-        self._access = Trouble(_log, "the broker accepts our messages again")
-        self._silence = Trouble(_log, "PM2.5 has arrived")
-        self._connections = 0
         self._trickling = False
         self._unticked: deque[Served] = deque()
         self._ticked = 0.0, 0.0
-        self._chores_done = self._saved = self._heard = self._connected = 0.0
+        self._chores_done = self._saved = self._heard = 0.0
         self._bugs: set[type] = set()
 
     def load(self, signals: list[int]) -> bool:
@@ -140,14 +110,17 @@ class _Daemon:
         self._publisher.record_prefixes()
         self._saver.within()
         text = "edgeagent %s is agent %s on the %s clock, with %d stations in %s"
-        _log.info(text, __version__, self._id, config.clock, len(ids), config.state_dir)
+        _log.info(text, __version__, self._session.id, config.clock, len(ids), config.state_dir)
         return True
 
     def turn(self) -> None:
         if self._trickling:
             rest(_GATHER_SECONDS)  # waking up costs more than reading a message does
         self._link.poll(self._patience())
-        self._follow_link()
+        if self._session.renewed():
+            self._publisher.greet(self._roster.stations.values())
+            self._session.go_online()
+            self._saver.within()
         self._take_messages()
         if not self._replay:
             self._tick()
@@ -164,14 +137,13 @@ class _Daemon:
     def stop(self) -> None:
         """Save every reading, publish what is due, and leave the broker."""
         link, started = self._link, time.monotonic()
-        while link.inbox:
+        while link.inbox and (link.ready or not self._throttled()):
             # A replay's backlog may be long. What came at QoS 1, the broker keeps for the next start.
             if time.monotonic() - started > (_DRAIN_SECONDS if link.inbox.redeliverable else _STOP_SECONDS):
                 break
             self.turn()
         self._save(time.time())
-        link.outbox.append(status_message(self._config, self._id, b"offline"))
-        link.flush(_DRAIN_SECONDS)
+        link.bid_farewell(_DRAIN_SECONDS)
         self._take_messages()  # what arrived meanwhile
         self._saver.save(time.time())
         link.acknowledge()
@@ -190,6 +162,10 @@ class _Daemon:
         busy = self._workshop.busy or self._publisher.staged
         return _BUSY_SECONDS if busy else _IDLE_SECONDS
 
+    def _slice(self) -> float:
+        """How long to work before the next poll: briefly while messages wait, as each poll sends 20."""
+        return _BUSY_SECONDS if self._link.outbox and self._link.ready else _SLICE_SECONDS
+
     def _throttled(self) -> bool:
         """A replay waits for its forecasts to be confirmed, unless that needs room in the inbox first."""
         link = self._link
@@ -197,18 +173,15 @@ class _Daemon:
 
     def _take_messages(self) -> None:
         link, inbox, started = self._link, self._link.inbox, time.monotonic()
-        elapsed = started
+        elapsed, outgoing_limit = started, self._config.limits.outgoing_messages
         rapid = started - self._heard < _GATHER_SECONDS * (2 if self._trickling else 0.5)
         self._trickling = rapid and 0 < len(inbox) < 16 and not (self._replay or self._unticked)
-        while inbox and elapsed - started < _SLICE_SECONDS and not self._throttled():
+        span = self._slice()
+        while inbox and elapsed - started < span and not self._throttled():
             message = inbox.take()
-            if (
-                self._replay
-                and not message.packet_id
-                and link.unsent >= self._config.limits.outgoing_messages
-            ):
+            if self._replay and not message.packet_id and link.unsent >= outgoing_limit:
                 message = message._replace(refusal="overflow")  # nothing can slow a sender at QoS 0
-            if message.topic == self._birth_topic:
+            if message.topic == self._session.birth_topic:
                 if is_birth(message.payload, retained=message.retained):
                     self._publisher.announce(self._roster.stations.values())
             else:
@@ -227,7 +200,8 @@ class _Daemon:
         if not self._unticked and (abs(now - self._ticked[0]) >= 1 or started - self._ticked[1] >= 1):
             self._ticked = now, started
             self._unticked.extend(self._roster.stations.values())
-        while self._unticked and time.monotonic() - started < _SLICE_SECONDS:
+        span = self._slice()
+        while self._unticked and time.monotonic() - started < span:
             served = self._unticked.popleft()
             try:
                 if self._roster.stations.get(served.id) is served:
@@ -250,6 +224,8 @@ class _Daemon:
                 self._save(now)
         elif self._saver.due(now, elapsed) or (self._replay and self._broker_waits(elapsed)):
             self._save(now)
+        elif not (inbox or self._link.unsent) and publisher.confirm():
+            self._save(now)  # at once, or a crash would have those messages sent again
         else:
             if self._replay and not self._saver.unsaved:
                 self._link.acknowledge()
@@ -283,31 +259,6 @@ class _Daemon:
             self._workshop.tend()
             self._models.tend(hurry=True)
 
-    def _follow_link(self) -> None:
-        link = self._link
-        if link.problem and link.problem != self._broker_trouble:
-            self._broker_trouble = link.problem
-            _log.warning("%s. Trying again every few seconds", link.problem)
-        if link.ready and link.connections != self._connections:
-            self._connections, self._connected, self._broker_trouble = (
-                link.connections,
-                time.monotonic(),
-                None,
-            )
-            link.unsubscribe(dropped_filters(self._store.fact("filters"), self._filters))
-            self._store.put_fact("filters", "\n".join(self._filters))
-            self._saver.within()
-            self._publisher.greet(self._roster.stations.values())
-            _log.info(
-                "connected to the broker at %s with MQTT %s",
-                link.broker,
-                "5" if link.version == 5 else "3.1.1",
-            )
-            if link.refused_filters:
-                _log.warning(
-                    "the broker refuses to let us read %s: check its ACL", ", ".join(link.refused_filters)
-                )
-
     def _do_chores(self, elapsed: float) -> None:
         link, roster = self._link, self._roster
         roster.unchecked = {served for served in roster.unchecked if not self._publisher.check_health(served)}
@@ -320,29 +271,16 @@ class _Daemon:
         self._backups.tend()
         if elapsed - self._saved < 2 * _CHORE_SECONDS or self._workshop.busy:
             trim_heap()
-        if link.refused_publish:
-            self._access.report(f"the broker refuses our message on {link.refused_publish}: check its ACL")
-        else:
-            self._access.clear()
-        if roster.stations:
-            self._silence.clear()
-        elif link.ready and elapsed - self._connected > _NO_STATION_SECONDS:
-            self._silence.report(
-                "no PM2.5 has arrived on our topics yet: `edgeagent discover` shows what the broker carries"
-            )
-        self._notifier.status(
-            self._problem() or f"serving {len(roster.stations)} stations from {link.broker}"
-        )
+        self._session.review(has_stations=bool(roster.stations))
+        self._notifier.status(self._problem() or f"serving {len(roster.stations)} stations")
 
     def _problem(self) -> str | None:
-        if not self._link.ready:
-            return self._link.problem or f"connecting to the broker at {self._link.broker}"
-        return self._saver.trouble.text or self._access.text
+        return self._session.problem or self._saver.trouble.text
 
     def _vitals(self) -> Vitals:
         dropped = dict(self._intake.dropped)
         return Vitals(
-            id=self._id,
+            id=self._session.id,
             clock=self._config.clock,
             connected=self._link.ready,
             problem=self._problem(),

@@ -9,6 +9,7 @@ import msgspec
 from edgeagent.service.config import Limits
 
 _BLOCK_MESSAGES = 512
+_BLOCK_BYTES = 262_144
 
 
 class Message(NamedTuple):
@@ -33,7 +34,7 @@ class Inbox:
         self._head: deque[Message] = deque()
         self._blocks: deque[bytes] = deque()
         self._tail: list[Message] = []
-        self._count = self._bytes = self._fleeting = self._orphans = 0
+        self._count = self._bytes = self._tail_bytes = self._fleeting = self._orphans = 0
         self._taken: list[int] = []
         self.overflowed = 0
         """Messages at QoS 0 that were refused. Others keep their place, to be acknowledged in order."""
@@ -48,7 +49,9 @@ class Inbox:
     @property
     def blocked(self) -> bool:
         """Whether reading must wait until some messages are taken."""
-        return not self._shed and self.full
+        # One more than the broker's window, so that QoS 1 alone never keeps its confirmations from us.
+        crowded = self._count > self._limits.waiting_messages or self._bytes >= self._limits.waiting_bytes
+        return crowded and not self._shed
 
     @property
     def unacknowledged(self) -> int:
@@ -71,16 +74,20 @@ class Inbox:
             self._head.append(message)
             return
         self._tail.append(message)
-        if len(self._tail) == _BLOCK_MESSAGES:
+        self._tail_bytes += _size(message)
+        if len(self._tail) == _BLOCK_MESSAGES or self._tail_bytes >= _BLOCK_BYTES:
             self._blocks.append(zlib.compress(msgspec.msgpack.encode(self._tail), 1))
-            self._tail.clear()
+            self._bytes += len(self._blocks[-1]) - self._tail_bytes
+            self._tail, self._tail_bytes = [], 0
 
     def take(self) -> Message:
         """Remove the oldest message."""
         if not self._head and self._blocks:
-            self._head += msgspec.msgpack.decode(zlib.decompress(self._blocks.popleft()), type=list[Message])
+            block = self._blocks.popleft()
+            self._head += msgspec.msgpack.decode(zlib.decompress(block), type=list[Message])
+            self._bytes += sum(map(_size, self._head)) - len(block)
         elif not self._head:
-            self._head, self._tail = deque(self._tail), []
+            self._head, self._tail, self._tail_bytes = deque(self._tail), [], 0
         message = self._head.popleft()
         self._tally(message, -1)
         if self._orphans:
@@ -102,6 +109,10 @@ class Inbox:
 
     def _tally(self, message: Message, sign: int) -> None:
         self._count += sign
-        self._bytes += sign * (len(message.topic) + len(message.payload))
+        self._bytes += sign * _size(message)
         if not message.packet_id:
             self._fleeting += sign
+
+
+def _size(message: Message) -> int:
+    return len(message.topic) + len(message.payload)

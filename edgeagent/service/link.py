@@ -161,10 +161,17 @@ class Link:
             self.poll(0.05)
         return not self.unsent
 
+    def bid_farewell(self, seconds: float) -> None:
+        """Publish the will ourselves, after all that waits."""
+        if self._will:
+            self.outbox.append(self._will)
+        if self.flush(seconds):
+            self._will = None
+
     def close(self) -> None:
-        """Leave. With messages unconfirmed it just hangs up, so that the broker publishes the will."""
+        """Leave. Without a farewell it just hangs up, so that the broker publishes the will."""
         if self._client:
-            if not self.unsent:
+            if self._will is None:
                 self._client.disconnect()
             self._drop(ConnectionError("closed"))
 

@@ -34,17 +34,12 @@ class _Announcement(NamedTuple):
     with_forecast: bool
 
 
-def status_message(config: Config, agent_id: str, status: bytes) -> Outgoing:
-    return Outgoing(f"{config.prefix}/_agent/{agent_id}/status", status)
-
-
 class Publisher:
     """`forecast`, `check_health` and `retract` stage messages. `release` hands them to the link."""
 
     def __init__(self, config: Config, agent_id: str, link: Link, store: Writer, disk: Trouble) -> None:
         """While `disk` is in trouble, each station's health says so."""
         self._config, self._link, self._store, self._disk = config, link, store, disk
-        self._online = status_message(config, agent_id, b"online")
         self._replay = config.clock == "replay"
         home, memory = config.home_assistant, store.fact("advice")
         self._prefixes = config.prefix, home.prefix if home.discovery else None
@@ -126,7 +121,6 @@ class Publisher:
     def greet(self, stations: Iterable[Served]) -> None:
         """The link has connected, to a broker that may have forgotten everything."""
         self._drop_superseded()
-        self._link.outbox.appendleft(self._online)
         # On replay a broker that kept our session kept the forecasts too, and each is published only once.
         self.announce(stations, with_forecasts=not self._link.resumed)
 
@@ -183,7 +177,7 @@ class Publisher:
     def _drop_superseded(self) -> int:
         """Drop the waiting messages that an announcement replaces, and count them."""
         outbox = self._link.outbox
-        kept = [m for m in outbox if m.number or self._replay or m == self._online]
+        kept = [m for m in outbox if m.number or self._replay]
         dropped = len(outbox) - len(kept)
         outbox.clear()
         outbox.extend(kept)

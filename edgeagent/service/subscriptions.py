@@ -2,7 +2,6 @@
 
 import functools
 import re
-from collections.abc import Sequence
 
 from edgeagent.service.config import Config
 from edgeagent.service.inbox import Message
@@ -42,8 +41,3 @@ class Subscriptions:
 def _pattern(topic_filter: str) -> re.Pattern[str]:
     text = re.escape(topic_filter).replace(r"\+", "[^/]*").replace(r"/\#", "(/.*)?").replace(r"\#", ".*")
     return re.compile(text, re.DOTALL)
-
-
-def dropped_filters(before: str | None, now: Sequence[str]) -> list[str]:
-    """The filters of the last run, one a line, that a persistent session still holds and we do not want."""
-    return [text for text in (before or "").split("\n") if text and text not in now]

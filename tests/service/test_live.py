@@ -9,7 +9,12 @@ from pathlib import Path
 
 import pytest
 
-from edgeagent.readings import format_time
+from edgeagent.forecast.runtime import Runtime
+from edgeagent.forecast.settings import Settings
+from edgeagent.forecast.workshop import InlineWorkshop
+from edgeagent.readings import Reading, format_time
+from edgeagent.store.importing import import_readings
+from edgeagent.store.writer import Writer
 from tests import feeds
 from tests.feeds import HOUR, START, WallClock
 from tests.mosquitto import PATIENCE, Client, Daemon, Mosquitto, wait_for
@@ -273,3 +278,17 @@ def test_the_only_connection_is_the_brokers_and_no_password_is_logged(tmp_path, 
         assert "onnx_cpp2py" not in Path(f"/proc/{pid}/maps").read_text()
         rig.daemon.stop()
     assert "s3cret" not in rig.daemon.log
+
+
+def test_a_device_adopts_the_history_imported_under_its_name(tmp_path, broker):
+    rig = Rig(tmp_path, broker)
+    rows = feeds.air(200, start=START - 200 * HOUR)
+    with Writer(rig.daemon.state) as store:
+        readings = [Reading("porch", at, values) for at, values in rows]
+        import_readings(store, "porch", readings, Settings(), Runtime(InlineWorkshop()))
+    with rig:
+        rig.client.publish("tele/porch/SENSOR", {"SDS0X1": {"PM2.5": 17.5, "PM10": 20}})
+        forecast = rig.client.wait_json(FORECASTS, lambda m: m["provisional"] and m["current"] == 17.5)
+        assert forecast["skill"]["steps"] > 100
+        rig.daemon.stop()
+        assert len(rig.counts()) == 201

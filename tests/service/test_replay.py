@@ -19,13 +19,14 @@ def received(client, count, topic=FORECASTS):
 
 
 def test_a_burst_beyond_the_brokers_queue_is_forecast_in_full_across_a_kill(tmp_path, broker):
-    rows = feeds.air(500, every=1200)
+    rows = feeds.air(500, every=600)
     with Client(broker) as client, Daemon(tmp_path, broker, "--clock", "replay") as daemon:
-        client.publish_all(feeds.plain(rows))
+        client.publish_all(feeds.plain(rows[:1700]))
         wait_for(lambda: client.payloads(FORECASTS))
         assert (daemon.state / "models/porch.onnx").exists()
         daemon.kill()
         daemon.start()
+        client.publish_all(feeds.plain(rows[1700:]))
         assert received(client, 499) == feeds.unbroken(rows)
         daemon.stop()
     with Reader(daemon.state) as store:
