@@ -247,7 +247,7 @@ def _hours(client: Any, wall: Any, count: int, hours: int) -> float:
 
 
 def fleet() -> list[Row]:
-    """Three live hours of 100 and of 1,000 stations, under a watchdog."""
+    """Eight live hours, with a freeze, of 100 and of 1,000 stations, under a watchdog."""
     cpu = []
     for count in (100, 1000):
         with (
@@ -261,7 +261,7 @@ def fleet() -> list[Row]:
             env = {"NOTIFY_SOCKET": str(folder / "notify"), "WATCHDOG_USEC": "400000"}
             with Daemon(folder, broker, launcher=wall.launcher, env=env) as daemon:
                 before = _cpu_seconds(daemon.process.pid)
-                longest = _hours(client, wall, count, 3)
+                longest = _hours(client, wall, count, 8)
                 cpu.append(_cpu_seconds(daemon.process.pid) - before)
                 gap = max(later - earlier for earlier, later in zip(pings, pings[1:], strict=False))  # noqa: RUF007
     return [

@@ -47,8 +47,17 @@ def unpack(blob: object) -> bytes | None:
 
 def is_damage(error: sqlite3.Error) -> bool:
     """Whether the file is at fault, and not the disk or a permission."""
+    if type(error) not in (sqlite3.DatabaseError, sqlite3.OperationalError):
+        return False
     code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
     return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+
+
+def empty() -> sqlite3.Connection:
+    """An empty state in memory, to read from while there is no file."""
+    connection = sqlite3.connect(":memory:", isolation_level=None)
+    connection.executescript(_SCHEMA)
+    return connection
 
 
 def create(path: Path) -> sqlite3.Connection:

@@ -25,6 +25,11 @@ from edgeagent.store.reader import Reader, Report, decode
 MAX_UNSAVED_STEPS = 50_000
 """Kept while commits fail. Past it the oldest are forgotten."""
 
+_NO_PERMISSION = (
+    "no permission to write there. Run as its owner (sudo -u edgeagent for the service's), "
+    "or use another --state-dir"
+)
+
 _log = logging.getLogger(__name__)
 _Change = tuple[str, tuple[object, ...]]
 
@@ -57,10 +62,7 @@ class Writer(Reader):
                 undo.callback(os.close, self._lock)
                 self._open()
             except PermissionError:
-                raise EdgeagentError(
-                    f"no permission to write in {folder}: run as its owner (sudo -u edgeagent for the "
-                    "service's), or use another --state-dir"
-                ) from None
+                raise EdgeagentError(f"cannot keep state in {folder}: {_NO_PERMISSION}") from None
             except (OSError, sqlite3.Error) as error:
                 raise EdgeagentError(f"cannot keep state in {folder}: {error}") from error
             undo.pop_all()
@@ -175,7 +177,8 @@ class Writer(Reader):
         except (OSError, sqlite3.Error) as error:
             self._writable = False
             self._shed()
-            raise SaveError(f"cannot save the state in {self.folder}: {error}") from error
+            cause = _NO_PERMISSION if self._forbidden() else error
+            raise SaveError(f"cannot save the state in {self.folder}: {cause}") from error
         finally:
             self._checkpoints.clear()
         self._changes.clear()
@@ -189,32 +192,44 @@ class Writer(Reader):
     def _mend(self, damage: sqlite3.Error) -> None:
         """Set the file aside and go on with one made from its backup."""
         self._connection.close()
-        self._writable = False
+        self._connection, self._writable = database.empty(), False
         backup.rebuild(self.folder, str(damage), self._pulse)
         self._damage = None
         self._connect()
 
     def _open(self) -> None:
-        if not self._path.exists():
-            backup.rebuild(self.folder, None, self._pulse)
-        self._path.open("rb").close()
-        self._connection = sqlite3.connect(":memory:")
+        self._connection = database.empty()
+        if self._path.exists():
+            self._path.open("rb").close()  # for the sake of its clear PermissionError
+        elif self._forbidden():
+            raise PermissionError
         try:
             self._connect()
             backup.find_damage(self._connection, self._pulse)
-        except sqlite3.Error as error:
-            if not database.is_damage(error):
+        except (OSError, sqlite3.Error) as error:
+            if isinstance(error, sqlite3.Error) and database.is_damage(error):
+                self._mend(error)
+            elif self._path.exists() or (self.folder / backup.FILE).exists():
                 raise
-            self._mend(error)
+            # Otherwise there is no history to miss, and each commit tries again to create the file.
+
+    def _forbidden(self) -> bool:
+        """Whether it is permissions that keep us from writing, and not the disk."""
+        if not self.folder.exists() or os.access(self.folder, os.W_OK):
+            return False
+        return not os.statvfs(self.folder).f_flag & os.ST_RDONLY
 
     def _connect(self) -> None:
-        self._connection.close()
+        if not self._path.exists():
+            backup.rebuild(self.folder, None, self._pulse)
         try:
-            self._connection, self._writable = database.open_for_writing(self._path), True
+            connection, self._writable = database.open_for_writing(self._path), True
         except sqlite3.Error as error:
             if database.is_damage(error):
                 raise
-            self._connection = database.open_for_reading(self._path)
+            connection = database.open_for_reading(self._path)
+        self._connection.close()
+        self._connection = connection
 
     def _write(self) -> None:
         if self._damage:

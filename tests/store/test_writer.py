@@ -95,9 +95,10 @@ def test_without_permission_to_write_it_can_still_be_read():
 
     with tempfile.TemporaryDirectory() as name:  # pytest's own folders let no other user in
         folder = Path(name)
+        assert "no permission to write" in stranger("write")
         fill(folder, [1])
         assert stranger("read") == "1\n"
-        assert stranger("write").startswith("1\ncannot save the state")
+        assert stranger("write").startswith(f"1\ncannot save the state in {folder}: no permission")
         assert stranger("read", 0o000).startswith("no permission to read")
         with Writer(folder) as store:
             store.put_steps("porch", steps([2]))
@@ -189,6 +190,20 @@ def test_a_disk_that_is_full_at_the_start_can_still_be_read(tmp_path):
         store.put_steps("porch", steps([2]))
         store.commit()
     assert found == steps([1])
+
+
+def test_a_first_start_on_a_full_disk_creates_the_file_later(tmp_path):
+    with full_disk():
+        store = Writer(tmp_path)
+        store.put_station("porch", Settings())
+        store.put_steps("porch", steps([1]))
+        with pytest.raises(SaveError):
+            store.commit()
+        found = store.stations()
+    with store:
+        store.commit()
+    with Reader(tmp_path) as reader:
+        assert (found, list(reader.steps("porch"))) == ([], steps([1]))
 
 
 @pytest.mark.parametrize("seed", range(40))
