@@ -14,7 +14,9 @@ from edgeagent.forecast.factory import PATH
 
 @click.command(help=__doc__)
 @click.option("--seed", default=0, show_default=True)
-@click.option("--rows", "row_count", default=4_000_000, show_default=True, help="Each takes 720 bytes.")
+@click.option(
+    "--rows", "row_count", default=3_000_000, show_default=True, help="Each takes 1.4 kB of memory."
+)
 @click.option("--steps", default=40_000, show_default=True)
 @click.option("--variants/--no-variants", default=True, help="Without: the cities only as they are.")
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), default=PATH)

@@ -16,11 +16,11 @@ from edgeagent.series.ring import WINDOW
 
 ROWS_PER_SERIES = 256
 
-_WIDTH = 64
-_GATES = 192
+_WIDTH = 48
+_GATES = 160
 _BATCH = 512
 _RATE = 0.003
-_DECAY = 0.2
+_DECAY = 0.1
 _LEVELS = np.repeat(np.array([0.1, 0.5, 0.9], np.float32), HORIZONS)
 
 
@@ -45,7 +45,7 @@ def rows_of(series: Array, rng: Generator) -> Rows:
     values, scale, offset = pm25_features(windows)
     outcomes = series[origins[:, None] + ahead]
     targets = np.nan_to_num(np.log((outcomes + offset) / scale))
-    weights = np.minimum(scale / baseline, 25) * np.isfinite(outcomes)
+    weights = np.minimum(scale / baseline, 60) * np.isfinite(outcomes)
     return Rows(values, targets.astype(np.float32), weights.astype(np.float32))
 
 
@@ -70,7 +70,7 @@ def gradients(weights: dict[str, Floats], rows: Rows) -> dict[str, Floats]:
     activations: list[Floats] = []
     output = factory_quantiles(weights, rows.features, activations)
     slope = ((output > np.tile(rows.targets, 3)) - _LEVELS) * np.tile(rows.weights, 3)
-    slope *= np.exp(np.clip(output, -2, 2)) / len(output)
+    slope *= np.exp(np.clip(output, -3, 2)) / len(output)
     found = {}
 
     def through(layer: str, inputs: Floats, slope: Floats) -> Floats:

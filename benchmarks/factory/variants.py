@@ -44,10 +44,12 @@ def variant(cities: Sequence[Array], rng: Generator) -> Array:
     air = air ** rng.uniform(0.8, 1.5)
     if rng.random() < 0.25:
         air = _with_weather(air, rng)
+    if rng.random() < 0.3:
+        air = _with_washouts(air, rng)
     if rng.random() < 0.15:
         air = _with_episodes(air, rng)
     air = np.minimum(air, 60)
-    indoors, whole_numbers = rng.random() < 0.25, rng.random() < 0.1
+    indoors, whole_numbers = rng.random() < 0.28, rng.random() < 0.1
     if indoors:
         air = _indoors(air, rng)
     else:
@@ -78,6 +80,14 @@ def _with_weather(air: Array, rng: Generator) -> Array:
     return np.asarray(air ** rng.uniform(0.3, 1) * np.exp(fronts / fronts.std() * rng.uniform(0.3, 0.8)))
 
 
+def _with_washouts(air: Array, rng: Generator) -> Array:
+    """Rain or a cold front clears the air within hours, and it builds up again over days."""
+    depth, recovery = np.zeros(STEPS), _log_uniform(15, 60, rng)
+    for first in np.flatnonzero(rng.random(STEPS) < 1 / _log_uniform(50, 200, rng)):
+        depth[first:] = rng.uniform(0.8, 2.5) * np.exp(-np.arange(STEPS - first) / recovery)
+    return np.asarray(air * np.exp(depth.mean() - _lagged(depth, rng.uniform(0.3, 0.7))))
+
+
 def _with_episodes(air: Array, rng: Generator) -> Array:
     """Smoke or dust that comes, stays for hours or days, and goes."""
     strength = np.zeros(STEPS)
@@ -92,11 +102,11 @@ def _indoors(air: Array, rng: Generator) -> Array:
     room = _lagged(air, rng.uniform(0.2, 0.8)) * _log_uniform(0.3, 8, rng)
     habit = np.exp(rng.normal(0, rng.uniform(0.3, 1.8), 24))
     habit += 0.5 * np.roll(habit, 1)
-    cooks = rng.random(STEPS) < np.resize(habit / habit.sum(), STEPS) * _log_uniform(0.15, 3, rng)
+    cooks = rng.random(STEPS) < np.resize(habit / habit.sum(), STEPS) * _log_uniform(0.05, 3, rng)
     smoke = cooks * np.exp(rng.normal(rng.uniform(0, 2), 1.2, STEPS)) * np.median(room)
     in_first_hour = rng.random(STEPS)
     smoke = smoke * in_first_hour + np.roll(smoke * (1 - in_first_hour), 1)
-    lingers = rng.uniform(0.15, 0.75)
+    lingers = rng.uniform(0.03, 0.7)
     room = room + _lagged(smoke, lingers) / (1 - lingers)
     room *= np.exp(rng.normal(0, rng.uniform(0, 0.15), STEPS))
     if rng.random() < 0.4:

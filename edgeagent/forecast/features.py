@@ -19,7 +19,7 @@ from edgeagent.series.ring import TAIL_COLUMNS, WINDOW
 
 Floats = NDArray[np.float32]
 
-PM25_FEATURES = 145
+PM25_FEATURES = 123
 """They come first, and are all that the factory model sees. The sub-hour features follow them."""
 
 _DAYS = WINDOW // 24
@@ -65,11 +65,9 @@ _RANK = _SLOW / 2
 _EARLIER = np.arange(WINDOW - _RECENT, WINDOW) - np.array([[1], [2], [5], [12], [24]])
 _MOVES = _fading(_RECENT, 3, 24, 200)
 _DAY_MEAN = np.full((24, 1), 1 / 24, np.float32)
-_OVER_DAYS = 0.6 * np.hstack([_span(_DAYS, 0, 0), _span(_DAYS, 1, 1), _fading(_DAYS, 3, 20)])
 _DAY_SHAPES = np.vstack([3 * _fading(_DAYS, 20).T, 2 * _fading(_DAYS, 3).T])
-_SAME_WEEKDAY = 1.5 * np.asarray([np.arange(_DAYS) % 7 == 0], np.float32) / 4
 _USUAL_DAY = 2 * _fading(_DAYS, 20).T
-_TWO_HOURS = np.eye(24, dtype=np.float32).repeat(2, axis=0) / 2
+_TWO_HOURS = np.eye(12, dtype=np.float32).repeat(2, axis=0) / 2
 _COVARIATE_FILTERS = _covariate_filters()
 _COVARIATE_SQUARES = np.hstack([_fading(_RECENT, 200), 1e7 * _span(_RECENT, 0, 23)])
 _CALENDAR = _calendar()
@@ -155,7 +153,6 @@ def _pm25_parts(pm25: Tensor) -> tuple[list[Tensor], Tensor, Tensor]:
     # The window ends at the origin, so hour j of each of its days is the hour of horizon j + 1.
     days = z.reshape(batch, _DAYS, 24)
     shape = np.tanh(days - days @ _DAY_MEAN)
-    weekday_and_unrest = np.concatenate([_SAME_WEEKDAY @ shape, _USUAL_DAY @ np.abs(shape)], axis=2)
 
     # How far the air moves in 1, 2, 5, 12 and 24 steps shows its noise, its memory and its daily cycle.
     moves = np.abs(z.take(_EARLIER, axis=1) - z[:, -_RECENT:].reshape(batch, 1, _RECENT))
@@ -171,14 +168,11 @@ def _pm25_parts(pm25: Tensor) -> tuple[list[Tensor], Tensor, Tensor]:
     ]
     parts = [
         z[:, -27:-1],
-        z[:, -49:-47],
         z @ _MEANS,
         0.5 * np.log(np.concatenate(sizes, axis=1) + 0.02),
-        np.tanh(4 * z) @ _RANK,
-        np.minimum.reduce(days, axis=2, keepdims=False) @ _OVER_DAYS,
-        np.maximum.reduce(days, axis=2, keepdims=False) @ _OVER_DAYS,
+        np.tanh(4 * z) @ _RANK,  # where the latest value ranks
         (_DAY_SHAPES @ shape).reshape(batch, -1),
-        weekday_and_unrest.reshape(batch, -1) @ _TWO_HOURS,
+        (_USUAL_DAY @ np.abs(shape)).reshape(batch, -1) @ _TWO_HOURS,  # the restless hours of the day
     ]
     return parts, scale, offset
 

@@ -24,7 +24,7 @@ _TAIL_PULL = np.asarray(np.outer([0.3, 0.3, 0], 0.3 + 0.7 * 0.6 ** np.arange(HOR
 _DISTANCES = np.array([[-1, 1, 0], [0, 0, 0], [0, -1, 1]], np.float32)
 _SIGNS = np.array([[-1], [0], [1]], np.float32)
 # The factory model has had all the features. The learners get a few of each kind again.
-_RELEARNED = np.r_[0:4, 20:26, 28:36, 42:48, 63:73:2, 73:97:3]
+_RELEARNED = np.r_[0:4, 20:34, 40:46, 60:63, 63:87:3]
 _SUMMARY = 1.5 * np.eye(HORIZONS, dtype=np.float32)[:, [0, 2, 5, 8, 11, 15, 19, 23]]
 
 

@@ -13,7 +13,7 @@ REFIT_STEPS = 672
 """The wait between refits doubles from the first to this."""
 
 _FEWEST_SAMPLES = 10
-_MOST_SAMPLES = 1000
+_MOST_SAMPLES = 700
 
 
 def refit_names(settings: ModelSettings) -> tuple[str, ...]:

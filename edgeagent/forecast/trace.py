@@ -28,12 +28,10 @@ _UFUNCS = {
     "sqrt": "Sqrt",
     "tanh": "Tanh",
     "sin": "Sin",
-    "maximum": "Max",
     "minimum": "Min",
     "isnan": "IsNaN",
     "reciprocal": "Reciprocal",
 }
-_REDUCTIONS = {"maximum": "ReduceMax", "minimum": "ReduceMin"}
 _END = np.iinfo(np.int64).max
 
 
@@ -47,11 +45,9 @@ class Symbol(np.lib.mixins.NDArrayOperatorsMixin):
         self.name = name
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> "Symbol":
-        if method == "reduce":
-            axes, keepdims = [options["axis"]], int(options["keepdims"])
-            if ufunc is np.add:  # in opset 17, only the sum takes its axes as an input
-                return self._record("ReduceSum", *inputs, np.array(axes), keepdims=keepdims)
-            return self._record(_REDUCTIONS[ufunc.__name__], *inputs, axes=axes, keepdims=keepdims)
+        if method == "reduce" and ufunc is np.add:
+            axes = np.array([options["axis"]])
+            return self._record("ReduceSum", *inputs, axes, keepdims=int(options["keepdims"]))
         return self._record(_UFUNCS[ufunc.__name__], *inputs)
 
     def __array_function__(self, function: Any, _: Any, args: Any, options: Any) -> "Symbol":
