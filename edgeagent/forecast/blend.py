@@ -77,5 +77,5 @@ class Blend:
         return np.asarray(shares / shares.sum(axis=0), np.float32)
 
     def widths(self) -> Floats:
-        """[(low, median, high), horizon]"""
-        return np.asarray(np.exp(self.log_widths[[0, 0, 1]]), np.float32)
+        """As `Weights.widths`."""
+        return np.asarray([[-1, 0], [0, 0], [0, 1]] @ np.exp(self.log_widths), np.float32)

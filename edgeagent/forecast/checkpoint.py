@@ -15,7 +15,7 @@ from edgeagent.models.gram import Gram
 MODEL_VERSION = 1
 """Raise it with any change to features, learners or `Memory`. Stations then rebuild from their history."""
 
-_DTYPES = {"<f4", "<f8", "|b1"}
+_DTYPES = {"<f2", "<f4", "<f8", "<i8", "|b1"}
 
 
 def dump(memory: Memory, settings: Settings) -> bytes:

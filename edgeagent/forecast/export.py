@@ -56,5 +56,5 @@ def check_onnx(model: bytes, frozen: Frozen) -> None:
 
 def _forecast(frozen: Frozen, history: Tensor, origin: Tensor) -> list[Tensor]:
     """The median, the low and the high quantile."""
-    points = predict(history.transpose(0, 2, 1), origin, layout_of(frozen.columns), frozen.weights)
+    points, _ = predict(history.transpose(0, 2, 1), origin, layout_of(frozen.columns), frozen.weights)
     return [points[:, row : row + 1].reshape(history.shape[0], HORIZONS) for row in (1, 0, 2)]

@@ -4,7 +4,7 @@ PM2.5 is read as `z = ln(pm25 + offset)`, less its latest value. The offset foll
 so a room at 1 µg/m³ and a city at 100 look alike, and what was learned on one carries over.
 
 Everything here also runs on the symbols of `trace`, which is how an exported model gets its features.
-On a single window each NumPy call costs more than its arithmetic, so scales are folded into the matrices.
+On a single window each operation costs more than its arithmetic, so scales are folded into the matrices.
 """
 
 from functools import lru_cache
@@ -72,6 +72,7 @@ _COVARIATE_FILTERS = _covariate_filters()
 _COVARIATE_SQUARES = np.hstack([_fading(_RECENT, 200), 1e7 * _span(_RECENT, 0, 23)])
 _CALENDAR = _calendar()
 _EAST_AND_NORTH = np.array([[0], [np.pi / 2]], np.float32)
+_FIRST, _LAST = np.array(0), np.array(WINDOW - 1)
 _HOUR, _WEEK = np.array(STEP_SECONDS), np.array(168)
 
 
@@ -130,8 +131,8 @@ def feature_count(columns: tuple[str, ...]) -> int:
 def features(window: Tensor, origin: Tensor, layout: Layout) -> Features:
     """From [batch, column, WINDOW] and Unix seconds [batch]. A later column only appends features."""
     batch = window.shape[0]
-    parts, scale, offset = _pm25_parts(window[:, :1].reshape(batch, WINDOW))
-    tails = window[:, :, -1:].take(layout.tails, axis=1).reshape(batch, -1)
+    parts, scale, offset = _pm25_parts(window.take(_FIRST, axis=1))
+    tails = window.take(_LAST, axis=2).take(layout.tails, axis=1)
     parts += [
         4 * np.log((tails + offset) / scale),
         rows_at(_CALENDAR, origin // _HOUR % _WEEK),

@@ -15,10 +15,10 @@ from edgeagent.forecast.blend import Blend
 from edgeagent.forecast.features import Floats
 from edgeagent.forecast.learners import OnlineLearners, online_names
 from edgeagent.forecast.predictor import Frozen, Weights, input_count, side_by_side
-from edgeagent.forecast.refit import FIRST_REFIT_STEPS, REFIT_SAMPLES, REFIT_STEPS, refit, refit_names
+from edgeagent.forecast.refit import FIRST_REFIT_STEPS, REFIT_STEPS, refit, refit_names, refit_samples
 from edgeagent.forecast.risk import RiskNetwork, evidence
 from edgeagent.forecast.runtime import Runtime
-from edgeagent.forecast.samples import DELAY
+from edgeagent.forecast.samples import DELAY, Samples
 from edgeagent.forecast.scorecard import Scorecard
 from edgeagent.forecast.settings import ModelSettings, Settings
 from edgeagent.forecast.workshop import Job
@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 
 _LESSON_STEPS = 24
 _YOUNGEST_FREEZE_STEPS = 6
+_RING_STEPS = WINDOW + DELAY + _LESSON_STEPS + SETTLING_STEPS
 
 
 class Outlook(NamedTuple):
@@ -37,6 +38,8 @@ class Outlook(NamedTuple):
 
     rows: Floats
     """[(low, median, high, members...), horizon]"""
+    seen: Floats
+    """What a sample needs to know of it."""
     evidence: list[float]
     """What the risk network sees in it."""
 
@@ -55,9 +58,12 @@ class Memory:
     """Taken from the data, so that stations which start together do not freeze together."""
     next_freeze: int
     next_lesson: int
+    next_sample: int
     next_refit: int
+    unfinished: dict[int, Floats] = field(default_factory=dict)
+    """By origin, for the samples whose targets have not all settled: `Outlook.seen`."""
     refitted: dict[str, Network] = field(default_factory=dict)
-    refitting: Ring | None = None
+    refitting: Samples | None = None
     """What a requested refit works on. It takes effect at the next freeze."""
     steps: int = 0
     freezes: int = 1
@@ -77,9 +83,8 @@ class Forecaster:
     def newborn(self, index: int, row: dict[str, float]) -> Memory:
         """The memory of a station whose only step is `row`."""
         model = self._settings.model
-        capacity = WINDOW + max(model.window_steps, REFIT_SAMPLES) + DELAY + 2 * _LESSON_STEPS
-        ring = Ring.starting(index, row, capacity)
-        learners = OnlineLearners.untrained(model, index)
+        ring = Ring.starting(index, row, _RING_STEPS)
+        learners = OnlineLearners.untrained(model)
         members = member_names(model)
         blend = Blend.untrained(members)
         phase = round(100 * row["pm25"])
@@ -93,6 +98,7 @@ class Forecaster:
             phase,
             next_freeze=index + min(model.freeze_steps, _YOUNGEST_FREEZE_STEPS),
             next_lesson=index + 1,
+            next_sample=index,
             next_refit=index + FIRST_REFIT_STEPS,
         )
 
@@ -103,7 +109,10 @@ class Forecaster:
             if memory is None or step.index > (last := memory.ring.last):
                 self.close(step)
             elif step.index > last - SETTLING_STEPS:
-                memory.ring = memory.ring.put(step.index, row_of(step)).until(last)
+                ring = memory.ring.put(step.index, row_of(step))
+                if not ring.same_at(memory.ring, step.index):
+                    memory.ring = ring.until(last)
+                    memory.unfinished = {o: seen for o, seen in memory.unfinished.items() if o < step.index}
 
     def close(self, step: Step) -> Outlook | None:
         """Learn from the next closed step, and forecast from it if it has usable PM2.5."""
@@ -131,6 +140,7 @@ class Forecaster:
         outlook = self.outlook(memory.ring, memory.frozen)
         memory.scorecard.issued[index] = outlook.rows
         memory.risk.waiting[index] = outlook.evidence
+        memory.unfinished[index] = outlook.seen
         return outlook
 
     def skip_to(self, index: int) -> None:
@@ -139,7 +149,7 @@ class Forecaster:
         if memory is None or index <= memory.ring.last:
             return
         while memory.next_lesson <= index:
-            if not memory.ring.known.any():  # nothing is left to learn or to forget
+            if not memory.ring.known.any():  # nothing is left to learn
                 memory.next_lesson += (index - memory.next_lesson) // _LESSON_STEPS * _LESSON_STEPS
             memory.ring = memory.ring.until(memory.next_lesson)
             self.learn(memory)
@@ -147,14 +157,15 @@ class Forecaster:
 
     def outlook(self, ring: Ring, frozen: Frozen) -> Outlook:
         """Serve a forecast from the end of a ring. It changes nothing."""
-        rows = self._runtime.serve(ring, frozen)
-        return Outlook(rows, evidence(rows[:3], self._settings.threshold))
+        rows, seen = self._runtime.serve(ring, frozen)
+        return Outlook(rows, seen, evidence(rows[:3], self._settings.threshold))
 
     def learn(self, memory: Memory) -> None:
         """Take in all that has finished since the last lesson."""
         first_day = memory.ring.last - memory.ring.first < _LESSON_STEPS  # its owner is watching the skill
         memory.next_lesson = memory.ring.last + (1 if first_day else _LESSON_STEPS)
-        memory.learners.learn(memory.ring, self._settings.model)
+        new = self._finished_samples(memory)
+        memory.learners.learn(new, memory.next_sample, self._settings.model)
         if due := memory.scorecard.score(memory.ring):
             memory.blend.learn(due)
         memory.risk.learn(memory.ring, self._settings.threshold)
@@ -182,8 +193,20 @@ class Forecaster:
             memory.freezes += 1
         if ring.last >= memory.next_refit and memory.refitting is None:
             memory.next_refit = ring.last + min(age, REFIT_STEPS)
-            memory.refitting = ring
-            self._job = self._runtime.workshop.submit(refit, ring, model)
+            memory.refitting = refit_samples(memory.learners.window)
+            self._job = self._runtime.workshop.submit(refit, memory.refitting, model)
+
+    def _finished_samples(self, memory: Memory) -> Samples:
+        """Where late readings changed what an origin saw, it is served again from the settled steps."""
+        ring, end = memory.ring, max(memory.next_sample, memory.ring.last - DELAY + 1)
+        seen = {}
+        for origin in ring.measured(memory.next_sample, end):
+            values = memory.unfinished.pop(origin, None)
+            seen[origin] = (
+                self._runtime.serve(ring.until(origin), memory.frozen)[1] if values is None else values
+            )
+        memory.next_sample = end
+        return Samples.finish(ring, seen) if seen else Samples.none()
 
     def _collect_refit(self, memory: Memory) -> None:
         if memory.refitting is None:

@@ -1,7 +1,6 @@
 """The online learners: one hidden layer, and a Gram matrix for each kind of memory.
 
-They take the finished samples in blocks, a day's at most. SW-OBLS keeps no rows: it makes each leaving
-sample again from the ring.
+They take the finished samples in blocks, a day's at most.
 """
 
 from dataclasses import dataclass
@@ -10,11 +9,10 @@ from typing import Self
 
 import numpy as np
 
-from edgeagent.forecast.samples import DELAY, samples, usable_origins
+from edgeagent.forecast.samples import Samples
 from edgeagent.forecast.settings import HORIZONS, ModelSettings
 from edgeagent.models import Network
 from edgeagent.models.gram import Array, Gram
-from edgeagent.series.ring import Ring
 
 _NODES = 24
 _MOST_INPUTS = 320
@@ -22,9 +20,6 @@ _CONSTANT = 0.3
 _NODE_SCALE = 0.5
 _FIXED = 1 + _NODES
 """The constant and the nodes come first, so that a new covariate only appends columns."""
-
-# Rounding leaves a trace of each row that has left the window. Summing it afresh once a year removes that.
-_RESUM_STEPS = 8760
 
 
 @cache
@@ -44,45 +39,42 @@ class OnlineLearners:
     """Each learner's sums, by name."""
 
     sums: dict[str, Gram]
-    next_origin: int
-    """Every sample before it has been learned."""
+    window: Samples
+    """The samples that SW-OBLS holds. The refits use them too."""
 
     @classmethod
-    def untrained(cls, settings: ModelSettings, first: int) -> Self:
-        """Learners for a station whose first step is `first`."""
-        return cls({name: Gram(_FIXED, HORIZONS) for name in online_names(settings)}, first)
+    def untrained(cls, settings: ModelSettings) -> Self:
+        """The learners of a new station."""
+        return cls({name: Gram(_FIXED, HORIZONS) for name in online_names(settings)}, Samples.none())
 
-    def learn(self, ring: Ring, settings: ModelSettings) -> None:
-        """Take the samples that have finished since the last call."""
-        first, end = self.next_origin, ring.last - DELAY + 1
-        if end <= first:
+    def learn(self, new: Samples, end: int, settings: ModelSettings) -> None:
+        """Take new samples, and move the window on to the origins just before `end`."""
+        both = self.window.then(new)
+        leaving, entering = int(both.origins.searchsorted(end - settings.window_steps)), len(new.origins)
+        self.window = both.pick(slice(leaving, None))
+        if not leaving + entering:
             return
-        self.next_origin = end
-        window = settings.window_steps
-        entering = usable_origins(ring, first, end)
-        if (first - ring.first) // _RESUM_STEPS < (end - ring.first) // _RESUM_STEPS and first > ring.first:
-            self.sums["sw-obls"].fade(0)
-            others, sign = usable_origins(ring, end - window, first), 1
-        else:
-            others, sign = usable_origins(ring, first - window, end - window), -1
-        count = len(entering)
-        if not count + len(others):
-            return
-        inputs, targets, weights = samples(ring, np.concatenate((entering, others)))
+        inputs, targets, weights = both.pick(
+            np.r_[len(both.origins) - entering : len(both.origins), :leaving]
+        ).arrays()
         hidden, bias = _layer()
         nodes = _NODE_SCALE * np.tanh(inputs @ hidden[: inputs.shape[1]] + bias)
         rows = np.hstack((np.full((len(inputs), 1), _CONSTANT), nodes, inputs))
-        weights[count:] *= sign
-        keep = 0.5 ** (1 / settings.half_life_steps)
+        weights[entering:] *= -1
         for name, sums in self.sums.items():
             if missing := rows.shape[1] - len(sums.gram):
                 sums.widen(missing)
             if name == "sw-obls":
+                # Every input is bounded, so a row that leaves can leave only float64's rounding behind.
                 sums.add(rows, targets, weights)
             else:
-                factor = keep if name == "ff-obls" else 1.0
-                sums.fade(factor**count)
-                sums.add(rows[:count], targets[:count], weights[:count] * factor ** np.arange(count)[::-1])
+                keep = 0.5 ** (1 / settings.half_life_steps) if name == "ff-obls" else 1.0
+                sums.fade(keep**entering)
+                sums.add(
+                    rows[:entering],
+                    targets[:entering],
+                    weights[:entering] * keep ** np.arange(entering)[::-1],
+                )
 
     def networks(self, ridge: float) -> dict[str, Network]:
         """Solve for each learner's weights."""

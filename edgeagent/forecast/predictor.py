@@ -21,21 +21,12 @@ _TAILS = PM25_FEATURES + 3
 # The factory's data is hourly, so what the last minutes mean is set here: the air wanders on from where the
 # hour ended, not from its mean. The features are four times the change of z.
 _TAIL_PULL = np.asarray(np.outer([0.3, 0.3, 0], 0.3 + 0.7 * 0.6 ** np.arange(HORIZONS)) / 4, np.float32)
-_DISTANCES = np.array([[-1, 1, 0], [0, 0, 0], [0, -1, 1]], np.float32)
-_SIGNS = np.array([[-1], [0], [1]], np.float32)
+_DISTANCES = np.array([[-1, 1, 0], [-1, 0, 1], [0, -1, 1]], np.float32)
+"""From three quantiles: the median less the low one, the high less the low, and the high less the median."""
+_MIDDLE = np.array(1)
 # The factory model has had all the features. The learners get a few of each kind again.
 _RELEARNED = np.r_[0:4, 20:34, 40:46, 60:63, 63:87:3]
 _SUMMARY = 1.5 * np.eye(HORIZONS, dtype=np.float32)[:, [0, 2, 5, 8, 11, 15, 19, 23]]
-
-
-class Start(NamedTuple):
-    """The factory model's forecast as changes of z, and the learners' inputs."""
-
-    median: Tensor
-    """[batch, horizon]"""
-    reach: Tensor
-    """[batch, (low, median, high), horizon]: each quantile less the median."""
-    inputs: Tensor
 
 
 class Weights(NamedTuple):
@@ -51,7 +42,7 @@ class Weights(NamedTuple):
     shares: Floats
     """[member, horizon]"""
     widths: Floats
-    """[(low, median, high), horizon]: factors on `Start.reach`."""
+    """[(low, median, high), horizon]: signed factors on the factory model's distances. The median's is 0."""
 
 
 class Frozen(NamedTuple):
@@ -71,34 +62,35 @@ class Frozen(NamedTuple):
         return self._replace(model=member, weights=self.weights._replace(shares=shares))
 
 
-def start(values: Tensor) -> Start:
-    """Run the factory model on `Features.values`."""
-    quantiles = factory_quantiles(shipped_weights(), values[:, :PM25_FEATURES])
-    reach = (_DISTANCES @ quantiles.reshape(values.shape[0], 3, HORIZONS)).clip(0.005, 4) * _SIGNS
-    median = quantiles[:, HORIZONS : 2 * HORIZONS] + values[:, PM25_FEATURES:_TAILS] @ _TAIL_PULL
-    inputs = [median @ _SUMMARY, 0.5 * values.take(_RELEARNED, axis=1), values[:, PM25_FEATURES:]]
-    return Start(median, reach, np.concatenate(inputs, axis=1))
-
-
 def input_count(columns: tuple[str, ...]) -> int:
     """How many inputs the learners get from these columns."""
     return int(_SUMMARY.shape[1] + len(_RELEARNED) + feature_count(columns) - PM25_FEATURES)
 
 
-def predict(window: Tensor, origin: Tensor, layout: Layout, weights: Weights) -> Tensor:
-    """Return [batch, (low, median, high, members...), horizon] in µg/m³. See `features` for the rest."""
+def predict(window: Tensor, origin: Tensor, layout: Layout, weights: Weights) -> tuple[Tensor, Tensor]:
+    """Forecast from the arguments of `features`.
+
+    Returns [batch, (low, median, high, members...), horizon] in µg/m³, and what a sample needs to know of
+    this origin: [batch, (scale, offset, the factory's medians, its intervals' widths, the learners' inputs)].
+    """
     batch = window.shape[0]
     values, scale, offset = features(window, origin, layout)
-    median, reach, inputs = start(values)
-    nodes = np.tanh(inputs @ weights.hidden + weights.bias)
-    corrections = (inputs @ weights.direct + nodes @ weights.readout + weights.intercept).clip(-2, 2)
-    change = median.reshape(batch, 1, HORIZONS) * weights.on_factory + corrections.reshape(
-        batch, -1, HORIZONS
-    )
+
+    quantiles = factory_quantiles(shipped_weights(), values[:, :PM25_FEATURES])
+    distances = (_DISTANCES @ quantiles.reshape(batch, 3, HORIZONS)).clip(0.005, 4)
+    median = quantiles[:, HORIZONS : 2 * HORIZONS] + values[:, PM25_FEATURES:_TAILS] @ _TAIL_PULL
+
+    inputs = [median @ _SUMMARY, 0.5 * values.take(_RELEARNED, axis=1), values[:, PM25_FEATURES:]]
+    x = np.concatenate(inputs, axis=1)
+    corrections = x @ weights.direct + np.tanh(x @ weights.hidden + weights.bias) @ weights.readout
+    corrections = (corrections + weights.intercept).clip(-2, 2).reshape(batch, -1, HORIZONS)
+    change = median.reshape(batch, 1, HORIZONS) * weights.on_factory + corrections
+
     members = scale.reshape(batch, 1, 1) * np.exp(change)
     blend = np.add.reduce(members * weights.shares, axis=1, keepdims=True)
-    rows = np.concatenate([blend * np.exp(reach * weights.widths), members], axis=1)
-    return (rows - offset.reshape(batch, 1, 1)).clip(0, CEILING)
+    rows = np.concatenate([blend * np.exp(distances * weights.widths), members], axis=1)
+    seen = np.concatenate([scale, offset, median, distances.take(_MIDDLE, axis=1), x], axis=1)
+    return (rows - offset.reshape(batch, 1, 1)).clip(0, CEILING), seen
 
 
 def side_by_side(

@@ -1,19 +1,15 @@
 """The members that are fitted afresh from recent history: SCN and Dropout-BABLS, and BLS on request."""
 
-import numpy as np
-
-from edgeagent.forecast.samples import DELAY, samples, usable_origins
+from edgeagent.forecast.samples import Samples
 from edgeagent.forecast.settings import ModelSettings
 from edgeagent.models import BLS, SCN, DropoutBABLS, Network
-from edgeagent.series.ring import Ring
 
-REFIT_SAMPLES = 2016
 FIRST_REFIT_STEPS = 84
 REFIT_STEPS = 672
 """The wait between refits doubles from the first to this."""
 
 _FEWEST_SAMPLES = 10
-_MOST_SAMPLES = 700
+_MOST_SAMPLES = 1008
 
 
 def refit_names(settings: ModelSettings) -> tuple[str, ...]:
@@ -21,17 +17,17 @@ def refit_names(settings: ModelSettings) -> tuple[str, ...]:
     return ("scn", "dropout-babls", *(["bls"] if settings.name == "bls" else []))
 
 
-def refit(ring: Ring, settings: ModelSettings) -> dict[str, Network]:
-    """Fit on the latest finished samples. The work is bounded by rows, nodes and iterations."""
-    end = ring.last - DELAY + 1
-    origins = usable_origins(ring, end - REFIT_SAMPLES, end)
-    if len(origins) < _FEWEST_SAMPLES:
+def refit_samples(window: Samples) -> Samples:
+    """What a refit works on: the learners' window, or the newest part of a very long one."""
+    return window.pick(slice(-_MOST_SAMPLES, None))
+
+
+def refit(samples: Samples, settings: ModelSettings) -> dict[str, Network]:
+    """Fit each member. The work is bounded by rows, nodes and iterations."""
+    if len(samples.origins) < _FEWEST_SAMPLES:
         return {}
-    # Neighbouring hours say much the same, so some of them, weighted up, stand for all.
-    ridge, seed = settings.ridge, ring.last - ring.first
-    chosen = np.sort(np.random.default_rng(seed).permutation(origins)[:_MOST_SAMPLES])
-    inputs, targets, weights = samples(ring, chosen)
-    weights *= len(origins) / len(chosen)
+    inputs, targets, weights = samples.arrays()
+    ridge, seed = settings.ridge, int(samples.origins[-1])
     estimators = {
         "scn": SCN(
             max_nodes=12,

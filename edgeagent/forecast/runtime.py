@@ -31,6 +31,10 @@ _INPUTS: Mapping[str, tuple[type, Sequence[int | str]]] = {
     "shares": (np.float32, ("members", HORIZONS)),
     "widths": (np.float32, (3, HORIZONS)),
 }
+_OUTPUTS: Mapping[str, Sequence[int | str]] = {
+    "pm25": ("batch", "rows", HORIZONS),
+    "seen": ("batch", "values"),
+}
 
 
 class FreezeError(Exception):
@@ -57,11 +61,11 @@ def serving_model() -> bytes:
     """The predictor as an ONNX model that takes its layout and its weights as inputs."""
     from edgeagent_export.model import serialize  # imports onnx, which only the worker should hold
 
-    def on_symbols(window: Tensor, origin: Tensor, *rest: Tensor) -> list[Tensor]:
+    def on_symbols(window: Tensor, origin: Tensor, *rest: Tensor) -> Sequence[Tensor]:
         split = len(Layout._fields)
-        return [predict(window, origin, Layout(*rest[:split]), Weights(*rest[split:]))]
+        return predict(window, origin, Layout(*rest[:split]), Weights(*rest[split:]))
 
-    return serialize(trace(on_symbols, _INPUTS, {"pm25": ("batch", "rows", HORIZONS)}), {})
+    return serialize(trace(on_symbols, _INPUTS, _OUTPUTS), {})
 
 
 class Runtime:
@@ -71,18 +75,18 @@ class Runtime:
         self.workshop = workshop
         self._session = open_session(workshop.submit(serving_model).result())
 
-    def serve(self, ring: Ring, frozen: Frozen) -> Floats:
-        """Return [(low, median, high, members...), horizon] from the end of a ring."""
+    def serve(self, ring: Ring, frozen: Frozen) -> tuple[Floats, Floats]:
+        """The two results of `predict`, from the end of a ring."""
         window, origin, layout, weights = _arguments(ring, frozen)
         feed = dict(zip(_INPUTS, (window, origin, *layout, *weights), strict=True))
-        rows: Floats = self._session.run(["pm25"], feed)[0][0]
-        return rows
+        rows, seen = self._session.run(list(_OUTPUTS), feed)
+        return rows[0].copy(), seen[0].copy()  # the originals would keep blocks of onnxruntime's arena
 
     def check(self, ring: Ring, frozen: Frozen) -> None:
         """Raise FreezeError unless the weights are finite and serve as NumPy computes them."""
         if not all(np.isfinite(array).all() for array in frozen.weights):
             raise FreezeError("the weights are not finite")
-        require_agreement(self.serve(ring, frozen), predict(*_arguments(ring, frozen))[0])
+        require_agreement(self.serve(ring, frozen)[0], predict(*_arguments(ring, frozen))[0][0])
 
 
 def _arguments(ring: Ring, frozen: Frozen) -> tuple[Floats, Tensor, Layout, Weights]:

@@ -1,60 +1,74 @@
-"""What the learners learn from. A sample is a pure function of settled steps, so it can be made again."""
+"""What the learners learn from: what a forecast saw, and how far the factory model then missed."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from edgeagent.forecast.features import features, layout_of
-from edgeagent.forecast.predictor import start
+from edgeagent.forecast.features import Floats
 from edgeagent.forecast.settings import HORIZONS
 from edgeagent.models.gram import Array
-from edgeagent.readings import STEP_SECONDS
-from edgeagent.series.ring import WINDOW, Ring
+from edgeagent.series.ring import Ring
 from edgeagent.series.step import SETTLING_STEPS
 
 DELAY = HORIZONS + SETTLING_STEPS
 """A sample's last target has settled when this many more steps have closed."""
 
-_CHUNK = 24
 _AHEAD = np.arange(1, HORIZONS + 1)
+_SEEN_PARTS = np.cumsum([1, 1, HORIZONS, HORIZONS])
 
 
 class Samples(NamedTuple):
-    """One row for each origin."""
+    """Finished samples, oldest first.
 
-    inputs: Array
-    targets: Array
-    weights: Array
+    They are rounded to float16 before anything learns from them. So a window of them is small, and SW-OBLS
+    takes out exactly what it put in.
+    """
 
+    origins: NDArray[np.int64]
+    table: NDArray[np.float16]
+    """[sample, (weight, targets..., inputs...)]"""
 
-def usable_origins(ring: Ring, first: int, end: int) -> NDArray[np.int64]:
-    """The steps from `first` up to `end` that have PM2.5."""
-    first = max(first, ring.first, WINDOW - ring.position(0))
-    if first >= end:
-        return np.zeros(0, np.int64)
-    return first + np.flatnonzero(ring.known[ring.position(first) : ring.position(end)])
+    @classmethod
+    def none(cls) -> Self:
+        """No samples yet."""
+        return cls(np.zeros(0, np.int64), np.zeros((0, 1 + HORIZONS), np.float16))
 
+    @classmethod
+    def finish(cls, ring: Ring, seen: dict[int, Floats]) -> Self:
+        """Give their outcomes to the origins in `seen`, whose values are `predict`'s second result."""
+        origins, rows = np.array(list(seen)), np.zeros((len(seen), max(map(len, seen.values()))))
+        for row, values in zip(rows, seen.values(), strict=True):
+            row[: len(values)] = values
+        scale, offset, median, width, inputs = np.split(rows, _SEEN_PARTS, axis=1)
+        ahead = origins[:, None] + ring.position(0) + _AHEAD
+        known = ring.known[ahead]
+        spread = np.maximum(width, 0.03) / 2
+        residual = np.log((ring.values[0, ahead] + offset) / scale) - median
+        # Squashing the residual turns least squares towards the median: a spike counts like any large miss.
+        # An outcome in a gap says nothing against the factory model.
+        targets = np.tanh(residual / spread) * spread * known
+        # An error of z costs µg/m³ in proportion to the level.
+        stake = 0.45 * (scale / offset * np.exp(median)).mean(axis=1)
+        weights = np.clip(stake, 0.1, 10) * known.mean(axis=1)
+        return cls(origins, np.column_stack((weights, targets, inputs)).astype(np.float16))
 
-def samples(ring: Ring, origins: NDArray[np.int64]) -> Samples:
-    """Make the samples of some origins, a few at a time to keep memory small."""
-    chunks = [_chunk(ring, origins[at : at + _CHUNK]) for at in range(0, len(origins), _CHUNK)]
-    return Samples(*(np.concatenate(parts, dtype=np.float64) for parts in zip(*chunks, strict=True)))
+    def then(self, later: "Samples") -> "Samples":
+        """Both, in order. An input that appeared later was zero before."""
+        table = np.zeros((len(self.table) + len(later.table), max(self.width, later.width)), np.float16)
+        table[: len(self.table), : self.width] = self.table
+        table[len(self.table) :, : later.width] = later.table
+        return Samples(np.concatenate((self.origins, later.origins)), table)
 
+    def pick(self, which: slice | NDArray[np.int64]) -> "Samples":
+        """Some of the samples."""
+        return Samples(self.origins[which], self.table[which])
 
-def _chunk(ring: Ring, origins: NDArray[np.int64]) -> Samples:
-    positions = origins + ring.position(0)
-    windows = sliding_window_view(ring.values, WINDOW, axis=1).transpose(1, 0, 2)[positions - WINDOW + 1]
-    values, scale, offset = features(windows, origins * STEP_SECONDS, layout_of(ring.columns))
-    median, reach, inputs = start(values)
-    ahead = positions[:, None] + _AHEAD
-    known = ring.known[ahead]
-    spread = np.maximum(reach[:, 2] - reach[:, 0], 0.03) / 2
-    residual = np.log((ring.values[0, ahead] + offset) / scale) - median
-    # Squashing the residual turns least squares towards the median, and a spike counts like any large miss.
-    # An outcome in a gap says nothing against the factory model.
-    targets = np.tanh(residual / spread) * spread * known
-    # An error of z costs µg/m³ in proportion to the level.
-    stake = 0.45 * (scale / offset * np.exp(median)).mean(axis=1)
-    return Samples(inputs, targets, np.clip(stake, 0.1, 10) * known.mean(axis=1))
+    def arrays(self) -> tuple[Array, Array, Array]:
+        """The inputs, the targets and the weights."""
+        table = self.table.astype(np.float64)
+        return table[:, 1 + HORIZONS :], table[:, 1 : 1 + HORIZONS], table[:, 0]
+
+    @property
+    def width(self) -> int:
+        return int(self.table.shape[1])

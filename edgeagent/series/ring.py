@@ -24,7 +24,7 @@ def row_of(step: Step) -> dict[str, float]:
 
 
 class Ring(NamedTuple):
-    """Never changed in place, so a provisional forecast or a worker can hold one.
+    """Never changed in place, so a provisional forecast can build on one.
 
     The past of a column that appears late is its first value, and the start is padded likewise. That is
     how callers of an exported model prepare their input, so both see the same window.
@@ -49,7 +49,7 @@ class Ring(NamedTuple):
         return cls(("pm25",), values, np.zeros(padding, bool), index, index - 1, capacity).put(index, row)
 
     def until(self, index: int) -> Self:
-        """End at `index`, by carrying the last step forward or by cutting unsettled steps off."""
+        """End at `index`, by carrying the last step forward or by cutting steps off."""
         extra = index - self.last
         if extra == 0:
             return self
@@ -76,6 +76,19 @@ class Ring(NamedTuple):
     def position(self, index: int) -> int:
         """Where a step stands in `values` and `known`."""
         return index - self.last + len(self.known) - 1
+
+    def measured(self, first: int, end: int) -> list[int]:
+        """The steps from `first` up to `end` that have PM2.5, and a whole window in the ring."""
+        first = max(first, WINDOW - 1 - self.position(0))
+        known = self.known[self.position(first) : self.position(max(first, end))].tolist()
+        return [first + offset for offset, has_value in enumerate(known) if has_value]
+
+    def same_at(self, other: "Ring", index: int) -> bool:
+        """Whether both rings hold the same step."""
+        here, there = self.position(index), other.position(index)
+        return self.known[here] == other.known[there] and np.array_equal(
+            self.values[:, here], other.values[:, there]
+        )
 
     def _column(self, row: dict[str, float], before: NDArray[np.float32]) -> NDArray[np.float32]:
         if "pm25" in row and TAIL_COLUMNS[0] not in row:

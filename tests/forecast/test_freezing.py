@@ -25,7 +25,7 @@ def not_finite(self, ridge):
 
 
 def disagreeing(*tensors, honest=runtime_module.predict):
-    return honest(*tensors) + 1
+    return [result + 1 for result in honest(*tensors)]
 
 
 @pytest.mark.parametrize(
