@@ -56,6 +56,7 @@ _LOADS = (
     _Load("in a flood at QoS 1", 20_000, 1),
     _Load("2 ms apart", 2000, 0, 0.002),
     _Load("20 ms apart", 400, 1, 0.02),
+    _Load("100 ms apart", 100, 0, 0.1),
 )
 
 

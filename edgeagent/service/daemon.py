@@ -6,6 +6,7 @@ be saved, and only then publishes. The wall clock is read for the stations alone
 
 import contextlib
 import logging
+import math
 import signal
 import time
 from collections import deque
@@ -35,7 +36,8 @@ from edgeagent.store.writer import Writer
 _SLICE_SECONDS = 0.05
 _IDLE_SECONDS = 0.2
 _BUSY_SECONDS = 0.005
-_GATHER_SECONDS = 0.02
+_GATHER_SECONDS = 0.1
+_GATHER_MESSAGES = 8
 _CHORE_SECONDS = 0.5
 _BATCH_SECONDS = 0.25
 _FIRST_MODEL_SECONDS = 5.0
@@ -93,7 +95,7 @@ class _Daemon:
             url = stack.enter_context(serve(self._monitor, *parse_address(config.http)))
             _log.info("status page at %s", url)
 
-        self._trickling = False
+        self._gap = math.inf
         self._unticked: deque[Served] = deque()
         self._ticked = 0.0, 0.0
         self._chores_done = self._saved = self._heard = 0.0
@@ -114,9 +116,7 @@ class _Daemon:
         return True
 
     def turn(self) -> None:
-        if self._trickling:
-            rest(_GATHER_SECONDS)  # waking up costs more than reading a message does
-        self._link.poll(self._patience())
+        self._poll()
         if self._session.renewed():
             self._publisher.greet(self._roster.stations.values())
             self._session.go_online()
@@ -155,12 +155,19 @@ class _Daemon:
         if not saved:
             raise EdgeagentError("stopped with readings unsaved, since the disk takes no writes")
 
-    def _patience(self) -> float:
-        """How long the next poll may wait."""
-        if self._unticked or (self._link.inbox and not self._throttled()):
-            return 0
-        busy = self._workshop.busy or self._publisher.staged
-        return _BUSY_SECONDS if busy else _IDLE_SECONDS
+    def _poll(self) -> None:
+        """Read the network, and wait for it unless there is work to do."""
+        link = self._link
+        if self._unticked or (link.inbox and not self._throttled()):
+            link.poll(0)
+        elif self._workshop.busy or self._publisher.staged:
+            link.poll(_BUSY_SECONDS)
+        else:
+            if self._gap < _GATHER_SECONDS / 2 and not (self._replay or link.unsent):
+                # Waking up costs more than reading a message does, so a steady stream is read in batches.
+                rest(min(_GATHER_MESSAGES * self._gap, _GATHER_SECONDS))
+            link.poll(_IDLE_SECONDS)
+        self._gap = (time.monotonic() - self._heard) / len(link.inbox) if link.inbox else math.inf
 
     def _slice(self) -> float:
         """How long to work before the next poll: briefly while messages wait, as each poll sends 20."""
@@ -174,8 +181,6 @@ class _Daemon:
     def _take_messages(self) -> None:
         link, inbox, started = self._link, self._link.inbox, time.monotonic()
         elapsed, outgoing_limit = started, self._config.limits.outgoing_messages
-        rapid = started - self._heard < _GATHER_SECONDS * (2 if self._trickling else 0.5)
-        self._trickling = rapid and 0 < len(inbox) < 16 and not (self._replay or self._unticked)
         span = self._slice()
         while inbox and elapsed - started < span and not self._throttled():
             message = inbox.take()
