@@ -51,7 +51,6 @@ _VARIANTS: dict[str, Method] = {
     "ff-obls alone, with its paper's memory and ridge": _with(
         name="ff-obls", half_life_steps=246, ridge=2**-20
     ),
-    "persistence": _with(name="persistence"),
 }
 
 

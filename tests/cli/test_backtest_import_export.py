@@ -1,5 +1,7 @@
 import csv
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -110,17 +112,13 @@ def test_an_imported_station_exports_what_the_file_does(porch, tmp_path, model):
     np.testing.assert_array_equal(*outputs)
 
 
-def test_the_exported_file_reproduces_the_backtests_last_forecast(porch, tmp_path):
+def test_the_documented_example_reproduces_the_backtests_last_forecast(porch, tmp_path):
     edgeagent("backtest", porch, "--forecasts", tmp_path / "out.csv")
     edgeagent("export", "--from", porch, "--out", tmp_path / "porch.onnx")
-    session = onnxruntime.InferenceSession(tmp_path / "porch.onnx")
-    columns = session.get_modelmeta().custom_metadata_map["columns"].split(",")
-    history = np.array([[values[column] for column in columns] for _, values in ROWS], np.float32)
-    history = np.pad(history, ((672 - len(ROWS), 0), (0, 0)), "edge")
-    (pm25,) = session.run(["pm25"], {"history": history[None], "origin": np.array([ROWS[-1][0]])})
-    assert pm25[0] == pytest.approx(
-        [float(row["pm25"]) for row in table(tmp_path / "out.csv")[-24:]], abs=0.02
-    )
+    page, example = (Path(__file__).parents[2] / "docs" / "export.md").read_text(encoding="utf-8"), {}
+    exec(re.search("```python(.*?)```", page, re.DOTALL)[1], example)
+    pm25 = example["forecast"](tmp_path / "porch.onnx", [values for _, values in ROWS], ROWS[-1][0])
+    assert pm25 == pytest.approx([float(row["pm25"]) for row in table(tmp_path / "out.csv")[-24:]], abs=0.02)
 
 
 def test_imports_in_any_order_add_up_and_change_nothing_stored(porch, tmp_path):
