@@ -11,6 +11,7 @@ from edgeagent.cli.model_option import model_option, with_model
 from edgeagent.cli.options import config_option, load_config
 from edgeagent.cli.output import OUTPUT_FILE, check_output
 from edgeagent.cli.progress import with_progress
+from edgeagent.errors import EdgeagentError, UsageError
 
 if TYPE_CHECKING:
     from edgeagent.forecast.settings import ModelName
@@ -51,13 +52,20 @@ def command(
     config = load_config(config_path)
     for path in (forecasts, report):
         check_output(path, files)
+    if forecasts and report and forecasts.resolve() == report.resolve():
+        raise UsageError("--forecasts and --report name the same file: give each its own")
     history = load_history(files, reading)
     runtime = Runtime(InlineWorkshop())
     backtests = []
     for name, readings in history.stations.items():
         settings = with_model(config.settings(station_id(name)), model)
         station = Station(station_id(name), settings, runtime, "replay")
-        backtests.append(collect(name, settings, replay(station, with_progress(readings, station.id))))
+        try:
+            backtests.append(collect(name, settings, replay(station, with_progress(readings, station.id))))
+        except EdgeagentError as error:
+            click.echo(f"Left out: {error}", err=True)
+    if not backtests:
+        raise EdgeagentError("no station has PM2.5 to forecast")
     if forecasts:
         with forecasts.open("w", encoding="utf-8", newline="") as out:
             write_forecasts(backtests, out)

@@ -56,7 +56,7 @@ def command(seconds: float, write: Path | None, config_path: Path | None, **flag
     if write:
         _write(config, survey, write)
     if not survey.stations():
-        raise EdgeagentError(_why_none(survey))
+        raise EdgeagentError(_why_none(survey, write))
 
 
 def _with_password(config: "Config") -> "Config":
@@ -72,7 +72,8 @@ def _with_password(config: "Config") -> "Config":
 
 
 def _show(survey: "Survey") -> None:
-    from edgeagent.service.survey import printable
+    from edgeagent.evaluation.wording import printable
+    from edgeagent.store.names import station_id
 
     devices = sorted(survey.devices.values(), key=lambda device: device.name)
     for heading, wanted in (("Stations", True), ("Sensors without PM2.5, which can feed a station", False)):
@@ -83,6 +84,8 @@ def _show(survey: "Survey") -> None:
                 f"{q} {device.values[q]:.6g} {k.unit}" for q, k in QUANTITIES.items() if q in device.values
             ]
             click.echo(printable(f"  {device.name} ({device.firmware}): {', '.join(values)}"))
+            if wanted and (id := station_id(device.name)) != device.name:
+                click.echo(f"      its id is {id}; `formerly` in the config gives it another")
             missed = survey.missed_topics(device)
             for topic in sorted(device.topics):
                 note = "  (not subscribed to: add it to `topics`)" if topic in missed else ""
@@ -113,7 +116,6 @@ def _write(config: "Config", survey: "Survey", path: Path) -> None:
     import msgspec
 
     from edgeagent.service import config_file
-    from edgeagent.store.names import station_id
 
     stations = survey.stations()
     missed = [topic for device in stations for topic in survey.missed_topics(device)]
@@ -121,15 +123,16 @@ def _write(config: "Config", survey: "Survey", path: Path) -> None:
     wider = [f"{t.rpartition('/')[0]}/+" if t.count("/") > 1 else t for t in missed if t.isprintable()]
     if wider:
         config = msgspec.structs.replace(config, topics=tuple(dict.fromkeys([*wider, *config.filters()])))
-    ids = sorted({station_id(device.name) for device in stations})
-    text = config_file.render(config, path.absolute().parent, ids, _likeliest(survey)[:_OFFERED_MAPPINGS])
+    names = sorted({device.name for device in stations})
+    text = config_file.render(config, path.absolute().parent, names, _likeliest(survey)[:_OFFERED_MAPPINGS])
     path.touch(0o600, exist_ok=False)  # it may hold the password
     path.write_text(text, encoding="utf-8")
     click.echo(f"Wrote {path}. Try it with: edgeagent run --config {path}", err=True)
 
 
-def _why_none(survey: "Survey") -> str:
-    wait = "Some sensors report only every 5 minutes: try --seconds 330"
+def _why_none(survey: "Survey", written: Path | None) -> str:
+    first = f"delete {written} and " if written else ""
+    wait = f"Some sensors report only every 5 minutes: {first}try --seconds 330"
     if survey.messages:
         return f"no PM2.5 was found. {wait}. If a topic above carries it, describe that in a [[mapping]]"
     return (

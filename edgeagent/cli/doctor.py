@@ -4,7 +4,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from edgeagent.cli.options import broker_options, config_option, load_config, state_dir_option, topic_option
+from edgeagent.cli.options import (
+    broker_options,
+    clock_option,
+    config_option,
+    load_config,
+    state_dir_option,
+    topic_option,
+)
 from edgeagent.errors import EdgeagentError, UsageError
 
 if TYPE_CHECKING:
@@ -17,7 +24,7 @@ _COLOURS = {"ok": "green", "warn": "yellow", "FAIL": "red"}
 @broker_options
 @topic_option
 @state_dir_option
-@click.option("--clock", type=click.Choice(["live", "replay"]), help="As for run.")
+@clock_option
 @click.option(
     "--seconds",
     type=click.FloatRange(0, 86_400),
@@ -53,7 +60,7 @@ def command(seconds: float, **flags: Any) -> None:
 
 
 def _show(finding: "Finding") -> None:
-    from edgeagent.service.survey import printable
+    from edgeagent.evaluation.wording import printable
 
     text = f"\n{'':18}".join(map(printable, finding.text.split("\n")))
     click.echo(f"{click.style(f'{finding.level:5}', fg=_COLOURS[finding.level])}{finding.subject:13}{text}")

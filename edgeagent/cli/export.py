@@ -78,11 +78,13 @@ def _learned(
 ) -> "Station":
     from edgeagent.evaluation.backtest import replay
     from edgeagent.forecast.station import Station
+    from edgeagent.sensors.files.notes import listed
     from edgeagent.store.names import station_id
 
     stations = load_history(files, reading).stations
     if len(stations) > 1:
-        raise UsageError(f"the history has several stations ({', '.join(stations)}): pick one with --station")
+        names = listed(stations)
+        raise UsageError(f"the history has several stations ({names}): pick one with --station")
     ((name, readings),) = stations.items()
     id = station_id(name)
     station = Station(id, with_model(config.settings(id), model), runtime, "replay")

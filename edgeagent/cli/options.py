@@ -10,19 +10,19 @@ if TYPE_CHECKING:
     from edgeagent.service.config import Config
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
-_PATH = click.Path(path_type=Path, readable=False)
+PATH = click.Path(path_type=Path, readable=False)
 
 config_option = click.option(
     "--config",
     "config_path",
-    type=_PATH,
+    type=PATH,
     metavar="FILE",
     help="The TOML settings. Default: /etc/edgeagent/config.toml, else ~/.config/edgeagent/config.toml.",
 )
 
 state_dir_option = click.option(
     "--state-dir",
-    type=_PATH,
+    type=PATH,
     metavar="DIR",
     help="Where history is kept. Default: /var/lib/edgeagent if it exists, else ~/.local/state/edgeagent.",
 )
@@ -35,13 +35,19 @@ topic_option = click.option(
     help="Subscribe to this; may be repeated. Default: sensors/# and the known firmwares' topics.",
 )
 
+clock_option = click.option(
+    "--clock",
+    type=click.Choice(["live", "replay"]),
+    help="What closes an hour: this machine's clock (the default), or the messages' own times.",
+)
+
 _BROKER_OPTIONS = (
     ("--broker", "URL", str, "mqtt://, mqtts://, ws:// or wss://. Default: mqtt://localhost:1883."),
     ("--username", "NAME", str, "The user name at the broker."),
-    ("--password-file", "FILE", _PATH, "A file that holds the password. Or set EDGEAGENT_PASSWORD."),
-    ("--ca-file", "FILE", _PATH, "Trust this certificate authority in place of the system's."),
-    ("--cert-file", "FILE", _PATH, "A client certificate."),
-    ("--key-file", "FILE", _PATH, "The client certificate's key."),
+    ("--password-file", "FILE", PATH, "A file that holds the password. Or set EDGEAGENT_PASSWORD."),
+    ("--ca-file", "FILE", PATH, "Trust this certificate authority in place of the system's."),
+    ("--cert-file", "FILE", PATH, "A client certificate."),
+    ("--key-file", "FILE", PATH, "The client certificate's key."),
 )
 
 

@@ -4,7 +4,14 @@ from typing import Any
 
 import click
 
-from edgeagent.cli.options import broker_options, config_option, load_config, state_dir_option, topic_option
+from edgeagent.cli.options import (
+    broker_options,
+    clock_option,
+    config_option,
+    load_config,
+    state_dir_option,
+    topic_option,
+)
 
 
 @click.command()
@@ -12,11 +19,7 @@ from edgeagent.cli.options import broker_options, config_option, load_config, st
 @broker_options
 @topic_option
 @state_dir_option
-@click.option(
-    "--clock",
-    type=click.Choice(["live", "replay"]),
-    help="What closes an hour: this machine's clock (the default), or the messages' own times.",
-)
+@clock_option
 @click.option("--http", metavar="HOST:PORT", help="Serve the status page there. Off by default.")
 @click.option("--shard", metavar="I/N", help="Serve one of N shares of the stations; I is from 0 to N-1.")
 @click.option("--prefix", metavar="TOPIC", help="Publish under this topic. Default: edgeagent.")

@@ -7,18 +7,17 @@ from typing import TYPE_CHECKING
 import click
 
 from edgeagent.cli.consent import confirm, yes_option
-from edgeagent.cli.options import load_config
+from edgeagent.cli.options import PATH, load_config
 
 if TYPE_CHECKING:
     from edgeagent.service.install import Action
 
-_PATH = click.Path(path_type=Path, readable=False)
 _dry_run_option = click.option("--dry-run", is_flag=True, help="Only show what would be done.")
 
 
 @click.group("service", invoke_without_command=True)
-@click.option("--config", type=_PATH, metavar="FILE", help="Print a unit that reads this config where it is.")
-@click.option("--state-dir", type=_PATH, metavar="DIR", help="Print a unit that keeps its state here.")
+@click.option("--config", type=PATH, metavar="FILE", help="Print a unit that reads this config where it is.")
+@click.option("--state-dir", type=PATH, metavar="DIR", help="Print a unit that keeps its state here.")
 @click.pass_context
 def command(context: click.Context, config: Path | None, state_dir: Path | None) -> None:
     """Print the systemd unit, or install or remove it."""
@@ -38,7 +37,7 @@ def command(context: click.Context, config: Path | None, state_dir: Path | None)
 
 
 @command.command()
-@click.option("--config", type=_PATH, metavar="FILE", help="Copy this in as /etc/edgeagent/config.toml.")
+@click.option("--config", type=PATH, metavar="FILE", help="Copy this in as /etc/edgeagent/config.toml.")
 @yes_option
 @_dry_run_option
 def install(config: Path | None, yes: bool, dry_run: bool) -> None:

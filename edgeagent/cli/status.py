@@ -31,6 +31,4 @@ def command(as_json: bool, state_dir: Path | None, config_path: Path | None) -> 
         if not running:
             click.echo(f"The agent is not running. This is what it last saved in {store.folder}.\n", err=True)
         blocks = [render_station(store, *station) for station in stations]
-    click.echo(
-        "\n\n".join(blocks) or "No stations yet. `edgeagent discover` lists the sensors on the broker."
-    )
+    click.echo("\n\n".join(blocks) or "No stations yet. `edgeagent doctor` says why.")

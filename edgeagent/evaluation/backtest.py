@@ -61,7 +61,7 @@ def collect(station: str, settings: Settings, forecasts: Iterable[Forecast]) -> 
         if forecast.members is not None:
             medians[row], names = forecast.members, list(forecast.weights)
     if not medians:
-        raise EdgeagentError(f"{station} has no usable PM2.5: its sensor was pinned or frozen throughout")
+        raise EdgeagentError(f"{station!r} has no usable PM2.5: its sensor was pinned or frozen throughout")
     members = np.full((len(names), len(origins), HORIZONS), np.nan)
     members[:, list(medians)] = np.stack(list(medians.values()), axis=1)
 

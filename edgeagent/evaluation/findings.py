@@ -9,9 +9,8 @@ import numpy as np
 from edgeagent.evaluation.backtest import Backtest
 from edgeagent.evaluation.scores import coverage_by_horizon, error_by_horizon, exceeded
 from edgeagent.evaluation.wording import percent, versus_persistence
+from edgeagent.forecast.risk import SPANS
 from edgeagent.models.gram import Array
-
-RISK_STEPS = (6, 24)
 
 _FEWEST_HOURS = 7 * 24
 _CLEAR_GAIN, _SLIGHT_GAIN = 0.9, 0.98
@@ -98,7 +97,7 @@ def examine(backtest: Backtest) -> Findings:
         coverage=_mean(coverage),
         risks={
             steps: _risk_groups(risk, exceeded(backtest, steps))
-            for steps, risk in zip(RISK_STEPS, backtest.risk.T, strict=True)
+            for steps, risk in zip(SPANS, backtest.risk.T, strict=True)
         },
     )
 

@@ -14,7 +14,7 @@ from edgeagent.sensors.files import guard_formula
 
 # One origin's 24 rows are formatted in one go: a year has 210,000 rows.
 _ROWS = "".join(
-    f"\0,{horizon},%.2f,%.2f,%.2f,{chr(1 + SPANS.index(horizon)) if horizon in SPANS else ''}\n"
+    f"{{start}},{horizon},%.2f,%.2f,%.2f," + (f"{{{SPANS.index(horizon)}}}\n" if horizon in SPANS else "\n")
     for horizon in range(1, HORIZONS + 1)
 )
 
@@ -33,6 +33,5 @@ def write_forecasts(backtests: Iterable[Backtest], out: TextIO) -> None:
             if math.isnan(values[0]):
                 continue  # the sensor was at fault from its first reading
             rows = _ROWS % tuple(values.tolist())
-            for mark, risk in zip("\1\2", risks, strict=True):
-                rows = rows.replace(mark, "" if math.isnan(risk) else str(risk))
-            out.write(rows.replace("\0", f"{station},{format_time(origin)}"))
+            known = ("" if math.isnan(risk) else risk for risk in risks)
+            out.write(rows.format(*known, start=f"{station},{format_time(origin)}"))

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from edgeagent import __version__
 from edgeagent.evaluation.backtest import Backtest
 from edgeagent.evaluation.charts import Chart, ceiling, draw, hindsight_chart, horizon_ticks, line, time_ticks
-from edgeagent.evaluation.findings import RISK_STEPS, Findings, examine
+from edgeagent.evaluation.findings import Findings, examine
 from edgeagent.evaluation.markup import environment
+from edgeagent.forecast.risk import SPANS
 from edgeagent.forecast.settings import HORIZONS
 from edgeagent.models.gram import Array
 from edgeagent.readings import STEP_SECONDS
@@ -124,7 +125,7 @@ def _coverage_chart(findings: Findings) -> Chart:
 
 def _risk_chart(findings: Findings) -> Chart:
     shapes = [line("ideal", "reference", (0, 1), (0, 1))]
-    for steps, style in zip(RISK_STEPS, ("second", "forecast"), strict=True):
+    for steps, style in zip(SPANS, ("second", "forecast"), strict=True):
         groups = findings.risks[steps]
         said, happened = [group.said for group in groups], [group.happened for group in groups]
         shapes.append(line(f"within {steps} h", style, said, happened))

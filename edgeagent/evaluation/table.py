@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from edgeagent.evaluation.findings import Findings
-from edgeagent.evaluation.wording import MISSING, percent, ratio
+from edgeagent.evaluation.wording import MISSING, percent, printable, ratio
 from edgeagent.readings import format_time
 
 
@@ -38,7 +38,7 @@ def as_table(findings: Findings) -> str:
     """The same figures, for people."""
     data = as_data(findings)
     lines = [
-        f"{data['station']}: {data['forecasts']:,} forecasts by {data['model']}, "
+        f"{printable(data['station'])}: {data['forecasts']:,} forecasts by {data['model']}, "
         f"from {data['first_origin']} to {data['last_origin']}",
         "",
         "horizon  error µg/m³  persistence  ratio  in 80% interval",

@@ -42,6 +42,11 @@ def words(name: str) -> str:
     return name.replace("_", " ")
 
 
+def printable(text: str) -> str:
+    """Text from a broker or a file, with whatever could drive a terminal spelled out."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
 def versus_persistence(error_ratio: float | None) -> str:
     """An error ratio, as `18% less error than persistence`."""
     if error_ratio is None:

@@ -1,6 +1,7 @@
 """The config as a file: a commented one to start from, and the other files that one names."""
 
 import json
+import re
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,8 +18,8 @@ _GENERAL = """\
 # The air-quality index: "us-epa", "eu-eaqi", "cn-hj633" or "in-naqi".
 # aqi_scale = "us-epa"
 
-# A status page. "0.0.0.0:8080" opens it to your network.
-# http = "127.0.0.1:8080"
+# A status page. "0.0.0.0:8321" opens it to your network.
+# http = "127.0.0.1:8321"
 
 # Stations appear in Home Assistant unless you switch this off.
 # [home_assistant]
@@ -48,14 +49,15 @@ def named_paths(path: Path) -> dict[str, Path]:
 def render(config: Config, folder: Path, stations: Sequence[str] = (), unread: Sequence[str] = ()) -> str:
     """A config for `folder` that reaches the same broker and topics, with the usual choices as comments.
 
-    `stations` are ids to offer a table for, and `unread` are topics to offer a mapping for.
+    `stations` are names to offer a table for, and `unread` are topics to offer a mapping for.
     """
     sections = ["# edgeagent's settings. `edgeagent doctor` checks them.\n", _login(config, folder)]
     if config.topics:
         topics = "".join(f"    {_text(topic)},\n" for topic in config.topics)
         sections.append(f"# These take the place of the default topics.\ntopics = [\n{topics}]\n")
     sections.append(_GENERAL)
-    sections += [_STATION.format(name=name) for name in stations or ["kitchen"]]
+    sections.append('# To rename a station, put the new name in its heading, and add: formerly = "OLD NAME"')
+    sections += [_STATION.format(name=_key(name)) for name in stations or ["kitchen"]]
     sections.append("# A topic that is not understood needs a mapping for each quantity.")
     sections += [_MAPPING.format(topic=_text(topic)) for topic in unread or ["shed/dust"]]
     return "\n".join(sections)
@@ -74,6 +76,10 @@ def _login(config: Config, folder: Path) -> str:
     if not values["username"]:
         lines.append('# username = "edgeagent"\n# password = "..."\n')
     return "".join(lines)
+
+
+def _key(name: str) -> str:
+    return name if re.fullmatch("[A-Za-z0-9_-]+", name) else _text(name)
 
 
 def _text(value: str) -> str:

@@ -136,8 +136,3 @@ def visit(config: Config, filters: Sequence[str] = ()) -> Link:
     link = Link(config, f"edgeagent-{secrets.token_hex(6)}", filters)
     link.wait_until_ready()
     return link
-
-
-def printable(text: str) -> str:
-    """Text from a broker, with whatever could drive a terminal spelled out."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

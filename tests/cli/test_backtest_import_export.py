@@ -1,6 +1,7 @@
 import csv
 import json
 import re
+import time
 from pathlib import Path
 
 import numpy as np
@@ -20,8 +21,8 @@ def written(path, rows, columns=("pm25", "temperature", "humidity"), station=Non
     with path.open("w", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["time", *columns, *(["station"] if station else [])])
-        for time, values in rows:
-            writer.writerow([format_time(time), *map(values.get, columns), *([station] if station else [])])
+        for when, values in rows:
+            writer.writerow([format_time(when), *map(values.get, columns), *([station] if station else [])])
     return path
 
 
@@ -68,7 +69,7 @@ def test_a_single_reading_has_a_forecast_and_no_score(tmp_path):
 
 def test_steps_of_a_faulty_sensor_keep_their_rows_and_the_last_good_forecast(tmp_path):
     rows = [
-        (time, {"pm25": 999.9} if 50 <= hour < 90 else values) for hour, (time, values) in enumerate(ROWS)
+        (when, {"pm25": 999.9} if 50 <= hour < 90 else values) for hour, (when, values) in enumerate(ROWS)
     ]
     edgeagent("backtest", written(tmp_path / "pinned.csv", rows), "--forecasts", tmp_path / "out.csv")
     pm25 = [float(row["pm25"]) for row in table(tmp_path / "out.csv")]
@@ -77,7 +78,7 @@ def test_steps_of_a_faulty_sensor_keep_their_rows_and_the_last_good_forecast(tmp
 
 
 def test_a_station_name_stays_text(tmp_path):
-    name = '=1+1, "50%"'
+    name = '=1+1, "50%" {0}'
     edgeagent(
         "backtest", written(tmp_path / "a.csv", ROWS[:2], station=name), "--forecasts", tmp_path / "b.csv"
     )
@@ -89,6 +90,9 @@ def test_a_station_name_stays_text(tmp_path):
     [
         (["backtest", "{}", "--forecasts", "{}"], 2, "also an input"),
         (["backtest", "{}", "--report", "{}.d/report.html"], 2, "does not exist"),
+        (["backtest", "{}", "--report", "{}/report.html"], 2, "does not exist"),
+        (["backtest", "{}", "--report", "{}.out", "--forecasts", "{}.out"], 2, "the same file"),
+        (["import", "{}", "--station", "", "--state-dir", "{}.d"], 2, "--station is empty"),
         (["backtest", "{}", "--model", "lstm"], 2, "dropout-babls"),
         (["export", "--out", "{}.onnx"], 2, "--station ID, or --from FILE"),
         (["export", "--station", "porch", "--state-dir", "{}.d", "--out", "{}.onnx"], 1, "no state"),
@@ -141,3 +145,52 @@ def test_import_refuses_beside_a_running_daemon(porch, tmp_path):
     with Writer(tmp_path / "state"):
         result = edgeagent("import", porch, "--state-dir", tmp_path / "state")
     assert (result.exit_code, "stop it first" in result.stderr) == (1, True)
+
+
+def test_a_dead_sensor_does_not_stop_the_backtest_of_the_others(porch, tmp_path):
+    rows = [(ROWS[0][0] // 3600 * 3600 + 60 * minute, {"pm25": 999.9}) for minute in range(300)]
+    dead = written(tmp_path / "dead.csv", rows, ["pm25"], station="dead")
+    good = written(tmp_path / "good.csv", ROWS[:5], station="porch")
+    result = edgeagent("backtest", dead, good, "--json")
+    assert [station["station"] for station in json.loads(result.stdout)["stations"]] == ["porch"]
+    assert "'dead' has no usable PM2.5" in result.stderr
+    assert edgeagent("backtest", dead).exit_code == 1
+
+
+def test_a_station_name_cannot_drive_the_terminal(tmp_path):
+    files = [written(tmp_path / f"{n}.csv", ROWS[:2], station=f"a\x1b]0;{n}\x07b") for n in range(2)]
+    for words in (["backtest", *files], ["export", *(f"--from={f}" for f in files), "--out", tmp_path / "a"]):
+        output = edgeagent(*words).output
+        assert "]0;1" in output
+        assert "\x1b" not in output
+
+
+def test_import_refuses_local_times_that_would_land_in_the_future(tmp_path):
+    def imported(zone, *words):
+        times = (format_time(time.time() + 3600 * hour).replace("Z", zone) for hour in range(-5, 9))
+        (tmp_path / "a.csv").write_text("time,pm25\n" + "".join(f"{t},{n}\n" for n, t in enumerate(times)))
+        return edgeagent("import", tmp_path / "a.csv", "--state-dir", tmp_path / "state", *words)
+
+    refused = imported("")
+    assert (refused.exit_code, "give its --timezone" in refused.stderr) == (2, True)
+    assert not (tmp_path / "state").exists()
+    mended = imported("", "--timezone", "+08:00")
+    assert (mended.exit_code, "future" in mended.stderr) == (0, False)
+    zoned = imported("Z")
+    assert (zoned.exit_code, "future" in zoned.stderr) == (0, True)
+
+
+@pytest.mark.parametrize("line", ['formerly = "porch"', 'devices = ["porch"]'])
+def test_import_goes_to_the_station_that_the_config_gives_a_device(tmp_path, line):
+    (tmp_path / "config.toml").write_text(f'state_dir = "state"\n[stations.garden]\n{line}')
+    edgeagent("import", written(tmp_path / "porch.csv", ROWS[:5]), "--config", tmp_path / "config.toml")
+    with Reader(tmp_path / "state") as store:
+        assert store.stations() == ["garden"]
+
+
+def test_import_says_when_it_founds_a_station_beside_others(tmp_path):
+    def notices(name):
+        return edgeagent("import", written(tmp_path / name, ROWS[:5]), "--state-dir", tmp_path / "s").stderr
+
+    assert "new station" not in notices("porch.csv") + notices("porch.csv")
+    assert "history is a new station. To add to one of 'porch'" in notices("history.csv")

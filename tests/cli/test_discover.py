@@ -7,6 +7,7 @@ from edgeagent.service import survey
 from edgeagent.service.configure import load_config
 from edgeagent.service.inbox import Message
 from edgeagent.service.login import credentials
+from edgeagent.store.names import station_id
 from firmware_sim import Device, simulate
 from tests.cli.commands import edgeagent
 from tests.mosquitto import Client, free_port
@@ -42,7 +43,10 @@ def test_it_lists_sensors_and_what_it_cannot_read(broker):
 def test_the_written_config_reaches_sensors_off_the_default_topics(broker, tmp_path):
     path = tmp_path / "config.toml"
     messages = [("garden/north/node", {"pm25": 4}), ("sensors/Küche/air", {"pm25": 9}), ('od"d/du\\st', "?")]
-    assert "not subscribed to" in discover(broker, messages, "--write", path).stdout
+    listed = discover(broker, messages, "--write", path).stdout
+    assert "not subscribed to" in listed
+    assert f"its id is {station_id('Küche')}" in listed
+    assert '[stations."Küche"]' in path.read_text()
     config = load_config(path)
     assert config.broker == broker.url
     assert {"garden/north/+", "sensors/#"} <= set(config.filters())
@@ -68,6 +72,11 @@ def test_no_pm25_names_the_fix(broker, messages, fix):
     result = discover(broker, messages)
     assert result.exit_code == 1
     assert fix in result.stderr
+
+
+def test_the_advice_to_listen_longer_can_be_followed_after_a_write(broker, tmp_path):
+    path = tmp_path / "config.toml"
+    assert f"delete {path} and try --seconds" in discover(broker, [], "--write", path).stderr
 
 
 def test_a_wrong_address_names_the_fix():

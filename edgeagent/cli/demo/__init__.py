@@ -1,6 +1,8 @@
 """`edgeagent demo`: a broker, sensors and the real daemon on loopback, in fast time."""
 
 import importlib.util
+import shlex
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -30,7 +32,7 @@ def command(file: Path | None, seconds: float | None, reading: "FileOptions") ->
     """
     if importlib.util.find_spec("amqtt") is None:
         raise EdgeagentError(
-            'the demo needs its broker: run `make demo`, or `pip install ".[demo]"` in the checkout'
+            f'the demo needs its broker: {shlex.quote(sys.executable)} -m pip install "edgeagent[demo]"'
         )
 
     from edgeagent.cli.demo import feed, show

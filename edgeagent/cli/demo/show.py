@@ -90,7 +90,8 @@ def _table(client: DemoClient, *, ended: bool) -> list[str]:
     names = sorted(client.stations)
     lines = [
         "",
-        f"{clock}: {client.forecasts:,} forecasts received{'. The file has ended.' if ended else ''}",
+        f"{clock}: {client.forecasts:,} forecast{'s' * (client.forecasts > 1)} received"
+        f"{'. The file has ended.' if ended else ''}",
         click.style(
             f"{'station':<15}  now  {'next 24 hours':<24}  {'in 6 h (80%)':<14} peak  risk skill", bold=True
         ),

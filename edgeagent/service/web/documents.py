@@ -73,7 +73,7 @@ def describe(station: Latest, record: Report | Summary) -> dict[str, Any]:
         "health": msgspec.to_builtins(station.health),
         "last_reading": None if heard is None else {"time": format_time(heard), "values": record.last_values},
         "forecast": station.forecast and station.forecast.message(),
-        "model": {"frozen": None if frozen is None else format_time(frozen)},
+        "model": {"trained_until": None if frozen is None else format_time(frozen)},
     }
 
 
