@@ -50,11 +50,12 @@ def command(
     from edgeagent.forecast.export import to_onnx
     from edgeagent.forecast.runtime import Runtime
     from edgeagent.forecast.workshop import InlineWorkshop
+    from edgeagent.store import database
 
     if name is None and not files:
         raise UsageError("say what to export: --station ID, or --from FILE")
-    check_output(out, files)
     config, runtime = load_config(config_path, state_dir=state_dir), Runtime(InlineWorkshop())
+    check_output(out, files or [config.state_dir / database.FILE])
     if files:
         station = _learned(files, msgspec.structs.replace(reading, station=name), model, config, runtime)
     else:

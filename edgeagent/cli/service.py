@@ -41,7 +41,7 @@ def command(context: click.Context, config: Path | None, state_dir: Path | None)
 @yes_option
 @_dry_run_option
 def install(config: Path | None, yes: bool, dry_run: bool) -> None:
-    """Set up the user, config, state folder and unit, and start the service.
+    """Set up the user, config, state folder and unit, then enable and start the service.
 
     Run it again after moving or upgrading edgeagent. The config and state are kept.
     """

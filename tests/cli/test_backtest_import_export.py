@@ -194,3 +194,13 @@ def test_import_says_when_it_founds_a_station_beside_others(tmp_path):
 
     assert "new station" not in notices("porch.csv") + notices("porch.csv")
     assert "history is a new station. To add to one of 'porch'" in notices("history.csv")
+
+
+def test_export_never_replaces_the_state_and_status_agrees_on_what_the_model_has_learned(porch, tmp_path):
+    state = ["--state-dir", tmp_path / "state"]
+    edgeagent("import", porch, *state)
+    assert edgeagent("export", "--station", "porch", *state, "--out", state[1] / "state.db").exit_code == 2
+    edgeagent("export", "--station", "porch", *state, "--out", tmp_path / "a.onnx")
+    metadata = onnxruntime.InferenceSession(tmp_path / "a.onnx").get_modelmeta().custom_metadata_map
+    (station,) = json.loads(edgeagent("status", "--json", *state).stdout)["stations"]
+    assert station["model"] == {"trained_until": metadata["trained_until"]}
