@@ -16,7 +16,7 @@ from edgeagent.forecast.summary import LOGGED_HORIZONS, RECENT_STEPS, Summary
 from edgeagent.readings import STEP_SECONDS
 from edgeagent.series.health import Health
 from edgeagent.series.ring import Ring
-from edgeagent.series.step import Step
+from edgeagent.series.step import SETTLING_STEPS, Step
 from edgeagent.series.timeline import Timeline
 
 WARM_STEPS = 24
@@ -42,35 +42,36 @@ class Bulletin:
         """The message of a closed step with PM2.5, which the forecaster has taken last."""
         if step.faulty:
             return self.fault(now, step.index)
-        return self._from_ring(outlook, now)
+        return self._from_ring(step.index, outlook, now)
 
     def hourly(self, step: Step | None, outlook: Outlook | None, now: float) -> Forecast | None:
         """The live clock's message when an hour begins. `step` is the hour before, if it had readings."""
-        self._forecaster.skip_to(self._origin())
+        self._skip_settled()
         monitor = self._notes.monitor
         if not monitor.believed(now) or (step is not None and step.faulty):
             return None if monitor.heard is None else self.fault(now)
-        return None if self._forecaster.memory is None else self._from_ring(outlook, now)
+        return None if self._forecaster.memory is None else self._from_ring(self._origin(), outlook, now)
 
     def provisional(self, now: float) -> Forecast | None:
         """A revision from the latest readings. It changes nothing that is learned."""
         forecaster, timeline, origin = self._forecaster, self._timeline, self._origin()
         timeline.hold(now)
         forecaster.revise(timeline.take_revised())
-        forecaster.skip_to(origin)
+        self._skip_settled()
         if not (minutes := timeline.minutes()):
             return None
         running = timeline.steps.get(origin + 1)
         step = provisional.read_open_step(minutes, self._notes.monitor.cadence)
         memory = forecaster.memory or forecaster.newborn(origin, {"pm25": step.level})
+        ring = memory.ring.until(origin)
         covariates = {} if running is None else running.means()
 
         def forecast_from(row: dict[str, float]) -> Floats:
-            return forecaster.outlook(memory.ring.put(origin + 1, covariates | row), memory.frozen).rows[:3]
+            return forecaster.outlook(ring.put(origin + 1, covariates | row), memory.frozen).rows[:3]
 
-        before = forecaster.outlook(memory.ring, memory.frozen).rows[:3] if memory.ring.known[-1] else None
+        before = forecaster.outlook(ring, memory.frozen).rows[:3] if ring.known[-1] else None
         points = provisional.revise(step, before, forecast_from)
-        past = np.append(_measured(memory.ring, 23), step.current)
+        past = np.append(_measured(ring, 23), step.current)
         return self._write(memory, origin, now, step.current, points, past, provisional=True)
 
     def fault(self, now: float, origin: int | None = None) -> Forecast:
@@ -100,13 +101,13 @@ class Bulletin:
 
     def summary(self, health: Health, forecast: Forecast | None) -> Summary:
         """A snapshot that shares nothing mutable."""
-        self._forecaster.revise(self._timeline.take_revised())
         memory, origin = self._forecaster.memory, self._origin()
         recent = np.full(RECENT_STEPS, np.nan, np.float32)
         issued = np.full((RECENT_STEPS, len(LOGGED_HORIZONS), 3), np.nan, np.float32)
         if memory is not None:
-            origin = memory.ring.last
-            recent, issued = _measured(memory.ring, RECENT_STEPS), memory.scorecard.recent(memory.ring)
+            origin = min(origin, memory.ring.last + SETTLING_STEPS)
+            ring = memory.ring.until(origin)
+            recent, issued = _measured(ring, RECENT_STEPS), memory.scorecard.recent(ring)
         return Summary(
             station=self._station,
             health=health,
@@ -124,15 +125,19 @@ class Bulletin:
         )
 
     def _origin(self) -> int:
-        return (self._notes.open or 1) - 1
+        return 0 if self._notes.open is None else self._notes.open - 1
 
-    def _from_ring(self, outlook: Outlook | None, now: float) -> Forecast:
+    def _skip_settled(self) -> None:
+        """An empty step is no gap until it settles: late readings must be learned from like any others."""
+        self._forecaster.skip_to(self._origin() - SETTLING_STEPS)
+
+    def _from_ring(self, origin: int, outlook: Outlook | None, now: float) -> Forecast:
         memory = self.memory()
-        ring = memory.ring
+        ring = memory.ring.until(origin)
         outlook = outlook or self._forecaster.outlook(ring, memory.frozen)
         past = _measured(ring, 24)
         past[-1] = current = ring.values.item(0, -1)  # a slow sensor's last value stands for the hour
-        return self._write(memory, ring.last, now, current, outlook.rows[:3], past, outlook=outlook)
+        return self._write(memory, origin, now, current, outlook.rows[:3], past, outlook=outlook)
 
     def _write(
         self,

@@ -122,7 +122,8 @@ class Station:
         due = self._revised_at is None or abs(now - self._revised_at) >= PROVISIONAL_SECONDS
         if not notes.monitor.believed(now):
             self._fresh = False
-            if working or (self.forecast is None and notes.monitor.heard is not None):
+            said = None if self.forecast is None else self.forecast.status
+            if notes.monitor.heard is not None and said != notes.monitor.judge(now)[0]:
                 forecasts.append(self._bulletin.fault(now))
         elif self._fresh and (due or not working) and not notes.monitor.topped_out():
             self._fresh, self._revised_at = False, now
@@ -149,9 +150,9 @@ class Station:
             forecasts += self._advance(self._notes.open + 1, (self._notes.open + 1) * STEP_SECONDS)
         return forecasts
 
-    def offline(self, now: float) -> None:
-        """The source says that it has gone: a held value ends."""
-        self._timeline.release(now if self._live else self._now)
+    def offline(self, now: float, device: tuple[str, str]) -> None:
+        """A device, given by its network and name, says that it has gone: its held value ends."""
+        self._timeline.release(now if self._live else self._now, device)
 
     def health(self) -> Health:
         """As of the latest reading or tick."""
@@ -159,6 +160,8 @@ class Station:
 
     def summary(self) -> Summary:
         """A snapshot for people to look at."""
+        if self._live:  # a replay's forecasts must not depend on when someone looked
+            self._forecaster.revise(self._timeline.take_revised())
         return self._bulletin.summary(self.health(), self.forecast)
 
     def take_steps(self) -> list[Step]:
@@ -170,7 +173,7 @@ class Station:
         return msgspec.msgpack.encode(self._notes)
 
     def checkpoint(self) -> bytes:
-        """What has been learned. Any earlier one restores to the same forecasts, only more slowly."""
+        """What has been learned. An earlier one restores to the same forecasts, but for `revisions` since."""
         memory = self._forecaster.memory
         return b"" if memory is None else checkpoints.dump(memory, self._settings)
 
@@ -179,6 +182,11 @@ class Station:
         """Goes up when a model is swapped in."""
         memory = self._forecaster.memory
         return int(self.forecast is not None) if memory is None else memory.freezes + 1
+
+    @property
+    def revisions(self) -> int:
+        """Goes up when a closed step changes. History does not say when, so a restore cannot repeat that."""
+        return self._timeline.revisions
 
     def runs(self, model: ModelName) -> bool:
         """Whether the model is the one that serves, or one of its members."""
@@ -192,9 +200,10 @@ class Station:
     def _meet_clock(self, now: float) -> None:
         """Go back with a clock that is behind the saved state, and hold no value over a long stop."""
         notes = self._notes
-        if notes.open is not None and now < notes.open * STEP_SECONDS - _CLOCK_SLACK_SECONDS:
+        if notes.open is not None and step_of(now) < notes.open:
             notes.open, notes.held = step_of(now), None
-            notes.monitor.heard = notes.monitor.heard and now
+        notes.monitor.heard = notes.monitor.heard and min(notes.monitor.heard, now)
+        notes.last_time = notes.last_time and min(notes.last_time, now)
         if notes.held is not None and now - 60 * notes.held.counted > _LONGEST_HELD_DOWNTIME_SECONDS:
             notes.held = None
 

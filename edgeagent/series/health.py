@@ -10,6 +10,11 @@ _HOUR = 3600.0
 HOLD_SECONDS = 6 * _HOUR
 """How long the silence of a report-on-change source means "the same"."""
 
+_OFFLINE_SECONDS = 10.0
+"""Keeps a source that flaps between a value and none from flooding the topics."""
+
+LOWEST_CEILING = 500.0
+"""No sensor's range ends below this PM2.5."""
 _SDS011_CEILING = 999.9
 # Other sensors saturate here, but frying can hold one there for some minutes.
 _INDOOR_CEILINGS = (999.0, 1000.0)
@@ -77,8 +82,8 @@ class Monitor(msgspec.Struct):
 
     def patience(self) -> float:
         """The seconds of silence after which the station is stale."""
-        if self.on_change and not self.offline:
-            return HOLD_SECONDS
+        if self.on_change:
+            return _OFFLINE_SECONDS if self.offline else HOLD_SECONDS
         return min(max(4 * (self.cadence or 2 * _HOUR), _HOUR / 2), 24 * _HOUR)
 
     def topped_out(self) -> bool:
@@ -88,11 +93,12 @@ class Monitor(msgspec.Struct):
     def stuck(self) -> tuple[State, str] | None:
         """The state and reason, where PM2.5 is pinned or frozen."""
         run = self.pm25
-        if run.value <= 1 or (run.value < 500 and run.count < 10):
+        if run.value <= 1 or (run.value < LOWEST_CEILING and run.count < 10):
             return None  # clean indoor air sits at 0 or 1 for weeks
         # A slow sensor has too few readings in a step to tell a wild one from a pinned one by waiting.
         topped = self.topped_out() and (run.count > 1 or (self.cadence or 0) > 600)
-        if topped or (run.value >= 500 and run.lasted(0.25 if run.value in _INDOOR_CEILINGS else 3, 3)):
+        hours = 0.25 if run.value in _INDOOR_CEILINGS else 3
+        if topped or (run.value >= LOWEST_CEILING and run.lasted(hours, 3)):
             return "sensor_fault", f"PM2.5 is pinned at {run.value:g}, the sensor's limit: check its inlet"
         if run.lasted(11 if run.value > 3 else 48, 10):
             return "stale", f"PM2.5 is frozen at {run.value:g}: restart the sensor"
@@ -111,7 +117,9 @@ class Monitor(msgspec.Struct):
         if self.heard is None:
             return "stale", "no PM2.5 has arrived yet"
         if now - self.heard > self.patience():
-            return "stale", "the sensor is silent: no PM2.5 has arrived for longer than is usual for it"
+            if self.offline:
+                return "stale", "the sensor is offline or switched off, as its own messages say"
+            return "stale", "the sensor is silent: no usable PM2.5 for longer than is usual for it"
         if stuck := self.stuck():
             return stuck
         if self.complaint:

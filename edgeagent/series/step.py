@@ -90,6 +90,14 @@ class Step(msgspec.Struct, omit_defaults=True):
             self.tail, self.faulty, self.detail = other.tail, other.faulty, other.detail
         return bool(missing)
 
+    def recover(self, minute: int) -> None:
+        """The sensor works again. Unless it failed later than this minute, the step's PM2.5 starts afresh."""
+        assert self.detail is not None
+        if minute >= max(self.detail.minutes, default=0):
+            self.sums.pop("pm25", None)
+            self.counts.pop("pm25", None)
+            self.faulty, self.detail = False, Detail(fingerprints=self.detail.fingerprints)
+
     def first_sight(self, fingerprint: bytes) -> bool:
         """Remember a reading's fingerprint, and say whether it is new."""
         assert self.detail is not None

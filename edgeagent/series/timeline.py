@@ -5,18 +5,25 @@ from typing import Literal
 
 import msgspec
 
-from edgeagent.readings import STEP_SECONDS, Reading
+from edgeagent.readings import QUANTITIES, STEP_SECONDS, Reading
 from edgeagent.sensors.correction import epa_corrected
-from edgeagent.series.health import HOLD_SECONDS, Monitor
+from edgeagent.series.health import HOLD_SECONDS, LOWEST_CEILING, Monitor
 from edgeagent.series.step import SETTLING_STEPS, Detail, Minutes, Step, step_of
 
 Clock = Literal["live", "replay"]
 
-_OLDEST_SECONDS = 7 * 3600
+OLDEST_SECONDS = 7 * 3600
+"""On the live clock, the greatest age at which a reading still counts."""
+
 _AHEAD_SECONDS = 300
 _CLOCK_SET = 1_577_836_800  # 2020: an earlier stamp comes from a clock that was never set
 _YEAR_9000 = 221_845_392_000
 _FINGERPRINT = struct.Struct("q")
+# Fingerprints are stored, so a quantity keeps its number: its name's length, and its rank among such names.
+_NUMBERS = {
+    name: len(name) + 100 * [other for other in QUANTITIES if len(other) == len(name)].index(name)
+    for name in QUANTITIES
+}
 
 
 class Held(msgspec.Struct):
@@ -42,6 +49,16 @@ class Notes(msgspec.Struct):
     """A replayed reading far ahead of the others, waiting for the next to confirm it."""
     last_good: tuple[int, bytes] | None = None
     """The origin and the float32 points of the last forecast from usable PM2.5."""
+    before_run: tuple[int, bytes] | None = None
+    """What `last_good` was before a run of readings began that may yet prove pinned."""
+    device: tuple[str, str | None] | None = None
+    """The network and name of the device that sent the latest PM2.5."""
+
+
+def own_time(reading: Reading, now: float) -> float | None:
+    """A reading's time, where the live clock can trust it: zoned, set, and not in the future."""
+    time = reading.time
+    return time if time is not None and reading.zoned and _CLOCK_SET <= time <= now + _AHEAD_SECONDS else None
 
 
 class Timeline:
@@ -52,6 +69,8 @@ class Timeline:
         self.steps: dict[int, Step] = {}
         self.protected: set[int] = set()
         """Stored steps that a clock set back has ahead of it. They are never saved over."""
+        self.revisions = 0
+        """Goes up when a closed step changes."""
         self._live = clock == "live"
         self._epa_correction = epa_correction
         self._changed: dict[int, Step] = {}
@@ -78,16 +97,15 @@ class Timeline:
 
     def place(self, reading: Reading, now: float, retained: bool) -> float | None:
         """The time that a reading counts at, or None, with the cause counted."""
-        time = reading.time
         if not self._live:
-            if time is not None and 0 <= time < _YEAR_9000:
-                return time
+            if reading.time is not None and 0 <= reading.time < _YEAR_9000:
+                return reading.time
             self.drop("no_time")
-        elif time is None or not reading.zoned or not _CLOCK_SET <= time <= now + _AHEAD_SECONDS:
+        elif (time := own_time(reading, now)) is None:
             if not retained:
                 return now
             self.drop("retained")
-        elif time >= now - _OLDEST_SECONDS:
+        elif time >= now - OLDEST_SECONDS:
             return min(time, now)
         else:
             self.drop("too_late")
@@ -108,11 +126,11 @@ class Timeline:
         step = self._step(index)
         # The hash of floats is the same in every process, unlike that of strings.
         if reading.time is not None and not step.first_sight(
-            _FINGERPRINT.pack(hash((reading.time, *values.values(), *map(len, values))))
+            _FINGERPRINT.pack(hash((reading.time, *values.values(), *map(_NUMBERS.get, values))))
         ):
             self.drop("duplicate")
             return False
-        if notes.last_time is None or not 0 < notes.last_time - time <= _OLDEST_SECONDS:
+        if notes.last_time is None or not 0 < notes.last_time - time <= OLDEST_SECONDS:
             notes.last_time = time
             notes.last_values.update(values)
         if "humidity" in values:
@@ -124,15 +142,18 @@ class Timeline:
         if "pm25" not in values:
             step.add(values, minute)
             return False
-        self._watch(reading, time, now)
-        if self._epa_correction and "humidity" in notes.last_values:
-            values = values | {"pm25": epa_corrected(values["pm25"], notes.last_values["humidity"])}
+        moving = self._watch(reading, time, now)
+        if moving and step.faulty:
+            step.recover(minute)
+        if self._epa_correction and "humidity" in (known := notes.last_values | values):
+            values = values | {"pm25": epa_corrected(values["pm25"], known["humidity"])}
         if "pm25" not in step.counts:
             self._join(step, values["pm25"])
         step.add(values, minute)
         if notes.held is None or notes.held.counted <= time // 60:
             expiry = int((time + HOLD_SECONDS) // 60)
-            notes.held = Held(values["pm25"], int(time // 60), expiry) if reading.on_change else None
+            holds = reading.on_change and moving
+            notes.held = Held(values["pm25"], int(time // 60), expiry) if holds else None
         return True
 
     def hold(self, now: float) -> None:
@@ -147,8 +168,10 @@ class Timeline:
         if end == held.expiry:
             self.notes.held = None
 
-    def release(self, now: float) -> None:
-        """End a held value: its source has no value any more."""
+    def release(self, now: float, device: tuple[str, str]) -> None:
+        """A device has no value any more. If the PM2.5 came from it, that is held no longer."""
+        if self.notes.device not in (None, device):
+            return
         if held := self.notes.held:
             held.expiry = min(held.expiry, int(now // 60))
         self.notes.monitor.offline = True
@@ -187,8 +210,7 @@ class Timeline:
         for index in sorted(index for index, step in self.steps.items() if "pm25" in step.counts)[-2:]:
             step, shift = self.steps[index], 60 * (index - self.notes.open)
             own = {minute + shift: entry for minute, entry in step.calm_minutes().items()}
-            # Of a sensor that has just recovered, only the newest minute can be trusted.
-            minutes = dict(sorted(own.items())[-1:] if shift == 0 else []) if step.faulty else minutes | own
+            minutes = {} if step.faulty else minutes | own
         return minutes
 
     def take_revised(self) -> list[Step]:
@@ -211,22 +233,31 @@ class Timeline:
         elif step.detail is None:
             step.detail = Detail()  # an imported step
         self._changed[index] = step
-        if index != self.notes.open and (self._revised_from is None or index < self._revised_from):
-            self._revised_from = index
+        if index != self.notes.open:
+            self.revisions += 1
+            if self._revised_from is None or index < self._revised_from:
+                self._revised_from = index
         return step
 
-    def _watch(self, reading: Reading, time: float, now: float) -> None:
-        """Show PM2.5 to the monitor, and mark the steps of a stuck stretch."""
-        monitor = self.notes.monitor
-        if self.notes.held is not None:
+    def _watch(self, reading: Reading, time: float, now: float) -> bool:
+        """Show PM2.5 to the monitor. False, with the steps of the stretch marked, where it is stuck."""
+        notes, monitor = self.notes, self.notes.monitor
+        if notes.held is not None:
             self.hold(time)
+        notes.device = reading.network, reading.station
         monitor.on_change, monitor.complaint = reading.on_change, reading.fault
         monitor.hear(reading.values["pm25"], time, now)
+        if monitor.pm25.count == 1:
+            notes.before_run = notes.last_good if monitor.pm25.value >= LOWEST_CEILING else None
         if stuck := monitor.stuck():
-            self.drop("pinned" if stuck[0] == "sensor_fault" else "frozen")
+            pinned = stuck[0] == "sensor_fault"
+            self.drop("pinned" if pinned else "frozen")
+            if pinned:
+                notes.last_good = notes.before_run
             for index, step in self.steps.items():
                 if not step.faulty and step_of(monitor.pm25.first) <= index <= step_of(time):
                     self._step(index).faulty = True
+        return stuck is None
 
     def _join(self, step: Step, first: float) -> None:
         """Let the readings on the two sides of the hour vouch for each other: neither is alone."""

@@ -209,7 +209,7 @@ class _Daemon:
         while self._unticked and time.monotonic() - started < span:
             served = self._unticked.popleft()
             try:
-                if self._roster.stations.get(served.id) is served:
+                if self._roster.stations.get(served.id) is served and started >= served.batch_ends:
                     self._roster.tick(served, now)
             except Exception as error:
                 self._survive(error, f"station {served.id}")

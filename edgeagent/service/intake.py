@@ -3,8 +3,9 @@
 import logging
 from collections import Counter
 
-from edgeagent.readings import STEP_SECONDS, Reading
+from edgeagent.readings import Reading
 from edgeagent.sensors.decoder import Decoder
+from edgeagent.series.timeline import OLDEST_SECONDS, own_time
 from edgeagent.service.config import Config
 from edgeagent.service.devices import device_name
 from edgeagent.service.inbox import Message
@@ -14,8 +15,10 @@ from edgeagent.service.served import Served
 from edgeagent.service.subscriptions import Subscriptions
 from edgeagent.store.writer import Writer
 
-_RECENT_SECONDS = 7 * STEP_SECONDS
 _REMINDER_SECONDS = 3600.0
+_STORED_SECONDS = 300.0
+"""A reading this old was stored by its device, which may send newer ones straight after."""
+_BATCH_GAP_SECONDS, _LONGEST_BATCH_SECONDS = 1.0, 4.0
 _MAX_TOPICS = 10_000
 
 # The other causes are ordinary on a broker that a whole home shares.
@@ -70,6 +73,8 @@ class Intake:
                     self.refuse(found, topic, now, elapsed)
                     continue
                 served = found
+            if self._live and now - (own_time(reading, now) or now) > _STORED_SECONDS:
+                _await_batch(served, elapsed)
             self._deliver(served, reading, retained, now)
             if topic not in self._topics and len(self._topics) < _MAX_TOPICS:
                 self._topics[topic] = served.id
@@ -78,7 +83,7 @@ class Intake:
         for network, name in decoded.offline:
             station, settled = self._roster.devices.place(network, name, mapped=not network)
             if settled and (served := self._roster.stations.get(station)):
-                served.station.offline(now)
+                served.station.offline(now, (network, name))
                 self._touch(served, now)
 
     def refuse(self, cause: str, topic: str, now: float, elapsed: float, reason: str | None = None) -> None:
@@ -135,6 +140,13 @@ class Intake:
         return served
 
     def _timely(self, reading: Reading, now: float) -> bool:
-        if reading.time is None or not self._live:
+        if not self._live:
             return reading.time is not None
-        return reading.zoned and -300 <= now - reading.time <= _RECENT_SECONDS
+        return (time := own_time(reading, now)) is not None and now - time <= OLDEST_SECONDS
+
+
+def _await_batch(served: Served, elapsed: float) -> None:
+    """Hold the station's next forecast back briefly, or it would stand on a batch's oldest reading."""
+    if elapsed - served.batch_began > 2 * _LONGEST_BATCH_SECONDS:
+        served.batch_began = elapsed
+    served.batch_ends = min(elapsed + _BATCH_GAP_SECONDS, served.batch_began + _LONGEST_BATCH_SECONDS)

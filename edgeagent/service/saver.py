@@ -8,6 +8,7 @@ import math
 import time
 
 from edgeagent.readings import STEP_SECONDS
+from edgeagent.series.timeline import OLDEST_SECONDS
 from edgeagent.service.config import Config
 from edgeagent.service.logs import Trouble
 from edgeagent.service.served import Served
@@ -21,7 +22,6 @@ _SOON_SECONDS = 1.0
 _RETRY_SECONDS = 5.0
 _CHECKPOINT_SECONDS = 5.0
 _CHECKPOINTS_PER_SAVE = 4
-_LATE_SECONDS = 7 * STEP_SECONDS
 
 _log = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ class Saver:
             return
         if self._replay:
             mark = int(measured // SAVE_SECONDS)  # its minutes pass by the messages' own times
-        elif now - _LATE_SECONDS < measured < now - now % STEP_SECONDS:
+        elif now - OLDEST_SECONDS < measured < now - now % STEP_SECONDS:
             mark = int(measured // STEP_SECONDS)  # a late reading has changed a closed step
         else:
             return
@@ -65,7 +65,12 @@ class Saver:
     def note_steps(self, served: Served, closed: int) -> None:
         """A station has closed steps, which its checkpoint does not hold."""
         served.steps_since_checkpoint += closed
-        if served.steps_since_checkpoint >= CHECKPOINT_STEPS:
+        station = served.station
+        # History alone cannot make a model again that was frozen amid late readings, as `export` must.
+        unrepeatable = (
+            station.revisions != served.checkpoint_revisions and station.freezes != served.checkpoint_freezes
+        )
+        if unrepeatable or served.steps_since_checkpoint >= CHECKPOINT_STEPS:
             self._checkpoints[served.id] = served
             self.within(_CHECKPOINT_SECONDS)
 
@@ -115,6 +120,10 @@ class Saver:
         del self._checkpoints[served.id]
         self._changed[served.id] = served
         served.steps_since_checkpoint, served.checkpointed = 0, elapsed
+        served.checkpoint_revisions, served.checkpoint_freezes = (
+            served.station.revisions,
+            served.station.freezes,
+        )
         self._store.put_checkpoint(served.id, served.station.checkpoint())
         self._store.keep_latest(served.id, self._history_steps)
 

@@ -1,5 +1,6 @@
 """A station, with what the daemon must remember about serving it."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -20,12 +21,18 @@ class Served:
     refused: Counter[str] = field(default_factory=Counter)
     """Messages on its topics that gave no reading, by cause."""
 
+    batch_began: float = -math.inf
+    batch_ends: float = -math.inf
+    """Until then more of a batch of stored readings may come, so a forecast would be premature."""
+
     published_health: Health | None = None
     health_published: float = 0.0
 
     save_mark: int | None = None
     steps_since_checkpoint: int = 0
     checkpointed: float = 0.0
+    checkpoint_revisions: int = 0
+    checkpoint_freezes: int = 0
 
     model_freezes: int | None = None
     """`station.freezes` when its model file was last made."""

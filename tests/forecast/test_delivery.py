@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from edgeagent.readings import QUANTITIES
 from tests.feeds import HOUR, START, air, sane
 from tests.forecast.stations import Driven
 
@@ -42,6 +43,24 @@ def test_late_batches():
     assert driven.tick(START + 13 * HOUR).last.current == 108.5
 
 
+def test_a_feed_that_is_always_late_learns_as_a_punctual_one_does():
+    rows, late = air(100), Driven("live")
+    for time, values in rows:
+        late.send(time + 1.5 * HOUR, values, time=time)
+    punctual = Driven().feed(rows).finish()
+    assert (late.last.status, late.last.skill) == ("ok", punctual.last.skill)
+    assert late.last.weights == punctual.last.weights
+
+
+def test_looking_at_a_replay_changes_no_forecast():
+    rows = air(40)
+    rows[10:14] = [rows[13], rows[12], rows[11], rows[10]]
+    watched = Driven()
+    for row in rows:
+        watched.feed([row]).station.summary()
+    assert watched.messages() == Driven().feed(rows).messages()
+
+
 def test_a_reading_counts_until_it_is_seven_hours_old():
     driven = Driven("live").send(NOW, {"pm25": 12})
     driven.send(NOW, {"pm25": 20}, time=NOW - 7 * HOUR + 1).send(NOW, {"pm25": 30}, time=NOW - 7 * HOUR - 1)
@@ -56,6 +75,11 @@ def test_duplicates_count_once_even_across_a_restart(zoned):
         driven.send(now, {"pm25": 40}, time=NOW, zoned=zoned).restart(now)
     assert driven.mean(START + 10 * HOUR) == 25
     assert driven.station.health().dropped == {"duplicate": 1}
+
+
+def test_equal_values_of_different_quantities_are_no_duplicates():
+    driven = Driven("live").feed((NOW, {quantity: 5}) for quantity in QUANTITIES)
+    assert driven.steps[START + 10 * HOUR].counts == dict.fromkeys(QUANTITIES, 1)
 
 
 def test_retained_value_counted_as_new():
@@ -89,9 +113,18 @@ def test_silence_that_means_unchanged():
 
 def test_going_offline_ends_a_held_value():
     driven = Driven("live").send(START, {"pm25": 3}, on_change=True)
-    driven.station.offline(START + 1.5 * HOUR)
+    driven.station.offline(START + 1.5 * HOUR, ("", "porch"))
     driven.tick(START + 5 * HOUR)
     assert [step.counts["pm25"] for step in driven.steps.values()] == [60, 30]
+
+
+def test_only_the_pm25_device_going_offline_makes_a_station_stale():
+    driven = Driven("live").send(START, {"pm25": 3}, on_change=True).restart(START)
+    driven.station.offline(START + 60, ("", "thermometer"))
+    assert driven.tick(START + 2 * HOUR).last.current == 3
+    driven.station.offline(START + 2 * HOUR, ("", "porch"))
+    assert driven.tick(START + 2 * HOUR + 1).last.status == "stale"
+    assert "offline" in driven.station.health().reason
 
 
 def test_a_silent_sensor_goes_stale_and_its_forecast_runs_out():
@@ -123,6 +156,17 @@ def test_forecaster_breaks_on_gaps_and_dst():
         driven.send(now, {"pm25": 8}, time=START + 2.5 * HOUR, zoned=False)
     assert list(driven.steps) == [START + hour * HOUR for hour in (10, 11, 13)]
     assert sane(driven.last.message())
+
+
+@pytest.mark.parametrize("minute", [5, 55])
+def test_a_history_that_ends_in_the_running_hour_does_not_close_it(minute):
+    driven = Driven().feed(air(30)).finish()
+    driven.clock, now = "live", START + 29 * HOUR + 60 * minute
+    assert driven.restart(now).station.forecast.origin == START + 28 * HOUR
+
+
+def test_a_clock_that_was_never_set():
+    assert Driven("live").send(60, {"pm25": 12}).last.origin == -HOUR
 
 
 @pytest.mark.parametrize("jump", [-YEAR, -5 * HOUR, -43 * 60, 5 * HOUR, 10 * YEAR])

@@ -28,6 +28,33 @@ def test_pinned_at_full_scale(clock, every):
     ]
 
 
+@pytest.mark.parametrize("clock", ["live", "replay"])
+@pytest.mark.parametrize("ceiling", [500, 1000])
+def test_the_forecast_that_stands_is_from_before_a_sensor_was_pinned(clock, ceiling):
+    last = Driven(clock).feed(air(24) + steady(24, 6, HOUR, pm25=ceiling)).last
+    assert last.status == "sensor_fault"
+    assert last.points[:, 1].max() < 100
+
+
+def test_an_hour_starts_afresh_when_its_sensor_recovers():
+    driven = Driven("live").feed((START + second, {"pm25": 999.9}) for second in range(5))
+    assert driven.send(START + 6, {"pm25": 12}).last.current == 12
+    closed = driven.send(START + 1800, {"pm25": 14}).tick(START + HOUR).last
+    assert (closed.provisional, closed.current) == (False, 13)
+
+
+def test_the_forecast_follows_a_change_from_one_fault_to_another():
+    driven = Driven("live").feed(air(2, every=60)).tick(START + 40 * HOUR)
+    assert driven.last.status == "stale"
+    assert driven.feed(steady(40, 1, 60, pm25=999.9)).last.status == "sensor_fault"
+    assert driven.tick(START + 80 * HOUR).last.status == "stale"
+
+
+def test_a_frozen_value_is_not_held():
+    driven = Driven("live").feed(steady(0, 12, 600, pm25=6), on_change=True).tick(START + 20 * HOUR)
+    assert max(driven.steps) == START + 11 * HOUR
+
+
 def test_pinned_near_zero():
     rng = random.Random(0)
     low = [(time, {"pm25": rng.uniform(0.4, 0.9)}) for time, _ in steady(168, 168, HOUR)]
@@ -95,6 +122,12 @@ def test_fog_read_as_pollution():
     assert (raw.last.current, raw.station.frozen().columns) == (45, ("pm25", "humidity"))
     assert "fog" in raw.station.health().reason
     assert corrected.finish().last.current == pytest.approx(29.7, abs=0.1)
+
+
+def test_a_late_reading_is_corrected_with_its_own_humidity():
+    driven = Driven("live", Settings(epa_correction=True)).send(START + HOUR, {"pm25": 10, "humidity": 60})
+    driven.send(START + HOUR, {"pm25": 45, "humidity": 98}, time=START)
+    assert driven.mean(START) == pytest.approx(29.7, abs=0.1)
 
 
 def test_a_fault_that_the_message_shows_is_the_reason():

@@ -124,7 +124,7 @@ def test_a_session_keeps_what_was_not_acknowledged(broker, link_to):
 
 
 def test_a_connection_that_hangs_is_given_up_and_made_anew(broker, link_to):
-    link = link_to(broker.url, keepalive_seconds=1)
+    link = link_to(broker.url, keepalive_seconds=3)
     link.wait_until_ready()
     broker.process.send_signal(signal.SIGSTOP)
     link.publish("t/kept", b"1")

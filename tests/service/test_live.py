@@ -16,6 +16,7 @@ from edgeagent.readings import Reading, format_time
 from edgeagent.store.importing import import_readings
 from edgeagent.store.writer import Writer
 from tests import feeds
+from tests.cli.commands import edgeagent
 from tests.feeds import HOUR, START, WallClock
 from tests.mosquitto import PATIENCE, Client, Daemon, Mosquitto, wait_for
 
@@ -85,6 +86,32 @@ def test_from_the_first_reading_to_a_clean_stop_and_a_kill(tmp_path, broker):
         wait_for(lambda: rig.client.payloads(STATUS) == [b"online", b"offline"] * 2)
         assert rig.counts() == {START: 3}
     assert len({topic for topic, _, _ in rig.client.messages if topic.endswith("/status")}) == 2
+
+
+def test_a_late_batch_is_forecast_from_its_newest_reading(tmp_path, broker):
+    rows = [(START + 600 - 900 * (9 - n), {"pm25": 10 + n}) for n in range(10)]
+    with Rig(tmp_path, broker) as rig:
+        rig.daemon.process.send_signal(signal.SIGSTOP)
+        rig.client.publish_all(feeds.plain(rows[:1]))
+        rig.client.publish_all([("sensors/other/air", "?")] * 3000 + feeds.plain(rows[1:]))
+        rig.daemon.process.send_signal(signal.SIGCONT)
+        assert rig.client.wait_json(FORECASTS)["current"] == 19
+
+
+def test_a_model_frozen_amid_late_readings_is_the_one_that_export_writes(tmp_path, broker):
+    rows = feeds.air(6, every=900, start=START - 6 * HOUR)
+    with Rig(tmp_path, broker) as rig:
+        rig.client.publish_all(feeds.plain(rows[:1]))
+        rig.client.wait_json(FORECASTS)
+        rig.client.publish_all([*feeds.plain(rows[1:]), ("sensors/last/air", {"pm25": 1})])
+        rig.client.wait_json("edgeagent/last/forecast")
+        for hour in range(2):
+            rig.report(START + hour * HOUR + 1200, 10 + hour)
+            rig.close(START + hour * HOUR)
+        rig.daemon.stop()
+    out = tmp_path / "porch.onnx"
+    edgeagent("export", "--station", "porch", "--state-dir", rig.daemon.state, "--out", out)
+    assert out.read_bytes() == (rig.daemon.state / "models/porch.onnx").read_bytes()
 
 
 def test_a_flood_is_averaged_and_neither_published_nor_written_one_by_one(tmp_path, broker):
