@@ -75,7 +75,7 @@ _RANKS = {
 _RANKED = [(re.compile(rf"\b(?:{words})\b"), rank) for words, rank in _RANKS.items()]
 _KNOWN = re.compile(rf"\b(?:{'|'.join([_MODEL, _ROOM, *_RANKS, _NEUTRAL])})\b")
 _PLACE = re.compile(rf"\b(?:{_ROOM}|outdoor|outside|indoor|inside)\b")
-_COPY = re.compile(r"(?:^| )(?:ch ?)?[1-9]$")  # Home Assistant's `_2`, or a channel
+_COPY = re.compile(r"(?:^| )(?:ch ?)?[1-9]$|^ch ?[1-9] ")  # Home Assistant's `_2`, or a channel
 _GROUP = re.compile(
     rf"(?>(?:{_MODEL}|air|quality|airquality|aq|pm|dust|particulates?|mass|atm|gas|gases|weather|climate|env"
     r"|environment|data|sensors?|readings?|measurements?|measures|values?|samples|records|messages|history"
@@ -172,7 +172,7 @@ def _qualified(quantity: str, before: str, phrase: str, after: str) -> Name | No
     unit = _KNOWN.sub("", after).strip()
     copy = ""
     if conversion(quantity, unit) is None and (found := _COPY.search(unit)):
-        unit, copy = unit[: found.start()].strip(), found[0].strip()
+        unit, copy = (unit[: found.start()] + unit[found.end() :]).strip(), found[0].strip()
     if conversion(quantity, unit) is None or (unit and _QUANTITY.match(unit) and quantity != "humidity"):
         return None
     if (previous := _QUANTITY.match(before)) and previous.end(str(previous.lastgroup)) == len(before):

@@ -47,7 +47,7 @@ _UNITS = {
     "co": _gas(28.01),
     "co2": {"ppm parts-per-million": SAME, "ppb": Conversion(0.001), "%": Conversion(10_000)},
     "temperature": {
-        "°C cel celsius degC degrees-C degrees-celsius": SAME,
+        "°C cel celsius degC degree-C degrees-C degrees-celsius": SAME,
         "°F fahrenheit degF degrees-F degrees-fahrenheit": Conversion(5 / 9, -160 / 9),
         "K kelvin": Conversion(1, -273.15),
     },

@@ -8,6 +8,7 @@ from edgeagent.sensors.files.headers import Meaning, key
 from edgeagent.sensors.files.notes import Notes, listed
 from edgeagent.sensors.files.stations import node_of
 from edgeagent.sensors.files.tables import Rows, Table
+from edgeagent.sensors.units import SAME, conversion
 
 _DIGIT = re.compile(r"\d")
 
@@ -69,7 +70,11 @@ def _best(table: Table, rivals: list[Source], node: str) -> list[Source]:
         return rivals
     rank = min(source.meaning.rank for source in rivals)
     best = [source for source in rivals if source.meaning.rank == rank]
-    return [source for source in best if not source.meaning.channel] or best
+    best = [source for source in best if not source.meaning.channel] or best
+    by_unit = {conversion(s.meaning.quantity, s.meaning.unit): s for s in best if s.meaning.unit}
+    if len(by_unit) == len(best) and SAME in by_unit and len({s.meaning.device for s in best}) == 1:
+        return [by_unit[SAME]]  # one measurement in several units
+    return best
 
 
 def _are_copies(table: Table, sources: list[Source]) -> bool:

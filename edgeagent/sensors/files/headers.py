@@ -15,21 +15,21 @@ from edgeagent.sensors.units import conversion
 
 _PLACES = (
     *("station", "stationname", "sitename", "site", "locationname", "location", "devicename"),
-    *("sensorname", "room", "place", "city"),
+    *("sensorname", "airqualitystation", "room", "place", "city"),
 )
 _DEVICES = (
-    *("stationid", "stationcode", "siteid", "sitecode", "locationid", "sensorindex", "sensorid"),
-    *("sensorsid", "deviceid", "device", "node", "sensor", "serialno", "serial", "serialnumber"),
-    *("macaddress", "mac", "entityid", "topic", "host", "tags"),
+    *("stationid", "stationcode", "siteid", "sitecode", "sitenum", "samplingpoint", "locationid"),
+    *("sensorindex", "sensorid", "sensorsid", "deviceid", "device", "node", "sensor", "serialno", "serial"),
+    *("serialnumber", "macaddress", "mac", "entityid", "topic", "host", "tags"),
 )
 _LABELS = (
-    *("field", "parameter", "parametername", "quantity", "pollutant", "variable", "metric", "valuetype"),
-    *("entityid", "statisticid", "entity", "measurement", "type", "name", "sensor", "topic"),
+    *("field", "parameter", "parametername", "quantity", "pollutant", "airpollutant", "variable", "metric"),
+    *("valuetype", "entityid", "statisticid", "entity", "measurement", "type", "name", "sensor", "topic"),
 )
 _VALUES = ("rawconc", "value", "state", "samplemeasurement", "concentration", "reading", "mean")
 _UNITS = ("unit", "units", "concunit", "unitofmeasurement", "unitsofmeasure", "uom")
 _VERDICTS = ("qcname", "qc", "qcflag", "quality", "validity", "valid", "isvalid", "flag", "status")
-_SERIES_NAMES = ("measurement", "name")
+_TAGS = ("measurement", "name", "statecode", "countycode", "poc")  # the last three are the US EPA's
 _INFLUX_OWN = ("", "result", "table", "start", "stop", "time", "value", "field")
 _TIME_PARTS = ("year", "month", "day", "hour", "minute", "second")
 _TIME = re.compile(
@@ -40,6 +40,9 @@ _NOT_TIME = re.compile(r"uptime|runtime|^timezone|^validated")
 
 # Names that only files use: openair's and the UCI sets' wind, and Sensor.Community's particle sizes.
 _ALIASES = {"ws": "wind_speed", "wd": "wind_direction", "p0": "pm1", "p1": "pm10", "p2": "pm25"}
+# India's CPCB writes `AT (degree C)`. These are too short to trust without their unit.
+_ALIASES_WITH_UNIT = _ALIASES | {"at": "temperature", "bp": "pressure"}
+_UK_AIR = re.compile(r"</?sub>| particulate matter \(hourly measured\)", re.IGNORECASE)
 _AIRROHR = re.compile(r"^(?:sds|sds011|pms|hpm|sps30|npm|sen5x)(?=p[012]$)")
 _PLANTOWER = re.compile(r"pm25(atm|cf1)[ab]?")
 _CHANNEL = re.compile(r"[ _]([ab])$", re.IGNORECASE)
@@ -107,6 +110,10 @@ def meaning_of(label: str) -> Meaning | None:
     alias = _ALIASES.get(_AIRROHR.sub("", key(label)))
     if alias:
         return Meaning(alias)
+    alias = _ALIASES_WITH_UNIT.get(key(label.partition("(")[0]))
+    if alias and (unit := _unit_in_brackets(label, alias)):
+        return Meaning(alias, unit)
+    label = _UK_AIR.sub("", label)
     # AirNow adds the monitor's role after a dash, and databases say how each row was aggregated.
     spellings = (label, re.split(" [-–] ", label)[0], _AGGREGATE.sub("", label))
     for penalty, spelling in enumerate(dict.fromkeys(spellings)):
@@ -168,7 +175,7 @@ def _names_time(name: str, at: int, measures: Mapping[int, Meaning]) -> bool:
 def _tags(keys: list[str], devices: list[int]) -> list[int]:
     """In InfluxDB's long form every column of the user's own is a tag."""
     is_influx = "field" in keys and "value" in keys
-    others = (at for at, k in enumerate(keys) if (k not in _INFLUX_OWN if is_influx else k in _SERIES_NAMES))
+    others = (at for at, k in enumerate(keys) if (k not in _INFLUX_OWN if is_influx else k in _TAGS))
     return list(dict.fromkeys([*devices, *others]))
 
 

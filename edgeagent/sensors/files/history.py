@@ -147,7 +147,8 @@ def _readings(name: str, series: list[Series], notes: Notes) -> list[Reading]:
             f"but not its value, the first at {format_time(int(clashes[0] // _SLOTS))}. If the file mixes "
             "sensors, give --column station=HEADER; if its clock was put back, give --timezone"
         )
-    return [Reading(name, time, values) for time, values in zip(times, rows, strict=True)]
+    held = {time for each in by_quantity["pm25"] for time in each.held.tolist()}
+    return [Reading(name, time, row, on_change=time in held) for time, row in zip(times, rows, strict=True)]
 
 
 def _file_notes(files: dict[Path, Notes]) -> list[str]:

@@ -1,6 +1,7 @@
 """A table's series: for each sensor in it, the best column of each quantity, read and timed."""
 
 import math
+import re
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain
@@ -8,7 +9,7 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeagent.readings import QUANTITIES
+from edgeagent.readings import QUANTITIES, STEP_SECONDS
 from edgeagent.sensors.channels import Channels
 from edgeagent.sensors.files.choice import Source, choose, is_pair
 from edgeagent.sensors.files.headers import key
@@ -25,6 +26,8 @@ from edgeagent.sensors.units import SAME, conversion
 _REJECTED = {"invalid", "missing", "suspect", "rejected", "error", "fault"}
 _DENIALS = {"false", "no", "n", "f", "0"}
 _CAUSES = {"not_a_number": "not a number", "sentinel": "a code for no value", "out_of_range": "out of range"}
+# Monitoring networks add how it was measured: `ug/m3 LC`, `ugm-3 (Ref.eq)`.
+_METHOD = re.compile(r" (LC|\([^()]*\))$")
 
 _Values = NDArray[np.float64]
 
@@ -54,9 +57,25 @@ class TableReader:
                 if known.any():
                     used[source.meaning.quantity] += labels
                     moments = times.of(source.rows, source.column)
-                    yield Series(sensor, source.meaning.quantity, moments[known], values[known])
+                    held = self._held(source, moments, known)
+                    yield Series(sensor, source.meaning.quantity, moments[known], values[known], held)
         if origins := [f"{quantity} from {listed(labels)}" for quantity, labels in used.items() if labels]:
             self._notes.remark("; ".join(origins))
+
+    def _held(self, source: Source, moments: _Values, known: NDArray[np.bool_]) -> _Values:
+        """The times of the PM2.5 values that stand until the next: Home Assistant records only changes.
+
+        Its older rows are hourly means, on the hour, and between those a gap is real.
+        """
+        if source.meaning.quantity != "pm25" or "lastchanged" not in map(key, self._layout.header):
+            return moments[:0]
+        order = np.argsort(moments, kind="stable")
+        moments, known = moments[order], known[order]
+        stays_available = np.append(known[1:], True)
+        held: _Values = moments[known & stays_available & (moments % STEP_SECONDS > 0)]
+        if len(held):
+            self._notes.remark("the rows are changes, so a PM2.5 value is held until the next, for a while")
+        return held
 
     def _valid(self, rows: Rows) -> Rows:
         """The rows that the file's own quality check does not reject."""
@@ -126,7 +145,7 @@ class TableReader:
         values = np.empty(len(source.rows))
         for stated, rows in table.groups([] if unit_column is None else [unit_column], source.rows).items():
             cells = table.cells(source.column, rows)
-            unit = "".join(stated) or usual
+            unit = _METHOD.sub("", "".join(stated)) or usual
             read = read_values(cells, quantity, unit, self._marks[source.column])
             values[np.searchsorted(source.rows, rows)] = read.values
             if read.evident_unit:

@@ -47,6 +47,8 @@ class Series(NamedTuple):
     quantity: str
     times: NDArray[np.float64]
     values: NDArray[np.float64]
+    held: NDArray[np.float64]
+    """The times of those values that stand until the next one."""
 
 
 def clean_name(cell: str) -> str:

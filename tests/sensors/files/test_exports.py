@@ -184,3 +184,32 @@ def test_an_unknown_unit_is_asked_for(read):
     with pytest.raises(UsageError, match="unknown unit 'AQI', which --unit pm25=UNIT"):
         read(text)
     assert read(text, units={"pm25": "ug/m3"}).pm25 == [50]
+
+
+def test_home_assistants_changes_are_held_but_not_into_an_outage_nor_from_an_hourly_mean(read):
+    states = {"08:00": 2, "10:10": 3, "14:10": 4, "15:30": "unavailable", "19:10": 5}
+    rows = [f"sensor.hall_pm2_5,{state},2025-03-14T{time}:00Z\n" for time, state in states.items()]
+    result = read("entity_id,state,last_changed\n" + "".join(reversed(rows)))
+    assert [reading.on_change for reading in result.readings] == [False, True, False, True]
+    assert not any(reading.on_change for reading in read(result.csv).readings)
+
+
+def test_epa_sites_and_monitors_stay_apart(read):
+    header = "Site Num,POC,Parameter Name,Date Local,Time Local,Date GMT,Time GMT,Sample Measurement"
+    rest = "PM2.5 - Local Conditions,2025-03-14,04:00,2025-03-14,10:00,7,Micrograms/cubic meter (LC)"
+    result = read(f"{header},Units of Measure\n0010,1,{rest}\n0010,3,{rest}\n0011,1,{rest}\n")
+    assert result.rows == [f"{T},{station},7" for station in ("0010-1", "0010-3", "0011-1")]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "others"),
+    [
+        ("PM<sub>2.5</sub> particulate matter (Hourly measured),status,unit", "7,R,ugm-3 (Ref.eq)", {}),
+        ("AirQualityStation,AirPollutant,Concentration,UnitOfMeasurement", "a,PM2.5,7,µg/m3", {}),
+        ("PM2.5 (ug/m3),AT (degree C),WS (m/s),BP", "7,12,3,700", {"temperature": 12, "wind_speed": 3}),
+        ("PM2_5(ug/m3),Temperature(F),Temperature(C)", "7,68,20.2", {"temperature": 20.2}),
+        ("PM2.5 CH1(ug/m3),PM2.5 24h CH1(ug/m3)", "7,9", {}),
+    ],
+)
+def test_headers_of_networks_and_consoles(read, header, cells, others):
+    assert read(f"time,{header}\n{T},{cells}\n").values == [{"pm25": 7} | others]
