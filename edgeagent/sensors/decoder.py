@@ -13,13 +13,12 @@ from edgeagent.sensors.fields import FREE_FORM, read_object
 from edgeagent.sensors.firmwares import PROFILES, influx, plain, senml
 from edgeagent.sensors.mapping import Mapping, mapped_reader
 from edgeagent.sensors.memory import Memory, Recent
-from edgeagent.sensors.payload import Body, UnreadableError, parse_body
+from edgeagent.sensors.payload import MAX_DEPTH, Body, UnreadableError, parse_body
 from edgeagent.sensors.profile import CAUSES, Decoded, Profile, Reader, Source, network_name, refused
 
 __all__ = ["CAUSES", "DEFAULT_TOPICS", "MAX_DEPTH", "MAX_PAYLOAD_BYTES", "Decoded", "Decoder"]
 
 MAX_PAYLOAD_BYTES = 256 * 1024
-MAX_DEPTH = 32
 MAX_TOPIC_LENGTH = 512
 
 DEFAULT_TOPICS = tuple(topic for profile in (plain.PROFILE, *PROFILES) for topic in profile.filters)

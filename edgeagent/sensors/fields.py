@@ -1,14 +1,26 @@
 """From the keys and values of a JSON object to the values of a reading."""
 
 from collections.abc import Iterable, Mapping
+from itertools import chain
 from typing import Any, NamedTuple
 
 from edgeagent.readings import Reading
 from edgeagent.sensors.names import MAX_NAME_LENGTH, Name, names_group, parse_name
-from edgeagent.sensors.payload import NO_STAMP, Object, Stamp, as_name, as_number, as_objects, as_stamp
+from edgeagent.sensors.payload import (
+    NO_STAMP,
+    Object,
+    Stamp,
+    UnreadableError,
+    as_name,
+    as_number,
+    as_objects,
+    as_stamp,
+)
 from edgeagent.sensors.units import SAME, Conversion, conversion, measure
 
 MAX_CACHED_KEYS = 1024
+MAX_KEYS = 1000
+"""In one object. Reading a new key by its name is the slowest part of decoding."""
 
 _PASCALS = Conversion(0.01)
 _TIME_KEYS = (
@@ -76,6 +88,8 @@ def find(body: Object, keys: Keys, batch: list[Object] | None = None) -> Found:
 
     Objects listed in a group are added to `batch`, for they are readings with times of their own.
     """
+    if len(body) > MAX_KEYS:
+        raise UnreadableError("too_large", f"An object in the payload has more than {MAX_KEYS} keys.")
     found = []
     for key, value in body.items():
         known = keys[key]
@@ -85,13 +99,15 @@ def find(body: Object, keys: Keys, batch: list[Object] | None = None) -> Found:
                 if names_group(key):
                     found += find(value, keys, batch)
             elif "value" in value and (known := known.in_unit(value.get("unit"))):
-                # Qingping marks a sensor that is broken or warming up with a status other than 0.
+                # Qingping marks a sensor that is switched off or pulled out with a status other than 0.
                 failed = type(value.get("status")) is int and value["status"]
                 found.append((known, None if failed else value["value"]))
         elif known is not None:
             found.append((known, value))
         elif kind is list and names_group(key):
-            for item in as_objects(value):
+            # SenseCAP's decoders give a list of records for each frame of the uplink.
+            frames = [value, *(frame for frame in value if type(frame) is list)]
+            for item in chain.from_iterable(map(as_objects, frames)):
                 if not _is_record(item):
                     if batch is not None:
                         batch.append(item)

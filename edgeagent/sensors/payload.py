@@ -18,6 +18,8 @@ Stamp = tuple[float | None, bool]
 """Unix seconds, and whether the source gave a zone."""
 NO_STAMP: Stamp = (None, True)
 
+MAX_DEPTH = 32
+
 _YEAR_1980, _YEAR_9999 = 315_532_800, 253_370_764_800
 
 _decode_json = msgspec.json.Decoder().decode
@@ -31,7 +33,7 @@ class UnreadableError(Exception):
     """The bytes are no message. The arguments are a cause and a reason, as in `Decoded`."""
 
 
-def parse_body(payload: bytes, max_depth: int) -> Body:
+def parse_body(payload: bytes, max_depth: int = MAX_DEPTH) -> Body:
     """Parse a payload whole, or raise `UnreadableError`: a cut-off message is never salvaged."""
     payload = payload.removeprefix(BOM_UTF8).strip(b" \t\r\n\0")
     if not payload:
@@ -76,8 +78,8 @@ def as_object(value: Any) -> Object:
 
 
 def as_objects(value: Any) -> list[Object]:
-    """The objects in a JSON array."""
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+    """The objects in a JSON array, but for empty ones."""
+    return [item for item in value if item and isinstance(item, dict)] if isinstance(value, list) else []
 
 
 def as_name(value: Any) -> str | None:

@@ -1,8 +1,9 @@
 """Each firmware beyond the corpus: other drivers, units, options and topics."""
 
 import pytest
+from paho.mqtt.client import topic_matches_sub
 
-from edgeagent.sensors.decoder import Decoder
+from edgeagent.sensors.decoder import DEFAULT_TOPICS, Decoder
 from edgeagent.sensors.memory import PATIENCE
 from tests.sensors.messages import read, send
 
@@ -121,6 +122,13 @@ def test_topics_and_envelopes(topic, payload, station):
         ("msh/US/2/json/a/b", mesh(pm25=9, pm25_e=7), PM),
         ("msh/US/2/json/a/b", mesh(temperature=0, relative_humidity=0, wind_speed=0), {"temperature": 0}),
         ("v3/a/devices/b/up", uplink({"messages": [{"type": "PM2.5", "measurementValue": 7}]}), PM),
+        ("v3/a/devices/b/up", uplink({"messages": [[{"type": "PM2.5", "measurementValue": 7}]]}), PM),
+        (
+            "v3/a/devices/b/up",
+            uplink({"pm25_std": 9, "pm10_env": 1, "pm25_env": 7, "pm100_env": 8}),
+            PM | {"pm1": 1, "pm10": 8},
+        ),
+        ("application/3/device/b/event/up", {"deviceName": "b", "objectJSON": '{"pm25": 7}'}, PM),
         (
             "v3/a/devices/b/up",
             uplink({"temperature_1": 5, "pressure": 99000}),
@@ -276,3 +284,25 @@ def test_each_ecowitt_sensor_is_its_own_station_even_while_the_first_is_silent()
         "yard-co2": {"pm25": 3},
     }
     assert read("ecowitt2mqtt/yard", {"pm25_ch2": 7}, decoder) == [("yard-ch2", PM)]
+
+
+def test_ecowitt2mqtt_in_its_mode_for_home_assistant():
+    decoder, gateway = Decoder(), "0A" * 16
+
+    def state(key, value):
+        return read(f"homeassistant/sensor/{gateway}/{key}/state", value, decoder)
+
+    assert state("pm25_ch1", "7") == [(gateway, PM)]
+    assert state("pm25_ch2", "7") == [(f"{gateway}-ch2", PM)]
+    assert state("temp", "50") == [(gateway, {"temperature": 10})]
+    assert state("tempin", "68") == state("pm25_avg_24h_ch1", "7") == state("pm25_ch1", "unknown") == []
+    config = {"state_topic": f"homeassistant/sensor/{gateway}/temp/state", "unit_of_measurement": "°C"}
+    send(decoder, f"homeassistant/sensor/{gateway}/temp/config", config)
+    assert state("temp", "12") == [(gateway, {"temperature": 12})]
+
+
+@pytest.mark.parametrize("root", ["msh", "msh/US", "msh/US/CA", "msh/US/CA/Bay"])
+def test_meshtastic_roots_are_subscribed_once(root):
+    topic = f"{root}/2/json/LongFast/!0badcafe"
+    assert sum(topic_matches_sub(each, topic) for each in DEFAULT_TOPICS) == 1
+    assert read(topic, mesh(pm25=7))

@@ -26,6 +26,12 @@ def test_payload_size():
     assert send(Decoder(), "sensors/a/air", padded % ("x" * (room + 1))).cause == "too_large"
 
 
+def test_keys_in_an_object():
+    message = {"pm25": 7} | {f"key{n}": n for n in range(1, fields.MAX_KEYS)}
+    assert read("sensors/a/air", message)
+    assert send(Decoder(), "sensors/a/air", message | {"more": 1}).cause == "too_large"
+
+
 def test_topic_length():
     assert send(Decoder(), "x" * MAX_TOPIC_LENGTH + "/pm25", "7").cause == "too_large"
 

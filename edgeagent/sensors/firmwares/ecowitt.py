@@ -1,8 +1,13 @@
-"""Ecowitt gateways, directly or through ecowitt2mqtt: one message for all of a gateway's sensors."""
+"""Ecowitt gateways, directly or through ecowitt2mqtt: one message for all of a gateway's sensors.
 
+In its mode for Home Assistant, ecowitt2mqtt gives each key a topic instead, with the unit in its metadata.
+"""
+
+from collections.abc import Iterable
 from urllib.parse import parse_qsl
 
 from edgeagent.sensors.fields import Field, Keys, field, find, reading
+from edgeagent.sensors.firmwares.home_assistant import from_best_topic
 from edgeagent.sensors.memory import Memory
 from edgeagent.sensors.payload import Body, as_number, as_object, as_stamp
 from edgeagent.sensors.profile import Decoded, Profile, Source
@@ -43,6 +48,28 @@ _IMPERIAL = _tables("°F", "inHg", "mph")
 _METRIC = _tables("°C", "hPa", "km/h")
 
 
+def _first_sensor(source: Source, heard: Iterable[str], memory: Memory) -> str:
+    """The sensor that bears the gateway's name, and keeps it while it is silent. Others stand elsewhere."""
+    gateway = (PROFILE.name, source.network, source.station)
+    first: str = min([*heard, memory.devices.get(gateway, "co2")])
+    memory.devices.put(gateway, first)
+    return first
+
+
+def _read_key(source: Source, body: Body, memory: Memory) -> Decoded:
+    weather, sensors = _IMPERIAL
+    known, station = weather[source.key], source.station
+    for sensor, keys in sensors.items():
+        if keys[source.key]:
+            known = keys[source.key]
+            if sensor != _first_sensor(source, [sensor], memory):
+                station = f"{station}-{sensor}"
+    known = known and known.in_unit(memory.metadata.get((source.topic, "unit_of_measurement")))
+    if known is None:
+        return Decoded()
+    return from_best_topic(reading([(known, body)], station, source.network)[0], known, "", memory)
+
+
 def _read(source: Source, body: Body, memory: Memory) -> Decoded:
     message = dict(parse_qsl(body)) if isinstance(body, str) else as_object(body)
     # ecowitt2mqtt does not say which system it converted to, but the barometer shows it.
@@ -51,11 +78,7 @@ def _read(source: Source, body: Body, memory: Memory) -> Decoded:
     )
     stamp = as_stamp(message.get("dateutc"), utc=True)
     present = {sensor: found for sensor, keys in sensors.items() if (found := find(message, keys))}
-    # The first sensor bears the gateway's name, and keeps it while it is silent. Others stand elsewhere.
-    gateway = (PROFILE.name, source.network, source.station)
-    first = min([*present, memory.devices.get(gateway, "co2")])
-    memory.devices.put(gateway, first)
-    own = find(message, weather) + present.pop(first, [])
+    own = find(message, weather) + present.pop(_first_sensor(source, present, memory), [])
     readings = []
     for sensor, found in present.items():
         readings += reading(found, f"{source.station or 'ecowitt'}-{sensor}", source.network, stamp)
@@ -64,8 +87,11 @@ def _read(source: Source, body: Body, memory: Memory) -> Decoded:
 
 PROFILE = Profile(
     "ecowitt",
-    ("ecowitt2mqtt/#", "ecowitt/#"),
-    {r"ecowitt(?:2mqtt)?(?:/(?P<station>[^/]+))?": _read},
+    ("ecowitt2mqtt/#", "ecowitt/#", "homeassistant/sensor/+/+/state"),
+    {
+        r"[^/]+/sensor/(?P<station>[0-9A-F]{32})/(?P<key>[^/]+)/state": _read_key,
+        r"ecowitt(?:2mqtt)?(?:/(?P<station>[^/]+))?": _read,
+    },
     marks=(
         "baromabs",
         "baromabsin",

@@ -3,8 +3,9 @@
 from typing import Any
 
 from edgeagent.sensors.fields import Keys, field, read_object
+from edgeagent.sensors.firmwares.tables import ADAFRUIT, ADAFRUIT_MARKS
 from edgeagent.sensors.memory import Memory
-from edgeagent.sensors.payload import Body, Stamp, as_name, as_object, as_stamp
+from edgeagent.sensors.payload import Body, Stamp, as_name, as_object, as_stamp, parse_body
 from edgeagent.sensors.profile import Decoded, Profile, Source, network_name, refused
 
 # Milesight's decoders give ozone in ppm. A gauge's rain is as often a running total as an amount.
@@ -25,7 +26,10 @@ def _read_chirpstack(source: Source, body: Body, memory: Memory) -> Decoded:
     message = as_object(body)
     device = as_object(message.get("deviceInfo", message))  # version 3 has no `deviceInfo`
     stamp = as_stamp(message.get("time") or message.get("publishedAt"))
-    return _uplink(source, device.get("deviceName"), message.get("object"), stamp)
+    fields = message.get("object")
+    if isinstance(text := message.get("objectJSON"), str) and text:  # version 3, by default
+        fields = parse_body(text.encode())
+    return _uplink(source, device.get("deviceName"), fields, stamp)
 
 
 def _uplink(source: Source, name: Any, fields: Any, stamp: Stamp) -> Decoded:
@@ -33,7 +37,8 @@ def _uplink(source: Source, name: Any, fields: Any, stamp: Stamp) -> Decoded:
         return refused(
             "unknown", "The uplink is not decoded. Give the device a payload decoder on its server."
         )
-    return Decoded(read_object(fields, _KEYS, as_name(name) or source.station, source.network, stamp))
+    keys = _KEYS if fields.keys().isdisjoint(ADAFRUIT_MARKS) else ADAFRUIT
+    return Decoded(read_object(fields, keys, as_name(name) or source.station, source.network, stamp))
 
 
 THE_THINGS_STACK = Profile(

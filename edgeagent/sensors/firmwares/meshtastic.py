@@ -51,6 +51,6 @@ def _read(source: Source, body: Body, memory: Memory) -> Decoded:
 
 PROFILE = Profile(
     "meshtastic",
-    ("msh/+/2/json/#", "msh/+/+/2/json/#"),
+    tuple(f"msh/{'+/' * levels}2/json/#" for levels in range(4)),  # as in msh/US/CA/Bay
     {r"msh/(?:.*/)?2/(?:e|c|map|stat)/.*": None, r".+/2/json/[^/]+/[^/]+": _read},
 )

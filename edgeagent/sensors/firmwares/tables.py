@@ -16,14 +16,16 @@ _AIRGRADIENT = Keys(
 )
 _QINGPING = Keys({"pressure": field("pressure", "kPa")}, free_form=True)
 # Adafruit's driver writes sizes in tenths of a micrometre, so its `pm10` is PM1.
-_ADAFRUIT = Keys(
+ADAFRUIT = Keys(
     {
         f"pm{size}{variant}": field(quantity, rank=rank)
         for size, quantity in (("10", "pm1"), ("25", "pm25"), ("100", "pm10"))
-        for variant, rank in (("", 0), (" env", 0), ("_env", 0), (" standard", 1), ("_standard", 1))
+        for rank, variants in enumerate((("", " env", "_env"), (" standard", "_standard", "_std")))
+        for variant in variants
     },
     free_form=True,
 )
+ADAFRUIT_MARKS = tuple(key for key in ADAFRUIT if key.startswith("pm100"))
 
 PROFILES = (
     Profile(
@@ -66,7 +68,7 @@ PROFILES = (
     Profile(
         "adafruit",
         (),
-        {r"adafruit/(?P<station>[^/]+)": json_reader(_ADAFRUIT)},
-        marks=tuple(key for key in _ADAFRUIT if key.startswith("pm100")),
+        {r"adafruit/(?P<station>[^/]+)": json_reader(ADAFRUIT)},
+        marks=ADAFRUIT_MARKS,
     ),
 )
