@@ -43,6 +43,8 @@ def read_open_step(minutes: Minutes, cadence: float | None) -> OpenStep:
     so_far = sum(minutes[minute][0] for minute in own) / sum(minutes[minute][1] for minute in own)
     spacing = (newest - min(minutes)) / (len(minutes) - 1) if len(minutes) > 1 else (cadence or 60) / 60
     to_come = (59 - newest) // max(spacing, 1)
+    if len(own) == 1:  # the spacing may be an imported history's, so more can come while the hour runs
+        to_come = max(to_come, (60 - newest) / 60)
     return OpenStep(so_far, len(own) / (len(own) + to_come), level, ten_minutes)
 
 

@@ -89,8 +89,9 @@ class Station:
         self._timeline.resume()
         if self._restored_at is None:
             closed = None if memory is None else self._timeline.steps.get(memory.ring.last)
-            again = closed is not None and "pm25" in closed.counts
-            self.forecast = self._bulletin.closed(closed, None, self._now) if closed and again else None
+            if closed is not None and "pm25" in closed.counts:
+                issued = max(self._now, (closed.index + 1) * STEP_SECONDS)
+                self.forecast = self._bulletin.closed(closed, None, issued)
         else:
             now = self._restored_at
             if step_of(now) > notes.open:
@@ -100,6 +101,7 @@ class Station:
             running = self._timeline.steps.get(notes.open)
             self._fresh = running is not None and "pm25" in running.counts
             self.tick(now)
+            self._revised_at = None  # that only repeated what was known, so the next reading need not wait
         return () if self.forecast is None else (self.forecast,)
 
     def add(self, reading: Reading, now: float, *, retained: bool = False) -> Sequence[Forecast]:

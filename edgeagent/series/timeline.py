@@ -183,7 +183,10 @@ class Timeline:
         assert index is not None
         self.hold((index + 1) * STEP_SECONDS)
         notes.open = towards if notes.held is None else index + 1
-        return self.steps.get(index)
+        step = self.steps.get(index)
+        if self._live and step is not None and "pm25" in step.counts:
+            self._forget_absent()
+        return step
 
     def settle(self) -> None:
         """Let go of the steps that accept no more readings."""
@@ -224,6 +227,13 @@ class Timeline:
         """The steps that need saving."""
         changed, self._changed = self._changed, {}
         return [changed[index] for index in sorted(changed) if index not in self.protected]
+
+    def _forget_absent(self) -> None:
+        """A quantity that no unsettled step has, such as an imported one, is no longer a latest value."""
+        present = {quantity for step in self.steps.values() for quantity in step.counts}
+        if self._epa_correction:
+            present.add("humidity")  # an old one corrects better than none
+        self.notes.last_values = {name: v for name, v in self.notes.last_values.items() if name in present}
 
     def _step(self, index: int) -> Step:
         """The step to change."""

@@ -66,7 +66,7 @@ def parse_address(text: str) -> tuple[str, int]:
     """`HOST:PORT` as a pair. Without a host it means loopback."""
     host, _, port = text.rpartition(":")
     if not port.isdecimal() or int(port) > 65535 or "/" in host:
-        raise ValueError("expected HOST:PORT, such as 127.0.0.1:8080")
+        raise ValueError("expected HOST:PORT, such as 127.0.0.1:8321")
     return host.strip("[]") or "127.0.0.1", int(port)
 
 

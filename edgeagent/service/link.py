@@ -294,7 +294,7 @@ class Link:
     ) -> None:
         self._answered = reason.getName() != "Unsupported protocol version"
         if reason.is_failure:
-            self._failure = login.explain_refusal(self.broker, reason, self._username)
+            self._failure = login.explain_refusal(self.broker, reason, self._username, self._password)
             return
         self.resumed = flags.session_present
         self._window = min(_IN_FLIGHT, getattr(properties, "ReceiveMaximum", _IN_FLIGHT))

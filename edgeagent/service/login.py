@@ -53,11 +53,16 @@ def tls_context(config: Config) -> ssl.SSLContext:
     return context
 
 
-def explain_refusal(broker: Broker, reason: ReasonCode, username: str | None) -> str:
+def explain_refusal(broker: Broker, reason: ReasonCode, username: str | None, password: str | None) -> str:
     """Why the broker answered a connection with no."""
     if reason.getName() not in ("Not authorized", "Bad user name or password"):
         return f"the broker at {broker} refused the connection: {reason}"
-    fix = f"check the password of user {username!r}" if username else "set username and password_file"
+    if password:
+        fix = f"check the password of user {username!r}"
+    elif username:
+        fix = f"user {username!r} has no password set. Give one with --password-file or EDGEAGENT_PASSWORD"
+    else:
+        fix = "set username and password_file"
     return f"the broker at {broker} refused the login ({reason}): {fix}"
 
 

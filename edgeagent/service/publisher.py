@@ -67,8 +67,8 @@ class Publisher:
         return self._link.unsent + len(self.staged) >= _WINDOW
 
     def introduce(self, served: Served, *, published: bool) -> None:
-        """Take note of a restored station. `published` says that it ran under this id before."""
-        if published and self._earlier != self._prefixes:
+        """Take note of a restored station. `published` says that the broker has had its latest forecast."""
+        if self._earlier != self._prefixes:
             for topic in set(retained_topics(*self._earlier, served.id)).difference(
                 retained_topics(*self._prefixes, served.id)
             ):

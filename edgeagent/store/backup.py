@@ -20,6 +20,10 @@ def publish_file(draft: Path, path: Path) -> None:
     """Give a finished file its name, so that a power cut leaves either the old file or the new."""
     with draft.open("rb") as file:
         os.fsync(file.fileno())
+    if os.geteuid() == 0:  # under sudo, the file must stay usable for the service that owns the folder
+        with contextlib.suppress(OSError):
+            owner = path.parent.stat()
+            os.chown(draft, owner.st_uid, owner.st_gid, follow_symlinks=False)
     draft.replace(path)
     folder = os.open(path.parent, os.O_RDONLY)
     try:

@@ -45,5 +45,6 @@ def import_readings(
             station.resume()
         store.put_state(id, station.state())
         store.put_checkpoint(id, station.checkpoint() or None)
+        store.put_report(id, None)  # it tells of the station before the import
         store.commit()
     return Imported(station, len(added), len(completed), len(steps) - len(added) - len(completed))

@@ -110,7 +110,7 @@ class Reader:
         return blob if isinstance(blob, bytes) else None
 
     def report(self, station: str) -> Report | None:
-        """None for a station that the daemon has not served, or now ignores."""
+        """None for a station that the daemon has not served since its import, or now ignores."""
         return decode(self._value("SELECT report FROM stations WHERE station = ?", station), Report)
 
     def count_steps(self, station: str, at_most: int = -1) -> int:

@@ -91,6 +91,11 @@ def test_retained_value_counted_as_new():
     assert driven.station.health().dropped == {"retained": 3, "duplicate": 2}
 
 
+def test_a_quantity_that_is_sent_no_more_is_no_latest_value():
+    driven = Driven("live").feed(air(2) + [(START + hour * HOUR, {"pm25": hour}) for hour in range(2, 12)])
+    assert driven.tick(START + 50 * HOUR).station.summary().last_values == {"pm25": 11}
+
+
 def test_flood():
     driven = Driven("live")
     for number in range(4 * HOUR):
@@ -163,6 +168,7 @@ def test_a_history_that_ends_in_the_running_hour_does_not_close_it(minute):
     driven = Driven().feed(air(30)).finish()
     driven.clock, now = "live", START + 29 * HOUR + 60 * minute
     assert driven.restart(now).station.forecast.origin == START + 28 * HOUR
+    assert driven.send(now + 5, {"pm25": 77}).last.issued == now + 5
 
 
 def test_a_clock_that_was_never_set():

@@ -38,3 +38,8 @@ def test_revisions_are_never_learned_from():
     replayed = Driven().feed(rows).forecasts
     assert len(live) == 149
     assert [f.message() for f in live] == [f.message() for f in replayed]
+
+
+def test_the_running_hour_keeps_an_interval_after_an_hourly_history():
+    low, median, high = Driven("live").feed(air(30)).send(START + 30.6 * HOUR, {"pm25": 42}).last.points[0]
+    assert low < median < high

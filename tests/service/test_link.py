@@ -66,6 +66,8 @@ def test_a_password_lets_in_and_a_wrong_one_is_named(tmp_path, link_to):
         with pytest.raises(EdgeagentError, match="check the password of user 'me'") as raised:
             link_to(broker.url, username="me", password="wr0ng").wait_until_ready()
         assert "wr0ng" not in str(raised.value)
+        with pytest.raises(EdgeagentError, match="no password set"):
+            link_to(broker.url, username="me").wait_until_ready()
         with pytest.raises(EdgeagentError, match="set username"):
             link_to(broker.url).wait_until_ready()
 

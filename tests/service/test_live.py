@@ -92,8 +92,8 @@ def test_a_late_batch_is_forecast_from_its_newest_reading(tmp_path, broker):
     rows = [(START + 600 - 900 * (9 - n), {"pm25": 10 + n}) for n in range(10)]
     with Rig(tmp_path, broker) as rig:
         rig.daemon.process.send_signal(signal.SIGSTOP)
-        rig.client.publish_all(feeds.plain(rows[:1]))
-        rig.client.publish_all([("sensors/other/air", "?")] * 3000 + feeds.plain(rows[1:]))
+        for message in feeds.plain(rows):  # with enough between them for the loop to turn
+            rig.client.publish_all([message] + [("sensors/other/air", "?")] * 500)
         rig.daemon.process.send_signal(signal.SIGCONT)
         assert rig.client.wait_json(FORECASTS)["current"] == 19
 

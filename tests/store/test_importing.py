@@ -1,0 +1,36 @@
+import os
+
+import pytest
+
+from edgeagent.forecast.settings import Settings
+from edgeagent.readings import Reading
+from edgeagent.series.health import Health
+from edgeagent.store.importing import import_readings
+from edgeagent.store.reader import Report
+from edgeagent.store.writer import Writer
+from tests.feeds import air
+from tests.forecast.stations import runtime
+
+
+def add_history(store):
+    import_readings(store, "porch", [Reading("porch", *row) for row in air(3)], Settings(), runtime())
+
+
+def test_an_import_outdates_the_daemons_report(tmp_path):
+    with Writer(tmp_path) as store:
+        store.put_station("porch", Settings())
+        store.put_report("porch", Report(saved_at=0, health=Health("ok", None, {})))
+        store.commit()
+        add_history(store)
+        assert store.report("porch") is None
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give files away")
+def test_an_import_under_sudo_leaves_the_files_to_the_folders_owner(tmp_path):
+    os.chown(tmp_path, 4321, 4321)
+    with Writer(tmp_path) as store:
+        add_history(store)
+    assert {path.name: path.stat().st_uid for path in tmp_path.iterdir()} == {
+        "state.db": 4321,
+        "backup.db": 4321,
+    }
