@@ -93,7 +93,7 @@ def test_a_late_batch_is_forecast_from_its_newest_reading(tmp_path, broker):
     with Rig(tmp_path, broker) as rig:
         rig.daemon.process.send_signal(signal.SIGSTOP)
         for message in feeds.plain(rows):  # with enough between them for the loop to turn
-            rig.client.publish_all([message] + [("sensors/other/air", "?")] * 500)
+            rig.client.publish_all([message] + [("sensors/other/air", "?")] * 1500)
         rig.daemon.process.send_signal(signal.SIGCONT)
         assert rig.client.wait_json(FORECASTS)["current"] == 19
 
@@ -105,6 +105,8 @@ def test_a_model_frozen_amid_late_readings_is_the_one_that_export_writes(tmp_pat
         rig.client.wait_json(FORECASTS)
         rig.client.publish_all([*feeds.plain(rows[1:]), ("sensors/last/air", {"pm25": 1})])
         rig.client.wait_json("edgeagent/last/forecast")
+        rig.wall.set(START + 900)
+        rig.client.wait_json(FORECASTS, lambda m: m["issued"] == format_time(START + 900))
         for hour in range(2):
             rig.report(START + hour * HOUR + 1200, 10 + hour)
             rig.close(START + hour * HOUR)
@@ -114,7 +116,7 @@ def test_a_model_frozen_amid_late_readings_is_the_one_that_export_writes(tmp_pat
     assert out.read_bytes() == (rig.daemon.state / "models/porch.onnx").read_bytes()
 
 
-def test_a_flood_is_averaged_and_neither_published_nor_written_one_by_one(tmp_path, broker):
+def test_sd_card_wear_a_flood_is_neither_published_nor_written_one_by_one(tmp_path, broker):
     with Rig(tmp_path, broker) as rig:
         rig.report(START + 600, 11)
         rig.client.publish_all((TOPIC, {"pm25": 10 + n % 3}) for n in range(6000))
@@ -123,6 +125,8 @@ def test_a_flood_is_averaged_and_neither_published_nor_written_one_by_one(tmp_pa
         assert rig.close(START)["current"] == 11
         assert len(rig.client.payloads(FORECASTS)) <= 3
         assert (rig.daemon.state / "state.db-wal").stat().st_size < 200_000
+        rig.daemon.kill()
+        assert rig.counts() == {START: 6001}
 
 
 def test_a_retained_value_teaches_nothing_however_often_it_is_replayed(tmp_path, broker):
@@ -157,7 +161,7 @@ def test_bad_messages_are_counted_and_logged_once(tmp_path, broker):
 
 
 @pytest.mark.parametrize("persistence", ["true", "false"])
-def test_the_broker_comes_late_and_is_then_away_for_hours(tmp_path, persistence):
+def test_not_deaf_after_reconnect_to_a_broker_that_comes_late_and_is_away_for_hours(tmp_path, persistence):
     with Mosquitto(tmp_path, f"persistence {persistence}", f"persistence_location {tmp_path}/") as broker:
         wall = WallClock(tmp_path, START + 600)
         daemon = Daemon(tmp_path, broker, launcher=wall.launcher)
@@ -203,7 +207,7 @@ def test_the_clock_steps_and_is_corrected(tmp_path, broker, jump):
     assert len(means) <= 4
 
 
-def test_a_boot_with_the_clock_behind_rewrites_nothing(tmp_path, broker):
+def test_a_pi_that_boots_with_the_wrong_time_rewrites_nothing(tmp_path, broker):
     with Rig(tmp_path, broker) as rig:
         rig.report(START + 3500, 10)
         rig.close(START)
