@@ -108,6 +108,8 @@ class Forecaster:
             memory = self.memory
             if memory is None or step.index > (last := memory.ring.last):
                 self.close(step)
+            elif step.faulty and step.index == memory.ring.first:
+                self.memory = self._job = None  # its whole past is padded with that step's value
             elif step.index > last - SETTLING_STEPS:
                 ring = memory.ring.put(step.index, row_of(step))
                 if not ring.same_at(memory.ring, step.index):
@@ -149,7 +151,7 @@ class Forecaster:
         if memory is None or index <= memory.ring.last:
             return
         while memory.next_lesson <= index:
-            if not memory.ring.known.any():  # nothing is left to learn
+            if not (memory.ring.known.any() or memory.scorecard.issued):  # nothing is left to learn
                 memory.next_lesson += (index - memory.next_lesson) // _LESSON_STEPS * _LESSON_STEPS
             memory.ring = memory.ring.until(memory.next_lesson)
             self.learn(memory)

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from edgeagent.forecast.settings import Settings
-from tests.feeds import HOUR, START, air
+from tests.feeds import HOUR, START, air, sane
 from tests.forecast.stations import Driven
 
 
@@ -34,6 +34,17 @@ def test_the_forecast_that_stands_is_from_before_a_sensor_was_pinned(clock, ceil
     last = Driven(clock).feed(air(24) + steady(24, 6, HOUR, pm25=ceiling)).last
     assert last.status == "sensor_fault"
     assert last.points[:, 1].max() < 100
+
+
+def test_a_sensor_that_is_pinned_from_the_start_leaves_no_trace():
+    good = air(30, start=START + 5 * HOUR)
+    pinned = Driven().feed(steady(0, 5, HOUR, pm25=999.9) + good)
+    assert pinned.last.message() == Driven().feed(good).last.message()
+
+
+def test_a_sensor_that_is_pinned_between_two_long_silences():
+    driven = Driven().feed(air(2) + steady(2000, 5, HOUR, pm25=1000) + air(3, start=START + 4000 * HOUR))
+    assert sane(driven.last.message())
 
 
 def test_an_hour_starts_afresh_when_its_sensor_recovers():
