@@ -36,9 +36,9 @@ test-arm: $(VENV)/.with-test
 check-home-assistant: $(VENV)/.with-test
 	PYTHON=$(BIN)/python scripts/check-home-assistant
 
-$(BIN)/python:
+$(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.with-%: pyproject.toml | $(BIN)/python
+$(VENV)/.with-%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable ".[$*]"
 	touch $@
