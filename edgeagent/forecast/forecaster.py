@@ -113,7 +113,8 @@ class Forecaster:
             elif step.index > last - SETTLING_STEPS:
                 ring = memory.ring.put(step.index, row_of(step))
                 if not ring.same_at(memory.ring, step.index):
-                    memory.ring = ring.until(last)
+                    before, memory.ring = memory.ring, ring.until(last)
+                    memory.steps += int(memory.ring.known.sum() - before.known.sum())
                     memory.unfinished = {o: seen for o, seen in memory.unfinished.items() if o < step.index}
 
     def close(self, step: Step) -> Outlook | None:
@@ -128,17 +129,14 @@ class Forecaster:
             memory = self.memory = self.newborn(index, row)
         else:
             return None
-        freeze = pm25 is not None and (
-            index >= memory.next_freeze
-            or (memory.ring.columns != memory.frozen.columns and not memory.failing)
-        )
+        memory.steps += pm25 is not None
+        freeze = _freeze_is_due(memory)
         if freeze or index >= memory.next_lesson:
             self.learn(memory)
-        if pm25 is None:
-            return None
-        memory.steps += 1
         if freeze:
             self.freeze(memory)
+        if pm25 is None:
+            return None
         outlook = self.outlook(memory.ring, memory.frozen)
         memory.scorecard.issued[index] = outlook.rows
         memory.risk.waiting[index] = outlook.evidence
@@ -237,6 +235,14 @@ class Forecaster:
         frozen = Frozen("blend", ring.columns, members, weights, ring.last)
         name = self._settings.model.name
         return frozen if name == "blend" else frozen.only(name)
+
+
+def _freeze_is_due(memory: Memory) -> bool:
+    """A freeze waits for a step with PM2.5, unless PM2.5 only ever comes after its step has closed."""
+    ring = memory.ring
+    if not ring.known[-1]:
+        return ring.last >= memory.next_freeze + SETTLING_STEPS and bool(ring.known[-SETTLING_STEPS:].any())
+    return ring.last >= memory.next_freeze or (ring.columns != memory.frozen.columns and not memory.failing)
 
 
 def member_names(settings: ModelSettings) -> tuple[str, ...]:

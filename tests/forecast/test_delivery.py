@@ -52,6 +52,17 @@ def test_a_feed_that_is_always_late_learns_as_a_punctual_one_does():
     assert late.last.weights == punctual.last.weights
 
 
+def test_late_pm25_beside_a_punctual_weather_device_is_still_learned():
+    driven = Driven("live")
+    for time, values in air(150):
+        driven.send(time + 1.5 * HOUR, {"pm25": values["pm25"]}, time=time)
+        driven.send(time + 1.6 * HOUR, {"temperature": values["temperature"]})
+    frozen = driven.station.frozen()
+    assert driven.last.status == "ok"
+    assert frozen.origin > START // HOUR + 110
+    assert frozen.weights.direct.any()
+
+
 def test_looking_at_a_replay_changes_no_forecast():
     rows = air(40)
     rows[10:14] = [rows[13], rows[12], rows[11], rows[10]]
