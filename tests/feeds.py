@@ -9,10 +9,9 @@ import struct
 import time
 
 from edgeagent.forecast.runtime import Runtime
+from edgeagent.forecast.settings import Settings
 from edgeagent.forecast.station import Station
 from edgeagent.forecast.workshop import InlineWorkshop
-
-from edgeagent.forecast.settings import Settings
 from edgeagent.readings import Reading, format_time
 from edgeagent.store.reader import Reader
 
