@@ -1,5 +1,6 @@
 """What a station says: the forecast of a closed step, a provisional one, or a fault."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -71,7 +72,7 @@ class Bulletin:
 
         before = forecaster.outlook(ring, memory.frozen).rows[:3] if ring.known[-1] else None
         points = provisional.revise(step, before, forecast_from)
-        past = np.append(_measured(ring, 23), step.current)
+        past = partial(_day_until, ring, None, step.current)
         return self._write(memory, origin, now, step.current, points, past, provisional=True)
 
     def fault(self, now: float, origin: int | None = None) -> Forecast:
@@ -94,7 +95,7 @@ class Bulletin:
             current=None,
             points=_rounded(points),
             risk=Risk(self._settings.threshold, None, None),
-            assess=partial(self._assess, np.full(24, np.nan, np.float32), points, origin),
+            assess=partial(self._assess, partial(np.full, 24, np.nan, np.float32), points, origin),
             skill=Skill(None, None, 0) if memory is None else memory.scorecard.skill,
             weights={} if memory is None else self._weights(memory.frozen),
         )
@@ -135,8 +136,8 @@ class Bulletin:
         memory = self.memory()
         ring = memory.ring.until(origin)
         outlook = outlook or self._forecaster.outlook(ring, memory.frozen)
-        past = _measured(ring, 24)
-        past[-1] = current = ring.values.item(0, -1)  # a slow sensor's last value stands for the hour
+        current = ring.values.item(0, -1)  # a slow sensor's last value stands for the hour
+        past = partial(_day_until, ring, -1, current)
         return self._write(memory, origin, now, current, outlook.rows[:3], past, outlook=outlook)
 
     def _write(
@@ -146,7 +147,7 @@ class Bulletin:
         now: float,
         current: float,
         points: Floats,
-        past: Floats,
+        past: Callable[[], Floats],
         *,
         outlook: Outlook | None = None,
         provisional: bool = False,
@@ -170,8 +171,8 @@ class Bulletin:
             members=None if outlook is None else outlook.rows[3:],
         )
 
-    def _assess(self, past: Floats, points: Floats, origin: int) -> Aqi:
-        return assess(self._settings.aqi_scale, past, _rounded(points)[:, 1], (origin + 1) * STEP_SECONDS)
+    def _assess(self, past: Callable[[], Floats], points: Floats, origin: int) -> Aqi:
+        return assess(self._settings.aqi_scale, past(), _rounded(points)[:, 1], (origin + 1) * STEP_SECONDS)
 
     def _weights(self, frozen: Frozen) -> dict[str, float]:
         if self._shares[0] is not frozen:
@@ -182,6 +183,11 @@ class Bulletin:
 
 def _measured(ring: Ring, steps: int) -> Floats:
     return np.where(ring.known[-steps:], ring.values[0, -steps:], np.nan)
+
+
+def _day_until(ring: Ring, end: int | None, current: float) -> Floats:
+    """The 23 hourly means before `end`, then `current`."""
+    return np.append(_measured(ring, 24)[:end][-23:], np.float32(current))
 
 
 def _rounded(points: Floats) -> np.typing.NDArray[np.float64]:

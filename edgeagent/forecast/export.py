@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from edgeagent import __version__
-from edgeagent.forecast.features import layout_of
+from edgeagent.forecast.features import layout_of, without_absent
 from edgeagent.forecast.predictor import Frozen, predict
 from edgeagent.forecast.runtime import open_session, require_agreement
 from edgeagent.forecast.settings import HORIZONS
@@ -56,5 +56,6 @@ def check_onnx(model: bytes, frozen: Frozen) -> None:
 
 def _forecast(frozen: Frozen, history: Tensor, origin: Tensor) -> list[Tensor]:
     """The median, the low and the high quantile."""
-    points, _ = predict(history.transpose(0, 2, 1), origin, layout_of(frozen.columns), frozen.weights)
+    window = without_absent(history.transpose(0, 2, 1))
+    points, _ = predict(window, origin, layout_of(frozen.columns), frozen.weights)
     return [points[:, row : row + 1].reshape(history.shape[0], HORIZONS) for row in (1, 0, 2)]

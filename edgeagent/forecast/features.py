@@ -138,8 +138,13 @@ def features(window: Tensor, origin: Tensor, layout: Layout) -> Features:
         rows_at(_CALENDAR, origin // _HOUR % _WEEK),
         _covariate_features(window[:, :, -_RECENT:], layout).reshape(batch, -1),
     ]
-    values = np.concatenate(parts, axis=1)
-    return Features(np.where(np.isnan(values), 0, values).clip(-4, 4), scale, offset)
+    return Features(np.concatenate(parts, axis=1).clip(-4, 4), scale, offset)
+
+
+def without_absent(window: Tensor) -> Tensor:
+    """Make each column that has a recent NaN a constant, the latest PM2.5, whose features are all zero."""
+    absent = np.isnan(np.add.reduce(window[:, :, -_RECENT:], axis=2, keepdims=True))
+    return np.where(absent, window[:, :1, -1:], window)
 
 
 def _pm25_parts(pm25: Tensor) -> tuple[list[Tensor], Tensor, Tensor]:

@@ -88,10 +88,7 @@ class RiskNetwork:
 
     def risk(self, rows: list[float]) -> tuple[float, float]:
         """The probability of exceeding within 6 and within 24 steps."""
-        early, late = (
-            sum([share * self.tables.item(span, row, 1) for row, share in _shares(position)])
-            for span, position in enumerate(rows)
-        )
+        early, late = self._exceeds(0, rows[0]), self._exceeds(1, rows[1])
         return early, early + (1 - early) * late
 
     def learn(self, ring: Ring, threshold: float) -> None:
@@ -103,21 +100,29 @@ class RiskNetwork:
         known = ring.known[ring.position(oldest) + 1 :]
         over = (known & (ring.values[0, ring.position(oldest) + 1 :] > threshold)).tolist()
         measured = known.tolist()
-        for origin, rows in self.waiting.items():
-            at = origin - oldest
-            for span, steps in enumerate(SPANS):
-                ends_now = first <= origin + steps <= ring.last
-                if not ends_now or sum(measured[at : at + steps]) < 0.3 * steps:
+        counts = self.counts.tolist()
+        for span, steps in enumerate(SPANS):
+            for origin in range(max(first - steps, oldest), ring.last - steps + 1):
+                rows, at = self.waiting.get(origin), origin - oldest
+                if rows is None or (span and True in over[at : at + SPANS[0]]):
                     continue
-                if span == 0 or not any(over[at : at + SPANS[0]]):
-                    for row, share in _shares(rows[span]):
-                        self.counts[span, row, int(any(over[at : at + steps]))] += share
+                if measured[at : at + steps].count(True) >= 0.3 * steps:
+                    row, share = _between_rows(rows[span])
+                    exceeded = True in over[at : at + steps]
+                    counts[span][row][exceeded] += 1 - share
+                    counts[span][row + 1][exceeded] += share
+        self.counts = np.array(counts)
         self.waiting = {
             origin: rows for origin, rows in self.waiting.items() if origin + HORIZONS > ring.last
         }
         self.tables = np.array([vwpl(counts, prior(), threshold=SAMPLE_THRESHOLD) for counts in self.counts])
 
+    def _exceeds(self, span: int, position: float) -> float:
+        row, share = _between_rows(position)
+        return (1 - share) * self.tables.item(span, row, 1) + share * self.tables.item(span, row + 1, 1)
 
-def _shares(position: float) -> tuple[tuple[int, float], tuple[int, float]]:
+
+def _between_rows(position: float) -> tuple[int, float]:
+    """The lower of two rows, and the upper one's share."""
     row = min(int(position), _ROWS - 2)
-    return (row, row + 1 - position), (row + 1, position - row)
+    return row, position - row

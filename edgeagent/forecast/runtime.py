@@ -35,6 +35,7 @@ _OUTPUTS: Mapping[str, Sequence[int | str]] = {
     "pm25": ("batch", "rows", HORIZONS),
     "seen": ("batch", "values"),
 }
+_OUTPUT_NAMES = list(_OUTPUTS)
 
 
 class FreezeError(Exception):
@@ -79,7 +80,7 @@ class Runtime:
         """The two results of `predict`, from the end of a ring."""
         window, origin, layout, weights = _arguments(ring, frozen)
         feed = dict(zip(_INPUTS, (window, origin, *layout, *weights), strict=True))
-        rows, seen = self._session.run(list(_OUTPUTS), feed)
+        rows, seen = self._session.run(_OUTPUT_NAMES, feed)
         return rows[0].copy(), seen[0].copy()  # the originals would keep blocks of onnxruntime's arena
 
     def check(self, ring: Ring, frozen: Frozen) -> None:

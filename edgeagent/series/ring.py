@@ -65,7 +65,8 @@ class Ring(NamedTuple):
         if pm25 is not None and index <= ring.first:
             padding = ring._column(row, self.values[:, -1]).repeat(len(ring.known), axis=1)
             ring = ring._replace(values=padding, first=index)
-        if new := sorted(row.keys() - ring.columns):
+        if unseen := row.keys() - ring.columns:
+            new = sorted(unseen)
             pasts = [
                 ring.values[0] if name in TAIL_COLUMNS else np.full_like(ring.values[0], row[name])
                 for name in new
@@ -91,7 +92,7 @@ class Ring(NamedTuple):
         )
 
     def _column(self, row: dict[str, float], before: NDArray[np.float32]) -> NDArray[np.float32]:
-        if "pm25" in row and TAIL_COLUMNS[0] not in row:
+        if TAIL_COLUMNS[0] in self.columns and "pm25" in row and TAIL_COLUMNS[0] not in row:
             row = row | dict.fromkeys(TAIL_COLUMNS, row["pm25"])
         return np.array([*map(row.get, self.columns, before.tolist())], np.float32)[:, None]
 
