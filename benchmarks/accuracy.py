@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import numpy as np
 from benchmarks import DATA
 from benchmarks.provisional import Revisions, score_revisions
 from benchmarks.risk import Briers, score_risk
-from benchmarks.suite import readings_of, scored, series, table
+from benchmarks.suite import both_cores, readings_of, scored, series, table
 from edgeagent.readings import Reading
 
 _RISK_SERIES = ("kampala", "london", "sarajevo", "shanghai")
@@ -24,7 +23,7 @@ def _score_file(score: Callable[[Sequence[Reading]], Sequence[float]], path: Pat
 def _by_series(
     fields: Sequence[str], score: Callable[[Sequence[Reading]], Sequence[float]], paths: Sequence[Path]
 ) -> str:
-    with ProcessPoolExecutor(2) as pool:
+    with both_cores() as pool:
         results = list(pool.map(partial(_score_file, score), paths))
     rows = [(path.stem, *result) for path, result in zip(paths, results, strict=True)]
     return table(

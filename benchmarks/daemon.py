@@ -15,7 +15,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from edgeagent.readings import format_time
+from edgeagent.forecast.runtime import Runtime
+from edgeagent.forecast.settings import Settings
+from edgeagent.forecast.workshop import InlineWorkshop
+from edgeagent.readings import Reading, format_time
+from edgeagent.store.importing import import_readings
 from edgeagent.store.writer import Writer
 from tests import feeds
 from tests.feeds import HOUR, START, WallClock
@@ -209,10 +213,17 @@ def messages() -> list[Row]:
 
 def writes() -> list[Row]:
     """Bytes sent to the disk by daemon and worker in a day of a sped-up live clock, a reading every 10 s."""
-    rows = []
+    return [*_writes("a new station", 0), *_writes("two years of history", 17_520)]
+
+
+def _writes(age: str, hours: int) -> Iterator[Row]:
     with _bench() as (folder, broker, client):
         wall = WallClock(folder, START)
-        with Daemon(folder, broker, launcher=wall.launcher) as daemon:
+        daemon = Daemon(folder, broker, launcher=wall.launcher)
+        with Writer(daemon.state) as store:
+            past = [Reading("porch", *row) for row in feeds.air(hours, start=START - hours * HOUR)]
+            import_readings(store, "porch", past, Settings(), Runtime(InlineWorkshop()))
+        with daemon:
             io = f"/proc/{daemon.process.pid}/io"  # an ended worker's writes are added to it
             for day, name in enumerate(("first", "second")):
                 before = _field(io, "write_bytes")
@@ -222,8 +233,7 @@ def writes() -> list[Row]:
                     time.sleep(0.003)
                 _settle(daemon)
                 written = (_field(io, "write_bytes") - before) / 1e6
-                rows.append(_at_most(f"bytes written on the {name} day", written, 10, " MB"))
-    return rows
+                yield _at_most(f"bytes written on the {name} day, {age}", written, 10, " MB")
 
 
 def _hours(client: Any, wall: Any, count: int, hours: int) -> float:

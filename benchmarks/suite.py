@@ -1,5 +1,6 @@
 """Backtests of the real series, on both cores, scored by the scorer that the peers were scored with."""
 
+import multiprocessing
 import subprocess
 import sys
 import tempfile
@@ -39,9 +40,14 @@ def backtest(readings: Sequence[Reading], settings: Settings = _DEFAULTS) -> Bac
     return collect(station.id, settings, replay(station, readings))
 
 
+def both_cores() -> ProcessPoolExecutor:
+    """Its workers start afresh, since forking a process that has threads can deadlock."""
+    return ProcessPoolExecutor(2, multiprocessing.get_context("spawn"))
+
+
 def scored(paths: Sequence[Path], method: Method = backtest, options: Sequence[str] = ()) -> str:
     """Run the method on each file, and return what the scorer prints."""
-    with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(2) as pool:
+    with tempfile.TemporaryDirectory() as folder, both_cores() as pool:
         list(pool.map(partial(_write, method, Path(folder)), paths))
         scorer = [sys.executable, str(SHARED / "tools" / "score.py"), folder, *options]
         return subprocess.check_output(scorer, text=True)

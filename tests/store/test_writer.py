@@ -66,6 +66,7 @@ def test_a_reader_leaves_nothing_behind(tmp_path):
 
 STRANGER = """
 import os, sys
+import urllib.parse  # pathlib wants it later, when this user may be unable to read the standard library
 from pathlib import Path
 from edgeagent.errors import EdgeagentError
 from edgeagent.store import reader, writer
