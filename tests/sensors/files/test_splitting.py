@@ -37,7 +37,7 @@ SAVED = {
     + ',"a,\nb"\n'
     + ROWS[1].strip()
     + ",",
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
 }
 
 
@@ -63,7 +63,7 @@ def test_another_encoding_is_asked_for(read, encoding):
         ("time,pm10\n2025-03-14,1\n", r"no PM2\.5.*'pm10'.*--column pm25="),
         (HEADER + ROWS[0].replace(".", ",") * 5 + ROWS[1], "5 rows had more cells.*line 2.*decimal commas"),
         (HEADER + ROWS[0].replace("Café", '"Café') + ROWS[1], "line 2 opens a quote"),
-        (gzip.compress(CLEAN.encode())[:-9], "gzip data is damaged"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "gzip data is damaged"),
         (b"PK\x03\x04\x14\x00\x06\x00\x08\x00\xb5\x55", "save it as CSV"),
         (CLEAN + "x" * (splitting.MAX_LINE_LENGTH + 1), "line 4 is longer"),
         ("a," * (splitting.MAX_COLUMNS + 1), "more than 1,000 columns"),
