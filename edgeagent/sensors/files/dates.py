@@ -32,6 +32,8 @@ _NUMBER = re.compile(r"(\d+)(?:[.,]\d+)?", re.ASCII)
 _NUMERIC_DATE = re.compile(r"(\d{1,2})([./-]) ?(\d{1,2})\2 ?(\d{4}|\d\d)\.?", re.ASCII)
 _YEAR_FIRST = re.compile(r"(\d{4})\D{1,2}(\d{1,2})\D{1,2}(\d{1,2})[.日]?", re.ASCII)
 _OFFSET = re.compile(r"(?:UTC|GMT|Z)?\s*(?:([+-])([01]?\d)(?::?([0-5]\d))?)?(?: UTC)?", re.IGNORECASE)
+_DOTTED_CLOCK = re.compile(r"(?<=\d[ T])(\d\d?)[.h](\d\d)(?:\.(\d\d))?(?![\d.])", re.ASCII)
+_PERIOD = re.compile(r"( \d\d?:\d\d) ?[-–] ?(\d\d?:\d\d)\s*$", re.ASCII)
 _ORDER_NAMES = {"dmy": "day/month/year", "mdy": "month/day/year", "ymd": "year/month/day"}
 
 
@@ -57,13 +59,15 @@ def parse_times(
     zoned = np.zeros(len(texts), bool)
     spelled: dict[int, tuple[str, float, str]] = {}
     dates: dict[str, str] = {}
-    for at, cell in enumerate(texts):
+    for at, cell in enumerate(_starts(texts)):
         text = (cell if cell.isascii() else unicodedata.normalize("NFKC", cell)).strip()
         if not text or len(text) > _MAX_LENGTH:
             continue
         if number := _NUMBER.fullmatch(text):
             seconds[at], zoned[at] = _from_number(number[1], float(text.replace(",", ".")))
             continue
+        if ":" not in text:  # `fromisoformat` would take 10.30 for 10:00 and a fraction of a second
+            text = _DOTTED_CLOCK.sub(lambda clock: ":".join(clock.groups("00")), text)
         try:
             moment = datetime.fromisoformat(text)
         except ValueError:
@@ -78,6 +82,14 @@ def parse_times(
         seconds[at] = wall - _offset(suffix, wall, zone) if suffix and math.isfinite(wall) else wall
         zoned[at] = bool(suffix)
     return np.floor(seconds), zoned
+
+
+def _starts(texts: Sequence[str]) -> Sequence[str]:
+    """Periods such as `10:00-11:00`, cut to their starts. A zone looks alike, but has two offsets at most."""
+    if not any(map(_PERIOD.search, texts[:10])):
+        return texts
+    ends = {period[2] for period in map(_PERIOD.search, texts) if period}
+    return [_PERIOD.sub(r"\1", text) for text in texts] if len(ends) > 2 else texts
 
 
 def _from_number(whole: str, number: float) -> tuple[float, bool]:

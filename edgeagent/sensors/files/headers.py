@@ -28,7 +28,18 @@ _LABELS = (
 )
 _VALUES = ("rawconc", "value", "state", "samplemeasurement", "concentration", "reading", "mean")
 _UNITS = ("unit", "units", "concunit", "unitofmeasurement", "unitsofmeasure", "uom")
-_VERDICTS = ("qcname", "qc", "qcflag", "quality", "validity", "valid", "isvalid", "flag", "status")
+_VERDICTS = (
+    "qcname",
+    "qc",
+    "qcflag",
+    "quality",
+    "validity",
+    "valid",
+    "isvalid",
+    "flag",
+    "status",
+    "sensortype",
+)
 _TAGS = ("measurement", "name", "statecode", "countycode", "poc")  # the last three are the US EPA's
 _INFLUX_OWN = ("", "result", "table", "start", "stop", "time", "value", "field")
 _TIME_PARTS = ("year", "month", "day", "hour", "minute", "second")
@@ -192,7 +203,8 @@ def _measures(header: list[str], keys: list[str]) -> dict[int, Meaning]:
     from_api = _is_purpleair_api(header)
     purpleair = from_api or any(map(_PLANTOWER.fullmatch, keys))
     measures = {}
-    for at, label in enumerate(header):
+    for at, cell in enumerate(header):
+        label = cell.partition("|")[0] if from_api else cell  # the API adds a field's formula after a bar
         channel = _CHANNEL.search(label) if purpleair else None
         stem = label[: channel.start()] if channel else label
         meaning = Meaning("pm25", rank=8) if key(stem) == "pm25alt" else meaning_of(stem)

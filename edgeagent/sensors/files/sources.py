@@ -23,7 +23,8 @@ from edgeagent.sensors.files.tables import Rows, Table
 from edgeagent.sensors.files.times import Times
 from edgeagent.sensors.units import SAME, conversion
 
-_REJECTED = {"invalid", "missing", "suspect", "rejected", "error", "fault"}
+# The last is a `sensor_type` of Sensor.Community, whose P1 and P2 are particle counts.
+_REJECTED = {"invalid", "missing", "suspect", "rejected", "error", "fault", "ppd42ns"}
 _DENIALS = {"false", "no", "n", "f", "0"}
 _CAUSES = {"not_a_number": "not a number", "sentinel": "a code for no value", "out_of_range": "out of range"}
 # Monitoring networks add how it was measured: `ug/m3 LC`, `ugm-3 (Ref.eq)`.
@@ -53,6 +54,8 @@ class TableReader:
         owned = sources_by_sensor(self._table, self._labels, times, self._valid(times.rows), self._notes)
         for sensor, sources in owned.items():
             for source, values, labels in self._read(choose(self._table, sources, self._notes), times):
+                if source.meaning.quantity == "pm25":
+                    times.require_time_of_day(source.rows, source.column)
                 known = ~np.isnan(values)
                 if known.any():
                     used[source.meaning.quantity] += labels

@@ -29,7 +29,11 @@ _PREFERENCE = tuple(
         r"",
     )
 )
-_BARE_CLOCK = re.compile(rf"{CLOCK.pattern}\s*[A-Z]*([+-][\d:]+)?|\d\d?", re.IGNORECASE | re.ASCII)
+_BARE_CLOCK = re.compile(
+    rf"{CLOCK.pattern}\s*[A-Z]*([+-] ?[\d:]+)?|\d\d?(\.0|[.h]\d\d)?", re.IGNORECASE | re.ASCII
+)
+_WHOLE_HOUR = re.compile(r"^(\d\d?)(\.0)?$")
+_CLOCK_HEADERS = ("hour", "time", "hora", "heure", "ora", "uhrzeit", "zeit")
 _INSTANT = re.compile(r"\d{10,}([.,]\d+)?|\d{5}[.,]\d+|\d{8}T\d+Z?|\d{4}-\d\d-\d\d[T ]\d\d")
 _DATE = re.compile(r"\d{5}$|\d{8}$|\d+\D+\d+\D+\d|.*[A-Za-z]{3}.*\d\d")
 
@@ -47,7 +51,8 @@ class Times:
         """The rows that have a usable time."""
         _account_for_losses(table, texts, seconds, notes)
 
-        self._table = table
+        self._table, self._headers = table, headers
+        self._days_only = not np.any(seconds[self.rows] % DAY) and not any(":" in text for text in texts)
         self._early, self._late = seconds, seconds.copy()
         local = self.rows[~zoned[self.rows]]
         if len(local) and zone is None:
@@ -66,6 +71,18 @@ class Times:
                 notes.remark(
                     f"{counted(repeated, 'row')} in an hour that {zone} repeats, placed by their order"
                 )
+
+    def require_time_of_day(self, rows: Rows, column: int) -> None:
+        """Refuse dates alone where one sensor has several values a day: its hours are in another column."""
+        if not self._days_only:
+            return
+        days = self._early[rows].tolist()
+        if len(set(zip(days, self._table.cells(column, rows), strict=True))) > 1.5 * len(set(days)):
+            raise UsageError(
+                f"the days in {listed(self._headers)} have several PM2.5 values, but no time of day. Write "
+                "it as 10:00 and give --column date=HEADER --column time=HEADER, or tell sensors apart "
+                "with --column station=HEADER"
+            )
 
     def of(self, rows: Rows, column: int) -> NDArray[np.float64]:
         """The Unix times of one sensor's rows, whose order and cells tell a repeated hour's two passes."""
@@ -160,10 +177,8 @@ def _texts(table: Table, options: FileOptions) -> tuple[list[int], list[str]]:
     if dates and (clocks or len(layout.time_parts) < 4):
         if not clocks:
             return dates[:1], columns[dates[0]]
-        pairs = zip(columns[dates[0]], map(str.strip, columns[clocks[0]]), strict=True)
-        return [dates[0], clocks[0]], [
-            f"{CLOCK.split(date)[0].strip()} {clock}{'' if ':' in clock else ':00'}" for date, clock in pairs
-        ]
+        pairs = zip(columns[dates[0]], map(_clock, columns[clocks[0]]), strict=True)
+        return [dates[0], clocks[0]], [f"{CLOCK.split(date)[0].strip()} {clock}" for date, clock in pairs]
     if layout.time_parts:
         used = layout.time_parts + (clocks[:1] if len(layout.time_parts) == 3 else [])
         return used, [_join(parts) for parts in zip(*(columns[at] for at in used), strict=True)]
@@ -178,8 +193,13 @@ def _texts(table: Table, options: FileOptions) -> tuple[list[int], list[str]]:
 
 def _is_clock(header: str, column: list[str], options: FileOptions) -> bool:
     """Bare numbers are hours only under a header that says so."""
-    named = key(header) in ("hour", "time", "hora", "heure", "ora", key(options.columns.get("time", "hour")))
+    named = key(header) in (*_CLOCK_HEADERS, key(options.columns.get("time", "hour")))
     return named or any(":" in cell for cell in column[:_SAMPLE])
+
+
+def _clock(cell: str) -> str:
+    """A bare hour with its minutes. An empty cell must leave its row without a time, not at midnight."""
+    return _WHOLE_HOUR.sub(r"\1:00", cell.strip()) or "?"
 
 
 def _all_midnight(column: list[str]) -> bool:
@@ -203,9 +223,7 @@ def _join(parts: tuple[str, ...]) -> str:
     year, month, day, *clock = (part.strip().removesuffix(".0").zfill(2) for part in parts)
     if not all(map(str.strip, parts)):
         return ""
-    if len(clock) == 1 and ":" not in clock[0]:
-        clock.append("00")
-    return f"{year}-{month}-{day} {':'.join(clock)}".strip()
+    return f"{year}-{month}-{day}" + (f" {_clock(':'.join(clock))}" if clock else "")
 
 
 def _account_for_losses(table: Table, texts: list[str], seconds: NDArray[np.float64], notes: Notes) -> None:

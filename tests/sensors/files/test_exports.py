@@ -213,3 +213,14 @@ def test_epa_sites_and_monitors_stay_apart(read):
 )
 def test_headers_of_networks_and_consoles(read, header, cells, others):
     assert read(f"time,{header}\n{T},{cells}\n").values == [{"pm25": 7} | others]
+
+
+def test_purpleair_gives_a_formula_in_the_header(read):
+    header = "time_stamp,temperature,pm2.5_alt|pm2.5_alt = C * (0.00030418*N1 + 0.0018512*N2)"
+    assert read(f"{header}\n{T},32,7\n").rows == [f"{T},porch,7,0"]
+
+
+def test_sensor_community_counts_are_no_concentration(read):
+    result = read(f"sensor_id;sensor_type;timestamp;P1;P2\n1;PPD42NS;{T};822;310\n2;SDS011;{T};9;5\n")
+    assert result.rows == [f"{T},2,5,9"]
+    assert "dropped 1 row: 'sensor_type' is 'PPD42NS'" in result.notes

@@ -39,6 +39,9 @@ def test_spellings(read, text):
         ("Date,Time", "14/03/2025,15:00:00"),
         ("Uhrzeit,Datum", "15:00,14.03.2025"),
         ("date,hour", "2025-03-14,15"),
+        ("date,hour", "2025-03-14,15.0"),
+        ("Datum,Uhrzeit", "14.03.2025,15.00"),
+        ("Date,Heure", "14/03/2025,15h00"),
         ("date,time", "2025-03-14 00:00:00,15:00"),
         ("date,response_time,hour", "2025-03-14,3,15"),
         ("year,month,day,hour", "2025,3,14,15"),
@@ -55,6 +58,47 @@ def test_spellings(read, text):
 )
 def test_time_columns(read, header, cells):
     assert read(f"{header},pm25\n{cells},1\n").times == [T]
+
+
+@pytest.mark.parametrize("text", ["2025-03-14 15.30", "14.3.2025 15.30.00", "14/03/2025 15h30"])
+def test_a_clock_without_a_colon_keeps_its_minutes(read, text):
+    assert read(table(text)).times == ["2025-03-14T15:30:00Z"]
+
+
+@pytest.mark.parametrize(("header", "between"), [("time", " "), ("date,time", ",")])
+@pytest.mark.parametrize("dash", ["-", " - "])
+def test_a_period_is_read_as_its_start(read, header, between, dash):
+    rows = [f"2025-03-14{between}0{hour}:00{dash}0{hour + 1}:00,1\n" for hour in range(3)]
+    assert read(f"{header},pm25\n" + "".join(rows)).times == [f"2025-03-14T0{h}:00:00Z" for h in range(3)]
+
+
+def test_a_zone_is_no_period(read):
+    result = read(table("2025-03-09 01:00-05:00", "2025-03-09 03:00-04:00", "2025-03-09 04:00-04:00"))
+    assert result.times == [f"2025-03-09T0{hour}:00:00Z" for hour in (6, 7, 8)]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("Stunde", ("1", "2")),
+        ("time", ("0100", "1300")),
+        ("time", ("0.25", "0.5")),
+        ("time", ("1 AM", "1 PM")),
+    ],
+)
+def test_hours_are_never_piled_up_at_midnight(read, header, cells):
+    rows = [f"2025-03-14,{cell},{i}\n" for i, cell in enumerate(cells * 2)]
+    with pytest.raises(UsageError, match=r"no time of day.*--column date=HEADER --column time=HEADER"):
+        read(f"date,{header},pm25\n" + "".join(rows))
+
+
+def test_daily_values_need_no_time_of_day(read):
+    rows = [f"2025-03-{day},{name},{day}\n" for day in (14, 15) for name in "aab"]
+    assert read("date,station,pm25\n" + "".join(rows)).pm25 == [14, 15] * 2
+
+
+def test_a_row_without_its_hour_is_dropped(read):
+    assert read("date,time,pm25\n2025-03-14,15:00,1\n2025-03-14,,2\n").times == [T]
 
 
 def test_the_day_may_end_at_24(read):
@@ -77,7 +121,7 @@ def test_an_ambiguous_date_order_is_asked_for(read):
 
 
 def test_one_late_date_settles_the_order(read):
-    assert read(table(*["01/02/2025"] * 999, "13/02/2025")).times[0] == "2025-02-01T00:00:00Z"
+    assert read(table(*["01/02/2025 10:00"] * 999, "13/02/2025 10:00")).times[0] == "2025-02-01T10:00:00Z"
 
 
 def test_orders_that_conflict(read):
