@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from benchmarks import DATA
 from benchmarks.papers import asia, bearings, dropout, online, scn
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -22,7 +23,7 @@ EXPERIMENTS = {
 @click.option(
     "--data",
     type=click.Path(file_okay=False, path_type=Path),
-    default=ROOT.parent / "shared/data/papers",
+    default=DATA / "papers",
     help="The folder of data sets.  [default: ../shared/data/papers]",
 )
 @click.option(
@@ -42,7 +43,7 @@ def main(names: tuple[str, ...], data: Path, plots: Path) -> None:
             click.echo(f"Running {name}...", err=True)
             started = time.process_time()
             for table in EXPERIMENTS[name](data, plots):
-                click.echo(f"{table}\n")
+                click.echo(table)
             click.echo(f"{name} took {time.process_time() - started:.0f} s of CPU", err=True)
     except OSError as error:
         raise click.ClickException(str(error)) from error

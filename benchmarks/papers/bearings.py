@@ -17,7 +17,7 @@ TEST_SIZE = 269
 CONFIDENCE = 0.7
 FAULTS = ("Normal", "Ball", "IR", "OR")
 NORMAL, BALL, INNER, OUTER = range(4)
-LOW, MIDDLE, HIGH = BANDS = range(3)
+LOW, _, HIGH = BANDS = range(3)
 # The ninth, the standard deviation, repeats the RMS of a signal with next to no mean.
 FEATURES = ("max", "min", "mean", "rms", "skewness", "kurtosis", "crest", "form")
 # A sound bearing hums quietly, with nearly Gaussian noise. A damaged race is struck by every ball that

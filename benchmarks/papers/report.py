@@ -9,6 +9,7 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
+from benchmarks.suite import table
 from edgeagent.models.gram import Array
 
 STYLE = {
@@ -37,9 +38,7 @@ def significant(value: float) -> str:
 
 def markdown(header: Iterable[str], rows: Mapping[str, Iterable[str]]) -> str:
     """Return a table whose first column holds the keys of `rows`."""
-    titles = list(header)
-    lines = [titles, ["---", *["---:"] * (len(titles) - 1)], *([name, *row] for name, row in rows.items())]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    return table(list(header), [[name, *row] for name, row in rows.items()])
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from edgeagent.evaluation.scores import coverage_by_horizon, error_by_horizon, e
 from edgeagent.evaluation.wording import percent, versus_persistence
 from edgeagent.forecast.risk import SPANS
 from edgeagent.models.gram import Array
+from edgeagent.sensors.files.notes import counted
 
 _FEWEST_HOURS = 7 * 24
 _CLEAR_GAIN, _SLIGHT_GAIN = 0.9, 0.98
@@ -58,7 +59,7 @@ class Findings(msgspec.Struct, frozen=True, kw_only=True):
         """The answer to "would this work on my air?" in a few words, and the sentence behind it."""
         ratio = self.model.ratio
         if self.scored < _FEWEST_HOURS:
-            hours = f"{self.scored} hour{'' if self.scored == 1 else 's'}"
+            hours = counted(self.scored, "hour")
             return "Too early to tell", f"Only {hours} could be scored, and it takes a week or more."
         if ratio is None:
             return "Nothing to forecast", "PM2.5 never changed, so repeating the last value was exact."

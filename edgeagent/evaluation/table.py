@@ -7,6 +7,7 @@ import numpy as np
 from edgeagent.evaluation.findings import Findings
 from edgeagent.evaluation.wording import MISSING, percent, printable, ratio
 from edgeagent.readings import format_time
+from edgeagent.sensors.files.notes import counted
 
 
 def as_data(findings: Findings) -> dict[str, Any]:
@@ -38,7 +39,7 @@ def as_table(findings: Findings) -> str:
     """The same figures, for people."""
     data = as_data(findings)
     lines = [
-        f"{printable(data['station'])}: {data['forecasts']:,} forecasts by {data['model']}, "
+        f"{printable(data['station'])}: {counted(data['forecasts'], 'forecast')} by {data['model']}, "
         f"from {data['first_origin']} to {data['last_origin']}",
         "",
         "horizon  error µg/m³  persistence  ratio  in 80% interval",
