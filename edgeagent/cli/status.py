@@ -1,4 +1,4 @@
-"""`edgeagent status`: each station, as the daemon last saved it."""
+"""`edgeagent status`: each station, from the state folder."""
 
 from pathlib import Path
 
@@ -21,8 +21,11 @@ def command(as_json: bool, state_dir: Path | None, config_path: Path | None) -> 
     from edgeagent.cli.status_view import render_station, saved_stations
     from edgeagent.service.web.documents import describe
     from edgeagent.store.reader import Reader
+    from edgeagent.store.save_request import request_save
 
-    with Reader(load_config(config_path, state_dir=state_dir).state_dir) as store:
+    folder = load_config(config_path, state_dir=state_dir).state_dir
+    request_save(folder)
+    with Reader(folder) as store:
         running, clock, stations = store.in_use(), store.fact("clock"), saved_stations(store)
         if as_json:
             described = [describe(*station) for station in stations]

@@ -31,6 +31,7 @@ from edgeagent.service.served import Served
 from edgeagent.service.session import Session
 from edgeagent.service.web.source import Vitals
 from edgeagent.service.workshop import ProcessWorkshop
+from edgeagent.store.save_request import answer_save_request
 from edgeagent.store.writer import Writer
 
 _SLICE_SECONDS = 0.05
@@ -273,6 +274,7 @@ class _Daemon:
             link.inbox.overflowed = 0
             self._intake.dropped["overflow"] += count - 1
             self._intake.refuse("overflow", "", time.time(), elapsed)
+        answer_save_request(self._store.folder, lambda: self._save(time.time()))
         self._backups.tend()
         if elapsed - self._saved < 2 * _CHORE_SECONDS or self._workshop.busy:
             trim_heap()

@@ -7,6 +7,7 @@ from click.testing import CliRunner
 from edgeagent.cli import main
 from edgeagent.cli.terminal_chart import bars
 from edgeagent.readings import format_time
+from tests.feeds import WallClock
 from tests.mosquitto import Client, Daemon, wait_for
 
 START = 1_772_323_200  # 2026-03-01T00:00:00Z
@@ -42,6 +43,21 @@ def test_it_shows_what_the_daemon_published_while_it_runs_and_after(tmp_path, br
     porch = result.stdout.split("\n\n")[1]
     for fact in ("pm25 10 µg/m³", "█│", f"skill    {last['skill']['mae_ratio']:.2f}", " old"):
         assert fact in porch
+
+
+def test_it_shows_a_warning_and_a_reading_that_were_not_yet_due_to_be_saved(tmp_path, broker):
+    wall = WallClock(tmp_path, START + 600)
+    with Daemon(tmp_path, broker, launcher=wall.launcher) as daemon, Client(broker) as client:
+        client.publish("purpleair/hill", {"SensorId": "1", "pm2_5_atm": 10, "pm2_5_atm_b": 11})
+        client.wait_json("edgeagent/hill/forecast")
+        client.publish("purpleair/hill", {"SensorId": "1", "pm2_5_atm": 0, "pm2_5_atm_b": 80})
+        health = client.wait_json("edgeagent/hill/health", lambda one: one["reason"])
+
+        def shown():
+            (hill,) = json.loads(status(daemon.state, "--json").stdout)["stations"]
+            return hill["health"], hill["last_reading"]["values"]
+
+        wait_for(lambda: shown() == (health, {"pm25": 80}))
 
 
 def test_an_imported_station_is_shown_before_any_daemon_has_run(tmp_path):
