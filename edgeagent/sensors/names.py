@@ -92,7 +92,7 @@ _DERIVED = re.compile(
     r"|tomorrow|forecast|predicted|nowcast|estimated|threshold|limit|target|setpoint|offset|calibration"
     r"|average|avg|mean|median|rolling|\d+ ?(?:h|hr|hours?|days?)|(?:1|7|30) ?d|edgeagent)\b"
     r"|\b(?:max|min|maximum|minimum|peak|high|low|highest|lowest|total|delta|alarm|alert|set|last|day"
-    r"|particles?)$"
+    r"|particles?)(?: [2-9])?$"  # Home Assistant adds a number where an entity id is taken
 )
 _NOT_AIR = (
     r"cpu|gpu|soc|mcu|chip|core|die|board|pcb|internal|device|processor|system|disk|drive|nvme|ssd|battery"

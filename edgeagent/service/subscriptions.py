@@ -4,6 +4,7 @@ import functools
 import re
 
 from edgeagent.service.config import Config
+from edgeagent.service.home_assistant import retained_topics
 from edgeagent.service.inbox import Message
 
 _REMEMBERED_TOPICS = 8192
@@ -15,9 +16,10 @@ class Subscriptions:
 
     def __init__(self, config: Config) -> None:
         self._filters = [_pattern(text) for text in config.filters()]
-        prefix, discovery = re.escape(config.prefix), re.escape(config.home_assistant.prefix)
-        # Under the prefix only the plain form is a sensor's, for an owner whose prefix is `sensors`.
-        self._own = re.compile(rf"{prefix}/(?![^/]+/air\Z)|{discovery}/device/edgeagent")
+        # Not all that is under the prefix: sensors may share it, as they do `sensors` or `home`.
+        own = [f"{config.prefix}/_agent/+/+", *retained_topics(config.prefix, None, "+")]
+        devices = f"{re.escape(config.home_assistant.prefix)}/device/edgeagent.*"
+        self._own = re.compile("|".join([devices, *(_pattern(text).pattern for text in own)]))
         self._matches = functools.lru_cache(_REMEMBERED_TOPICS)(self._count_matches)
         self._last: tuple[str, bytes] | None = None
         self._copies_left = 0
@@ -35,7 +37,9 @@ class Subscriptions:
         return True
 
     def _count_matches(self, topic: str) -> int:
-        return 0 if self._own.match(topic) else sum(bool(one.fullmatch(topic)) for one in self._filters)
+        if self._own.fullmatch(topic):
+            return 0
+        return sum(bool(one.fullmatch(topic)) for one in self._filters)
 
 
 def _pattern(topic_filter: str) -> re.Pattern[str]:

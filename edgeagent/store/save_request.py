@@ -31,7 +31,7 @@ def answer_save_request(folder: Path, save: Callable[[], None]) -> None:
     """Call `save` if a reader waits for that."""
     path = folder / _FILE
     try:
-        with open(os.open(path, os.O_RDONLY | os.O_CREAT, 0o666), "rb") as file:
+        with os.fdopen(os.open(path, os.O_RDONLY | os.O_CREAT, 0o666), "rb") as file:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         save()

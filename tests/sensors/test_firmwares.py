@@ -260,7 +260,7 @@ def test_attributes_reveal_a_statestream_and_its_units():
 
 
 @pytest.mark.parametrize(
-    "entity", ["pm25_1h", "pm2_5_in_12_h", "pm25_peak", "pm2_5_peak_in_24_h", "pm25_6h_2"]
+    "entity", ["pm25_1h", "pm2_5_in_12_h", "pm25_peak", "pm2_5_peak_in_24_h", "pm25_6h_2", "pm25_peak_2"]
 )
 def test_the_agents_own_entities_do_not_come_back_through_statestream(entity):
     decoder = Decoder()
