@@ -86,6 +86,8 @@ class Publisher:
         self.forecasts += 1
         self.needs_save |= not forecast.provisional
         self._stage(f"{self._config.prefix}/{served.id}/forecast", forecast.encode())
+        if served.id in self._announcements:  # it would send this forecast a second time
+            self._announcements[served.id] = _Announcement(served, with_forecast=False)
         for topic, payload in self._home.update(forecast):
             self._stage(topic, payload)
         if (memory := self._home.take_memory()) is not None:

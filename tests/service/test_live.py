@@ -88,6 +88,19 @@ def test_from_the_first_reading_to_a_clean_stop_and_a_kill(tmp_path, broker):
     assert len({topic for topic, _, _ in rig.client.messages if topic.endswith("/status")}) == 2
 
 
+def test_a_reading_that_waited_for_a_restart_is_forecast_once(tmp_path, broker):
+    with Rig(tmp_path, broker) as rig:
+        rig.report(START + 600, 10)
+        rig.daemon.stop()
+        rig.client.publish(TOPIC, {"pm25": 20})
+        rig.wall.set(START + 660)
+        rig.daemon.start()
+        rig.client.wait_json(FORECASTS, lambda m: m["current"] == 15)
+        rig.daemon.stop()
+        wait_for(lambda: rig.client.payloads(STATUS) == [b"online", b"offline"] * 2)
+        assert [m["current"] for m in rig.client.json(FORECASTS)].count(15) == 1
+
+
 def test_a_late_batch_is_forecast_from_its_newest_reading(tmp_path, broker):
     rows = [(START + 600 - 900 * (9 - n), {"pm25": 10 + n}) for n in range(10)]
     with Rig(tmp_path, broker) as rig:
