@@ -10,6 +10,7 @@ from paho.mqtt.client import topic_matches_sub
 from edgeagent.errors import EdgeagentError
 from edgeagent.readings import Reading
 from edgeagent.sensors.decoder import Decoder
+from edgeagent.series.timeline import OLDEST_SECONDS, own_time
 from edgeagent.service.config import Config
 from edgeagent.service.inbox import Message
 from edgeagent.service.link import Link
@@ -30,7 +31,7 @@ class Device(msgspec.Struct):
     """The latest of each quantity."""
     topics: set[str] = set()
     lead: float | None = None
-    """How many seconds the time in its last fresh message lay ahead of our clock."""
+    """How many seconds the time in its last fresh message lay ahead of our clock, if too far off to count."""
 
 
 class Unread(msgspec.Struct, frozen=True):
@@ -117,7 +118,8 @@ class Survey:
             self._understood.add(message.topic)
         self.unread.pop(message.topic, None)
         if reading.time is not None and reading.zoned and not message.retained:
-            device.lead = reading.time - now
+            counts = own_time(reading, now) is not None and now - reading.time <= OLDEST_SECONDS
+            device.lead = None if counts else reading.time - now
 
     def _note_unread(self, message: Message, reason: str) -> None:
         if message.topic in self._understood:

@@ -20,8 +20,6 @@ from edgeagent.service.survey import Survey, visit
 _ANSWER_SECONDS = 10.0
 _ECHO_SECONDS = 1.0
 _SHOWN = 5
-# A sensor's own time counts only from 7 hours behind our clock to 5 minutes ahead of it.
-_MOST_BEHIND, _MOST_AHEAD = 7 * 3600, 300
 
 
 def check(config: Config, seconds: float, served: list[str]) -> Iterator[Finding]:
@@ -109,7 +107,7 @@ def _sensors(config: Config, survey: Survey, seconds: float, served: list[str]) 
         yield warned("sensors", f"no PM2.5 in {seconds:g} s", f"{fix}\n{slow}")
     if config.clock == "live":
         for device in stations[:_SHOWN]:
-            if device.lead is not None and not -_MOST_BEHIND <= device.lead <= _MOST_AHEAD:
+            if device.lead is not None:
                 gap = f"{abs(device.lead) / 3600:,.1f} h {'ahead of' if device.lead > 0 else 'behind'}"
                 text = f"{device.name} stamps its readings {gap} this machine's clock"
                 yield warned("clock", text, "Correct the time or the zone on whichever of the two is wrong")
