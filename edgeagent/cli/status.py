@@ -33,5 +33,6 @@ def command(as_json: bool, state_dir: Path | None, config_path: Path | None) -> 
             return
         if not running:
             click.echo(f"The agent is not running. This is what it last saved in {store.folder}.\n", err=True)
-        blocks = [render_station(store, *station) for station in stations]
+        names = {id: name for (_, name), id in store.devices().items()}
+        blocks = [render_station(store, one, record, names.get(one.station, "")) for one, record in stations]
     click.echo("\n\n".join(blocks) or "No stations yet. `edgeagent doctor` says why.")

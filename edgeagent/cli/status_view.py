@@ -26,6 +26,7 @@ from edgeagent.readings import QUANTITIES, STEP_SECONDS
 from edgeagent.series.step import step_of
 from edgeagent.service.web.documents import peak_of, status_of, urgency
 from edgeagent.service.web.source import Latest
+from edgeagent.store.names import shown_name
 from edgeagent.store.reader import Reader, Report
 
 _COLOURS = {"ok": "green", "warming_up": "yellow", "stale": "yellow", "sensor_fault": "red"}
@@ -61,9 +62,11 @@ def _restored(store: Reader, ids: list[str]) -> list[Summary]:
     return [restore(store, id, runtime, time.time()).summary() for id in ids]
 
 
-def render_station(store: Reader, station: Latest, record: Report | Summary) -> str:
+def render_station(store: Reader, station: Latest, record: Report | Summary, device_name: str) -> str:
     """A heading, a chart where there is a forecast, and a line for each fact."""
-    name, health, forecast = station
+    id, health, forecast = station
+    name = shown_name(id, device_name)
+    name += "" if name == id else f" ({id})"
     status, live = status_of(station), store.fact("clock") == "live"
     heading = f"{click.style(name, bold=True)}  {click.style(words(status), fg=_COLOURS[status])}"
     lines = [f"{heading}: {health.reason}" if health.reason else heading]

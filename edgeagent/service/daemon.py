@@ -17,6 +17,7 @@ from edgeagent.errors import EdgeagentError
 from edgeagent.forecast.runtime import Runtime
 from edgeagent.service.backups import Backups
 from edgeagent.service.config import Config, parse_address
+from edgeagent.service.devices import Devices
 from edgeagent.service.heap import trim_heap
 from edgeagent.service.home_assistant import is_birth
 from edgeagent.service.intake import Intake
@@ -85,11 +86,16 @@ class _Daemon:
         self._models = ModelFiles(store, self._workshop)
         self._backups = Backups(store)
         stack.callback(self._backups.cancel)
-        self._publisher = Publisher(config, self._session.id, self._link, store, self._saver.trouble)
+        devices = Devices(config, store.devices())
+        self._publisher = Publisher(
+            config, self._session.id, self._link, store, self._saver.trouble, devices.shown_name
+        )
         runtime = Runtime(self._workshop)
-        self._roster = Roster(config, store, runtime, self._saver, self._publisher, self._models, self._pulse)
+        self._roster = Roster(
+            config, store, devices, runtime, self._saver, self._publisher, self._models, self._pulse
+        )
         self._intake = Intake(config, store, self._roster, self._saver)
-        self._monitor = Monitor(self._roster.stations, self._vitals)
+        self._monitor = Monitor(self._roster.stations, self._vitals, devices.shown_name)
         if config.http:
             from edgeagent.service.web.server import serve
 

@@ -1,7 +1,7 @@
 """Which station a device feeds, and whether this agent serves it."""
 
 from edgeagent.service.config import Config, parse_shard
-from edgeagent.store.names import free_id, shard_of, station_id
+from edgeagent.store.names import free_id, shard_of, shown_name, station_id
 
 
 def device_name(network: str, name: str) -> str:
@@ -55,6 +55,9 @@ class Devices:
         """Free the id of a station that is gone."""
         if self._names.pop(id, None) is not None:
             self._claims = {device: own for device, own in self._claims.items() if own != id}
+
+    def shown_name(self, station: str) -> str:
+        return shown_name(station, self._names.get(station, ""))
 
     def ignored(self, station: str) -> bool:
         return station in self._ignored

@@ -7,7 +7,7 @@ history, when it moves to another agent.
 
 import hashlib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, get_args
 
 import msgspec
@@ -34,6 +34,7 @@ class HomeAssistant:
         prefix: str,
         discovery_prefix: str | None,
         outdoors: Mapping[str, str],
+        shown_name: Callable[[str], str] = str,
         memory: bytes | None = None,
     ) -> None:
         """Without a `discovery_prefix` no device is announced, and the advice is still given."""
@@ -41,6 +42,7 @@ class HomeAssistant:
         self._prefix = prefix
         self._discovery_prefix = discovery_prefix
         self._outdoors = outdoors
+        self._shown_name = shown_name
         self._adviser = Adviser(prefix, outdoors, memory)
         self._stations: set[str] = set()
 
@@ -86,7 +88,7 @@ class HomeAssistant:
         config = {
             "device": {
                 "identifiers": [device],
-                "name": f"{station} forecast",
+                "name": f"{self._shown_name(station)} forecast",
                 "manufacturer": "edgeagent",
                 "model": "PM2.5 forecast",
                 "sw_version": __version__,

@@ -18,9 +18,12 @@ _WAIT_SECONDS = 2.0
 class Monitor:
     """The server's threads touch no station: the loop answers their questions in `answer`."""
 
-    def __init__(self, stations: dict[str, Served], vitals: Callable[[], Vitals]) -> None:
+    def __init__(
+        self, stations: dict[str, Served], vitals: Callable[[], Vitals], shown_name: Callable[[str], str]
+    ) -> None:
         self._stations = stations
         self._vitals = vitals
+        self._shown_name = shown_name
         self._questions: queue.SimpleQueue[tuple[str, Future[Summary | None]]] = queue.SimpleQueue()
         self._turned = time.monotonic()
 
@@ -43,6 +46,9 @@ class Monitor:
     def latest(self) -> list[Latest]:
         everyone = list(self._stations.values())  # one step under the GIL, so the loop cannot interfere
         return [Latest(s.id, s.published_health, s.station.forecast) for s in everyone if s.published_health]
+
+    def shown_name(self, station: str) -> str:
+        return self._shown_name(station)
 
     def summary(self, station: str) -> Summary | None:
         if station not in self._stations:

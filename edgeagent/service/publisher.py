@@ -8,7 +8,7 @@ is away, and every station is announced again when it returns.
 import itertools
 import logging
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import msgspec
@@ -37,7 +37,15 @@ class _Announcement(NamedTuple):
 class Publisher:
     """`forecast`, `check_health` and `retract` stage messages. `release` hands them to the link."""
 
-    def __init__(self, config: Config, agent_id: str, link: Link, store: Writer, disk: Trouble) -> None:
+    def __init__(
+        self,
+        config: Config,
+        agent_id: str,
+        link: Link,
+        store: Writer,
+        disk: Trouble,
+        shown_name: Callable[[str], str],
+    ) -> None:
         """While `disk` is in trouble, each station's health says so."""
         self._config, self._link, self._store, self._disk = config, link, store, disk
         self._replay = config.clock == "replay"
@@ -49,6 +57,7 @@ class Publisher:
             prefix=config.prefix,
             discovery_prefix=self._prefixes[1],
             outdoors=config.outdoors(),
+            shown_name=shown_name,
             memory=memory.encode("latin-1") if memory else None,
         )
         left = [Outgoing(topic, payload, number=number) for number, topic, payload in store.outbox()]

@@ -32,6 +32,7 @@ class Roster:
         self,
         config: Config,
         store: Writer,
+        devices: Devices,
         runtime: Runtime,
         saver: Saver,
         publisher: Publisher,
@@ -40,7 +41,7 @@ class Roster:
     ) -> None:
         self._config, self._store, self._runtime, self._pulse = config, store, runtime, pulse
         self._saver, self._publisher, self._models = saver, publisher, models
-        self.devices = Devices(config, store.devices())
+        self.devices = devices
         self.stations: dict[str, Served] = {}
         self.unchecked: set[Served] = set()
         """Stations whose health may have changed since it was published."""

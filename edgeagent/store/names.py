@@ -17,6 +17,12 @@ def station_id(name: str) -> str:
     return f"{readable or 'station'}-{_digest(name)}"
 
 
+def shown_name(id: str, device_name: str) -> str:
+    """What people see: the device's name that the id was made from. A later namesake keeps its id."""
+    fit = 0 < len(device_name) <= 200 and device_name.isprintable()
+    return device_name if fit and station_id(device_name) == id else id
+
+
 def free_id(name: str, network: str, taken: Container[str]) -> str:
     """The id for a new device: its name's, or where that is taken, one that its network sets apart."""
     id = base = station_id(name)

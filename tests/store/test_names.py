@@ -1,7 +1,7 @@
 import random
 import re
 
-from edgeagent.store.names import free_id, shard_of, station_id
+from edgeagent.store.names import free_id, shard_of, shown_name, station_id
 
 
 def test_a_safe_name_is_its_own_id():
@@ -20,6 +20,12 @@ def test_any_name_gets_a_safe_id_of_its_own():
 def test_a_name_that_spells_another_names_id_gets_its_own():
     taken = {station_id("a b")}
     assert free_id(station_id("a b"), "", taken) not in taken
+
+
+def test_the_id_is_shown_for_a_later_namesake_and_for_a_name_unfit_to_print():
+    assert shown_name(station_id("a b"), "a b") == "a b"
+    for id, name in [("porch-5c6901ac", "porch"), ("imported", ""), (station_id("a\nb"), "a\nb")]:
+        assert shown_name(id, name) == id
 
 
 def test_ids_and_shards_never_change():

@@ -11,7 +11,7 @@ from edgeagent.forecast.aqi import bands
 from edgeagent.forecast.summary import LOGGED_HORIZONS, Summary
 from edgeagent.readings import QUANTITIES, STEP_SECONDS
 from edgeagent.service.web.documents import peak_of, status_of, urgency
-from edgeagent.service.web.source import Latest, Vitals
+from edgeagent.service.web.source import Latest, Source
 from edgeagent.service.web.station_charts import log_chart, outlook_chart, skill_chart
 
 STATIONS_PER_PAGE = 48
@@ -36,12 +36,19 @@ class Pages:
     `nonce` is what the response's content security policy asks of a script.
     """
 
-    def __init__(self, vitals: Vitals, root: str, nonce: str) -> None:
-        self._frame = {"vitals": vitals, "root": root, "nonce": nonce, "now": time.time()}
+    def __init__(self, source: Source, root: str, nonce: str) -> None:
+        self._shown_name = source.shown_name
+        self._frame = {
+            "vitals": source.vitals(),
+            "shown_name": source.shown_name,
+            "root": root,
+            "nonce": nonce,
+            "now": time.time(),
+        }
 
     def stations(self, stations: Sequence[Latest], search: str, page: int) -> str:
-        """One page of the stations whose id contains `search`, the most urgent first."""
-        found = sorted((one for one in stations if search.lower() in one.station.lower()), key=urgency)
+        """One page of the stations whose id or name contains `search`, the most urgent first."""
+        found = sorted((one for one in stations if self._matches(one.station, search)), key=urgency)
         pages = max(1, math.ceil(len(found) / STATIONS_PER_PAGE))
         page = min(max(page, 1), pages)
         return _TEMPLATES.get_template("stations.html").render(
@@ -69,3 +76,6 @@ class Pages:
     def refusal(self, reason: str) -> str:
         """Why there is no such page."""
         return _TEMPLATES.get_template("refusal.html").render(self._frame, reason=reason)
+
+    def _matches(self, station: str, search: str) -> bool:
+        return any(search.lower() in text.lower() for text in (station, self._shown_name(station)))

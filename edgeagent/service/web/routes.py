@@ -53,7 +53,7 @@ class Application:
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> list[bytes]:
         method, path, nonce = environ["REQUEST_METHOD"], environ["PATH_INFO"], secrets.token_urlsafe(12)
-        pages = Pages(self._source.vitals(), "../" * (path.count("/") - 1) or "./", nonce)
+        pages = Pages(self._source, "../" * (path.count("/") - 1) or "./", nonce)
         try:
             if method not in ("GET", "HEAD"):
                 raise _Refusal(HTTPStatus.METHOD_NOT_ALLOWED, "The status page is read-only.")

@@ -48,5 +48,8 @@ class Source(Protocol):
     def latest(self) -> Sequence[Latest]:
         """Every station, in any order. Answers at once."""
 
+    def shown_name(self, station: str) -> str:
+        """What people call the station with this id. Answers at once."""
+
     def summary(self, station: str) -> Summary | None:
         """None for an unknown station. May wait briefly for the loop, then raises TimeoutError."""

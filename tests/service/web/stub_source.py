@@ -90,6 +90,9 @@ class StubSource:
     def latest(self):
         return [Latest(one.station, one.health, one.forecast) for one in reversed(self.summaries)]
 
+    def shown_name(self, station):
+        return station
+
     def summary(self, station):
         if self.busy:
             raise TimeoutError

@@ -3,7 +3,7 @@ import re
 import socket
 from contextlib import ExitStack, closing
 from http.client import HTTPConnection
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -11,6 +11,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from edgeagent.errors import EdgeagentError
 from edgeagent.service.web.pages import STATIONS_PER_PAGE
 from edgeagent.service.web.server import serve
+from edgeagent.store.names import station_id
+from tests.cli.commands import edgeagent
 from tests.mosquitto import PATIENCE, Client, Daemon
 from tests.service.web.stub_source import StubSource, every_state, summary
 
@@ -144,3 +146,16 @@ def test_slow_clients_hold_up_neither_forecasts_nor_other_clients(tmp_path, brok
         assert "<svg" in fetch(url, "/stations/porch")[1]
         assert fetch(url, "/healthz")[0] == 200
         daemon.stop()
+
+
+def test_people_see_a_name_that_no_id_can_spell(tmp_path, broker):
+    name = "客厅 <b>"
+    id = station_id(name)
+    with Daemon(tmp_path, broker, "--http", ":0") as daemon, Client(broker, "homeassistant/#") as client:
+        url = re.search(r"http://127\.0\.0\.1:\d+/", daemon.log)[0]
+        client.publish(f"zigbee2mqtt/{name}", {"pm25": 14.6})
+        assert client.wait_json("homeassistant/device/+/config")["device"]["name"] == f"{name} forecast"
+        assert listed(fetch(url, f"/?search={quote('客')}")[1]) == [id]
+        for path in ("/", f"/stations/{id}"):
+            assert "客厅 &lt;b&gt;" in fetch(url, path)[1]
+        assert f"{name} ({id})" in edgeagent("status", "--state-dir", daemon.state).stdout
