@@ -43,6 +43,7 @@ _VERDICTS = (
 _TAGS = ("measurement", "name", "statecode", "countycode", "poc")  # the last three are the US EPA's
 _INFLUX_OWN = ("", "result", "table", "start", "stop", "time", "value", "field")
 _TIME_PARTS = ("year", "month", "day", "hour", "minute", "second")
+_HALF_DAYS = ("ampm", "amorpm", "meridiem", "meridian")
 _TIME = re.compile(
     r"time|date|^(ts|dt|utc|local|epoch|when|start|from|hour|day)$|^(created|recorded|measured|received)"
     r"|^last(changed|updated|seen)|zeit|datum|fecha|hora|heure|^(data|ora|tijd)$|时间|日期"
@@ -81,6 +82,8 @@ class Layout(NamedTuple):
     times: list[int]
     time_parts: list[int]
     """Year, month, day and as many of hour, minute and second as there are."""
+    half_day: int | None
+    """AM or PM, where that has a column of its own."""
     measures: dict[int, Meaning]
     value: int | None
     labels: list[int]
@@ -93,7 +96,7 @@ class Layout(NamedTuple):
     verdict: int | None
 
     def used(self) -> list[int]:
-        single = [column for column in (self.value, self.verdict) if column is not None]
+        single = [column for column in (self.half_day, self.value, self.verdict) if column is not None]
         several = [*self.times, *self.time_parts, *self.measures, *self.labels, *self.units.values()]
         return sorted({*single, *several, *self.places, *self.devices, *self.tags})
 
@@ -166,6 +169,7 @@ def read_header(row: Sequence[str], chosen: Mapping[str, str]) -> Layout:
         header,
         times or [at for at, k in enumerate(keys) if at not in measures and _names_time(k, at, measures)],
         [] if times else _time_parts(keys),
+        next(iter(columns("half day", _HALF_DAYS)), None),
         measures,
         value,
         labels,

@@ -33,6 +33,7 @@ _BARE_CLOCK = re.compile(
     rf"{CLOCK.pattern}\s*[A-Z]*([+-] ?[\d:]+)?|\d\d?(\.0|[.h]\d\d)?", re.IGNORECASE | re.ASCII
 )
 _WHOLE_HOUR = re.compile(r"^(\d\d?)(\.0)?$")
+_OPEN_CLOCK = re.compile(r" \d\d?(:\d\d){1,2}\s*$")
 _CLOCK_HEADERS = ("hour", "time", "hora", "heure", "ora", "uhrzeit", "zeit")
 _INSTANT = re.compile(r"\d{10,}([.,]\d+)?|\d{5}[.,]\d+|\d{8}T\d+Z?|\d{4}-\d\d-\d\d[T ]\d\d")
 _DATE = re.compile(r"\d{5}$|\d{8}$|\d+\D+\d+\D+\d|.*[A-Za-z]{3}.*\d\d")
@@ -43,6 +44,9 @@ class Times:
 
     def __init__(self, table: Table, options: FileOptions, notes: Notes) -> None:
         columns, texts = _texts(table, options)
+        half_day = table.layout.half_day
+        if half_day is not None and any(map(_OPEN_CLOCK.search, texts)):
+            columns, texts = [*columns, half_day], list(map(_with_half_day, texts, table.columns[half_day]))
         headers = [table.layout.header[at] for at in columns]
         notes.remark(f"time from {listed(headers) or 'the first column'}")
         zone = _zone_in(headers) or options.timezone
@@ -200,6 +204,10 @@ def _is_clock(header: str, column: list[str], options: FileOptions) -> bool:
 def _clock(cell: str) -> str:
     """A bare hour with its minutes. An empty cell must leave its row without a time, not at midnight."""
     return _WHOLE_HOUR.sub(r"\1:00", cell.strip()) or "?"
+
+
+def _with_half_day(text: str, half_day: str) -> str:
+    return f"{text} {half_day.strip()}" if _OPEN_CLOCK.search(text) else text
 
 
 def _all_midnight(column: list[str]) -> bool:
