@@ -12,8 +12,8 @@ from edgeagent.models.gram import Array
 
 _FIRST_SHARES = {"ff-obls": 0.56, "factory": 0.27, "persistence": 0.02}
 _OTHER_SHARE = 0.05
-_APPRENTICE_STEPS = 240
-"""At this age a learner has half of its first share. Earlier it mostly fits the one week that it knows."""
+_APPRENTICE_STEPS = 500
+"""At this age a learner has half of its first share. Earlier it mostly fits the few days that it knows."""
 _SHARE_RATE = 0.6 / 24
 _SHARE_MEMORY = 0.99 ** (1 / 24)
 _ERROR_MEMORY = 0.5 ** (1 / 500)
@@ -73,7 +73,8 @@ class Blend:
     def shares(self, steps: int) -> Floats:
         """[member, horizon], adding up to 1 at each horizon, for a station that has seen `steps` steps."""
         shares = self.first_shares * np.exp(self.trust)
-        shares[:-2] *= (steps + 10) / (steps + _APPRENTICE_STEPS)  # all but the factory model and persistence
+        maturity = (steps / _APPRENTICE_STEPS) ** 2
+        shares[:-2] *= (maturity + 0.01) / (maturity + 1)  # all but the factory model and persistence
         return np.asarray(shares / shares.sum(axis=0), np.float32)
 
     def widths(self) -> Floats:

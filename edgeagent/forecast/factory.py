@@ -1,4 +1,4 @@
-"""The factory model: a small gated network that every station starts from. `make factory` trains it."""
+"""The factory model: a small network that every station starts from. `make factory` trains it."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from edgeagent.forecast.features import Floats
-from edgeagent.forecast.trace import Tensor
+from edgeagent.forecast.trace import Tensor, relu, softmax
 
 PATH = Path(__file__).with_name("factory.npz")
 
@@ -20,16 +20,26 @@ def shipped_weights() -> dict[str, Floats]:
 
 
 def factory_quantiles(
-    weights: Mapping[str, Floats], features: Tensor, activations: list[Tensor] | None = None
+    weights: Mapping[str, Floats],
+    features: Tensor,
+    precedents: Tensor,
+    activations: list[Tensor] | None = None,
 ) -> Tensor:
-    """Map PM2.5 features to [batch, 72]: the change of z at the 10, 50 and 90% quantile, by horizon.
+    """Map PM2.5's `Features` to [batch, 72]: the change of z at the 10, 50 and 90% quantile, by horizon.
 
-    Training collects in `activations` what it needs for the gradient.
+    Each head looks for past days like this one, and recalls how they went on. Training collects in
+    `activations` what it needs for the gradient.
     """
-    state = features @ weights["input"] + weights["input_bias"]
-    gate = (state @ weights["gate"] + weights["gate_bias"]).clip(0, np.inf)
+    batch = features.shape[0]
+    today = features @ weights["input"] + weights["input_bias"]
+    days = np.tanh(precedents @ weights["day"] + weights["day_bias"])
+    queries = (today @ weights["query"] + weights["query_bias"]).reshape(batch, len(weights["age"]), -1)
+    attention = softmax(queries @ days.transpose(0, 2, 1) + weights["age"])
+    recalled = (attention @ days).reshape(batch, -1)
+    state = recalled @ weights["recall"] + today
+    gate = relu(state @ weights["gate"] + weights["gate_bias"])
     value = np.tanh(state @ weights["value"] + weights["value_bias"])
     hidden = np.concatenate([state, gate * value], axis=1)
     if activations is not None:
-        activations += [state, gate, value, hidden]
+        activations += [today, days, queries, attention, recalled, state, gate, value, hidden]
     return hidden @ weights["output"] + weights["output_bias"]

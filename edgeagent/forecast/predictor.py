@@ -1,7 +1,8 @@
 """The frozen predictor: a window of steps in, every member's median and the blend's interval out.
 
 Each learner fits only what the factory model gets wrong at its station. A learner that knows nothing
-therefore repeats the factory model, and the ridge pulls it back there.
+therefore repeats the factory model, and the ridge pulls it back there. Corrections are in widths of the
+factory model's interval, so that calm and wild hours teach alike.
 """
 
 from collections.abc import Sequence
@@ -10,22 +11,19 @@ from typing import NamedTuple
 import numpy as np
 
 from edgeagent.forecast.factory import factory_quantiles, shipped_weights
-from edgeagent.forecast.features import PM25_FEATURES, Floats, Layout, feature_count, features
+from edgeagent.forecast.features import Floats, Layout, pm25_features, site_feature_count, site_features
 from edgeagent.forecast.settings import HORIZONS
 from edgeagent.forecast.trace import Tensor
 from edgeagent.models import Network
 from edgeagent.readings import QUANTITIES
 
 CEILING = QUANTITIES["pm25"].highest
-_TAILS = PM25_FEATURES + 3
 # The factory's data is hourly, so what the last minutes mean is set here: the air wanders on from where the
-# hour ended, not from its mean. The features are four times the change of z.
-_TAIL_PULL = np.asarray(np.outer([0.3, 0.3, 0], 0.3 + 0.7 * 0.6 ** np.arange(HORIZONS)) / 4, np.float32)
+# hour ended, not from its mean.
+_TAIL_PULL = np.asarray(np.outer([0.3, 0.3, 0], 0.3 + 0.7 * 0.6 ** np.arange(HORIZONS)), np.float32)
 _DISTANCES = np.array([[-1, 1, 0], [-1, 0, 1], [0, -1, 1]], np.float32)
 """From three quantiles: the median less the low one, the high less the low, and the high less the median."""
-_MIDDLE = np.array(1)
-# The factory model has had all the features. The learners get a few of each kind again.
-_RELEARNED = np.r_[0:4, 20:34, 40:46, 60:63, 63:87:3]
+_PM25, _MIDDLE = np.array(0), np.array(1)
 _SUMMARY = 1.5 * np.eye(HORIZONS, dtype=np.float32)[:, [0, 2, 5, 8, 11, 15, 19, 23]]
 
 
@@ -64,32 +62,35 @@ class Frozen(NamedTuple):
 
 def input_count(columns: tuple[str, ...]) -> int:
     """How many inputs the learners get from these columns."""
-    return int(_SUMMARY.shape[1] + len(_RELEARNED) + feature_count(columns) - PM25_FEATURES)
+    return int(_SUMMARY.shape[1] + site_feature_count(columns))
 
 
 def predict(window: Tensor, origin: Tensor, layout: Layout, weights: Weights) -> tuple[Tensor, Tensor]:
-    """Forecast from the arguments of `features`.
+    """Forecast from the arguments of `site_features`.
 
     Returns [batch, (low, median, high, members...), horizon] in µg/m³, and what a sample needs to know of
     this origin: [batch, (scale, offset, the factory's medians, its intervals' widths, the learners' inputs)].
     """
     batch = window.shape[0]
-    values, scale, offset = features(window, origin, layout)
+    pm25 = pm25_features(window.take(_PM25, axis=1))
+    scale, offset = pm25.scale, pm25.offset
+    tails, calendar, covariates = site_features(window, origin, layout, pm25)
 
-    quantiles = factory_quantiles(shipped_weights(), values[:, :PM25_FEATURES])
+    quantiles = factory_quantiles(shipped_weights(), pm25.values, pm25.precedents)
     distances = (_DISTANCES @ quantiles.reshape(batch, 3, HORIZONS)).clip(0.005, 4)
-    median = quantiles[:, HORIZONS : 2 * HORIZONS] + values[:, PM25_FEATURES:_TAILS] @ _TAIL_PULL
+    median = quantiles[:, HORIZONS : 2 * HORIZONS] + tails @ _TAIL_PULL
+    width = distances.take(_MIDDLE, axis=1)
 
-    inputs = [median @ _SUMMARY, 0.5 * values.take(_RELEARNED, axis=1), values[:, PM25_FEATURES:]]
-    x = np.concatenate(inputs, axis=1)
-    corrections = x @ weights.direct + np.tanh(x @ weights.hidden + weights.bias) @ weights.readout
-    corrections = (corrections + weights.intercept).clip(-2, 2).reshape(batch, -1, HORIZONS)
+    x = np.concatenate([median @ _SUMMARY, 4 * tails, calendar, covariates], axis=1).clip(-4, 4)
+    nodes = np.tanh(x @ weights.hidden + weights.bias)
+    corrections = nodes @ weights.readout + (x @ weights.direct + weights.intercept)
+    corrections = corrections.clip(-1, 1).reshape(batch, -1, HORIZONS) * width.reshape(batch, 1, HORIZONS)
     change = median.reshape(batch, 1, HORIZONS) * weights.on_factory + corrections
 
     members = scale.reshape(batch, 1, 1) * np.exp(change)
     blend = np.add.reduce(members * weights.shares, axis=1, keepdims=True)
     rows = np.concatenate([blend * np.exp(distances * weights.widths), members], axis=1)
-    seen = np.concatenate([scale, offset, median, distances.take(_MIDDLE, axis=1), x], axis=1)
+    seen = np.concatenate([scale, offset, median, width, x], axis=1)
     return (rows - offset.reshape(batch, 1, 1)).clip(0, CEILING), seen
 
 

@@ -43,14 +43,13 @@ class Samples(NamedTuple):
         scale, offset, median, width, inputs = np.split(rows, _SEEN_PARTS, axis=1)
         ahead = origins[:, None] + ring.position(0) + _AHEAD
         known = ring.known[ahead]
-        spread = np.maximum(width, 0.03) / 2
         residual = np.log((ring.values[0, ahead] + offset) / scale) - median
         # Squashing the residual turns least squares towards the median: a spike counts like any large miss.
         # An outcome in a gap says nothing against the factory model.
-        targets = np.tanh(residual / spread) * spread * known
+        targets = 0.4 * np.tanh(4 * residual / width) * known
         # An error of z costs µg/m³ in proportion to the level.
         stake = 0.45 * (scale / offset * np.exp(median)).mean(axis=1)
-        weights = np.clip(stake, 0.1, 10) * known.mean(axis=1)
+        weights = np.clip(stake, 0.1, 10) ** 0.7 * known.mean(axis=1)
         return cls(origins, np.column_stack((weights, targets, inputs)).astype(np.float16))
 
     def then(self, later: "Samples") -> "Samples":

@@ -100,6 +100,19 @@ def rows_at(table: Any, indices: Tensor) -> Tensor:
     )
 
 
+def relu(values: Tensor) -> Tensor:
+    """The positive part."""
+    return values._record("Relu", values) if isinstance(values, Symbol) else np.maximum(values, 0)
+
+
+def softmax(scores: Tensor) -> Tensor:
+    """Along the last axis."""
+    if isinstance(scores, Symbol):
+        return scores._record("Softmax", scores)
+    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return odds / odds.sum(axis=-1, keepdims=True)
+
+
 def trace(
     function: Callable[..., Sequence[Tensor]],
     inputs: Mapping[str, tuple[type, Sequence[int | str]]],

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.factory.training import Rows, descend, gradients, rows_of, untrained
+from benchmarks.factory.training import descend, gradients, pool_of, untrained
 from benchmarks.factory.variants import STEPS, variant
 from edgeagent.forecast.factory import PATH, factory_quantiles, shipped_weights
 from tests.feeds import air
@@ -10,15 +10,14 @@ LEVELS = np.repeat([0.1, 0.5, 0.9], 24)
 
 
 def loss(weights, rows):
-    miss = np.exp(np.tile(rows.targets, 3)) - np.exp(factory_quantiles(weights, rows.features))
+    quantiles = factory_quantiles(weights, rows.features, rows.precedents)
+    miss = np.exp(np.tile(rows.targets, 3)) - np.exp(quantiles)
     return (np.maximum(LEVELS * miss, (LEVELS - 1) * miss) * np.tile(rows.weights, 3)).sum(axis=1).mean()
 
 
 def some_rows(rng):
     city = np.array([values["pm25"] for _, values in air(STEPS + 100)])
-    return Rows(
-        *map(np.concatenate, zip(*(rows_of(variant([city], rng), rng) for _ in range(8)), strict=True))
-    )
+    return pool_of(lambda: variant([city], rng), 8, rng)
 
 
 def test_the_shipped_model_is_small_and_is_what_training_makes():
@@ -41,6 +40,6 @@ def test_training_is_seeded_and_lowers_the_loss():
     for steps in (0, 60, 60):
         rng = np.random.default_rng(1)
         rows, weights = some_rows(rng), untrained(rng)
-        assert len(list(descend(weights, rows, steps, rng))) == steps
+        assert len(list(descend(weights, lambda rows=rows: rows, steps, rng))) == steps
         losses.append(loss(weights, rows))
     assert 0.9 * losses[0] > losses[1] == losses[2]
