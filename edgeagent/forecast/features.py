@@ -59,7 +59,7 @@ _LEVEL = 0.65 * _fading(WINDOW, 300)
 _MEANS = np.hstack([_fading(WINDOW, 2, 6, 24, 96, 500), *(_span(WINDOW, d, d + 23) for d in (0, 24, 48))])
 _SLOW = _fading(WINDOW, 12, 72, 400)
 _RANK = _SLOW / 2
-_EARLIER = np.arange(WINDOW - _RECENT, WINDOW) - np.array([[1], [2], [5], [12], [24]])
+_LAGS = (1, 2, 5, 12, 24)
 _MOVES = _fading(_RECENT, 3, 24, 200)
 _DAY_MEAN = np.full((24, 1), 1 / 24, np.float32)
 _DAY_SHAPES = np.vstack([3 * _fading(_DAYS, 20).T, 2 * _fading(_DAYS, 3).T])
@@ -113,7 +113,9 @@ def pm25_features(pm25: Tensor) -> Features:
     shape = np.tanh(days - days @ _DAY_MEAN)
 
     # How far the air moves in 1, 2, 5, 12 and 24 steps shows its noise, its memory and its daily cycle.
-    moves = np.abs(z.take(_EARLIER, axis=1) - z[:, -_RECENT:].reshape(batch, 1, _RECENT))
+    row = z.reshape(batch, 1, WINDOW)
+    earlier = np.concatenate([row[:, :, -_RECENT - lag : -lag] for lag in _LAGS], axis=1)
+    moves = np.abs(earlier - row[:, :, -_RECENT:])
     moving = np.minimum(moves[:, :1], 0.01) @ _MOVING  # under 1 where the window is padding or gap
 
     sizes = [
