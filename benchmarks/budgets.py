@@ -6,9 +6,10 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
+from statistics import fmean
 from unittest import mock
 
 from benchmarks import DATA
@@ -25,16 +26,24 @@ from edgeagent.readings import Reading
 
 _ROUNDS = 3
 _STEPS = 8760
+_TURN_STEPS = 240
 
 
-def _cpu_per_item(items: Iterable[object]) -> tuple[float, int]:
-    begun = time.process_time()
-    count = deque(enumerate(items, start=1), maxlen=1)[0][0]
-    return (time.process_time() - begun) / count, count
+def _cpu_in_turns(*runs: Iterator[object]) -> list[tuple[float, int]]:
+    """Each run's seconds and items. They take short turns, since a shared machine's speed drifts."""
+    seconds, counts = [0.0] * len(runs), [0] * len(runs)
+    before = None
+    while counts != before:
+        before = counts.copy()
+        for at, run in enumerate(runs):
+            begun = time.process_time()
+            counts[at] += sum(1 for _ in islice(run, _TURN_STEPS))
+            seconds[at] += time.process_time() - begun
+    return list(zip(seconds, counts, strict=True))
 
 
-def _our_cpu(readings: Sequence[Reading]) -> tuple[float, float]:
-    """Seconds for each forecast: without, and with, its share of freezes and refits."""
+def _cpu_per_step(readings: Sequence[Reading]) -> tuple[float, float, float]:
+    """Seconds for each forecast: ours without and with its share of freezes and refits, and River's."""
     freeze, freezing = Forecaster.freeze, []
 
     def timed(forecaster: Forecaster, memory: Memory) -> None:
@@ -44,17 +53,16 @@ def _our_cpu(readings: Sequence[Reading]) -> tuple[float, float]:
 
     station = Station("benchmark", Settings(), Runtime(InlineWorkshop()), "replay")
     with mock.patch.object(Forecaster, "freeze", timed):
-        whole, count = _cpu_per_item(replay(station, readings))
-    return whole - sum(freezing) / count, whole
+        (ours, count), (river, hours) = _cpu_in_turns(replay(station, readings), river_forecasts(readings))
+    return (ours - sum(freezing)) / count, ours / count, river / hours
 
 
 def steps() -> list[Row]:
-    """A year of each series: the least of three rounds."""
+    """A year of each series: the mean of three rounds."""
     rows = []
     for name, covariates in (("delhi", 0), ("bochum-sds011", 3), ("beijing-dongsi", 11)):
         readings = readings_of(DATA / "suite" / f"{name}.csv")[:_STEPS]
-        rounds = [(*_our_cpu(readings), _cpu_per_item(river_forecasts(readings))[0]) for _ in range(_ROUNDS)]
-        step, whole, river = map(min, zip(*rounds, strict=True))
+        step, whole, river = map(fmean, zip(*(_cpu_per_step(readings) for _ in range(_ROUNDS)), strict=True))
         for figure, ours, target in (
             ("a closed step", step, 1),
             ("the same with freezes and refits", whole, 2),
