@@ -38,7 +38,7 @@ from edgeagent.store.writer import Writer
 _SLICE_SECONDS = 0.05
 _IDLE_SECONDS = 0.2
 _BUSY_SECONDS = 0.005
-_GATHER_SECONDS = 0.1
+_GATHER_SECONDS = 0.25
 _GATHER_MESSAGES = 8
 _CHORE_SECONDS = 0.5
 _BATCH_SECONDS = 0.25
@@ -170,7 +170,7 @@ class _Daemon:
         elif self._workshop.busy or self._publisher.staged:
             link.poll(_BUSY_SECONDS)
         else:
-            if self._gap < _GATHER_SECONDS / 2 and not (self._replay or link.unsent):
+            if self._gap < _GATHER_SECONDS and not (self._replay or link.unsent):
                 # Waking up costs more than reading a message does, so a steady stream is read in batches.
                 rest(min(_GATHER_MESSAGES * self._gap, _GATHER_SECONDS))
             link.poll(_IDLE_SECONDS)
