@@ -13,6 +13,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from statistics import fmean
 from typing import Any, NamedTuple
 
 from edgeagent.forecast.runtime import Runtime
@@ -202,8 +203,11 @@ def messages() -> list[Row]:
             for load, our, their in zip(_LOADS, ours, theirs, strict=True):
                 note = f"{our * 1e6:.0f} µs against {their * 1e6:.0f}"
                 rows.append(_at_most(f"CPU for a message, {load.name}", our / their, 1.5, "×", note))
-            tenfold = cost(_LOADS[0]._replace(size=10 * _LOADS[0].size))
-            rows.append(_at_most("ten times the messages", 10 * tenfold / ours[0], 11, "×"))
+            # One large flood between ten small ones, so that a drift in the machine's speed falls on both.
+            small = [_LOADS[0]] * 5
+            floods = [cost(load) for load in (*small, _LOADS[0]._replace(size=10 * _LOADS[0].size), *small)]
+            tenfold = floods.pop(len(small))
+            rows.append(_at_most("ten times the messages", 10 * tenfold / fmean(floods), 11, "×"))
             _settle(daemon)
             before = _cpu_seconds(pid)
             time.sleep(20)
