@@ -10,8 +10,12 @@ from edgeagent.readings import format_time
 from edgeagent.sensors.files.notes import counted
 
 
-def as_data(findings: Findings) -> dict[str, Any]:
+def as_data(findings: Findings, digits: int = 4) -> dict[str, Any]:
     """The figures of `backtest --json`. An unknown one is None."""
+
+    def figure(value: float | None) -> float | None:
+        return None if value is None or np.isnan(value) else round(value, digits)
+
     backtest, ours, baseline = findings.backtest, findings.model.by_horizon, findings.persistence.by_horizon
     columns = {
         "mae": ours,
@@ -25,11 +29,11 @@ def as_data(findings: Findings) -> dict[str, Any]:
         "forecasts": len(backtest.origins),
         "first_origin": format_time(backtest.origins.item(0)),
         "last_origin": format_time(backtest.origins.item(-1)),
-        "mae_ratio": _figure(findings.model.ratio),
-        "coverage": _figure(findings.coverage),
-        "members": {member.name: _figure(member.ratio) for member in findings.members},
+        "mae_ratio": figure(findings.model.ratio),
+        "coverage": figure(findings.coverage),
+        "members": {member.name: figure(member.ratio) for member in findings.members},
         "horizons": [
-            {"horizon": row + 1} | {name: _figure(column.item(row)) for name, column in columns.items()}
+            {"horizon": row + 1} | {name: figure(column.item(row)) for name, column in columns.items()}
             for row in range(len(ours))
         ],
     }
@@ -37,7 +41,7 @@ def as_data(findings: Findings) -> dict[str, Any]:
 
 def as_table(findings: Findings) -> str:
     """The same figures, for people."""
-    data = as_data(findings)
+    data = as_data(findings, digits=15)  # rounded twice, a figure could differ from the verdict's
     lines = [
         f"{printable(data['station'])}: {counted(data['forecasts'], 'forecast')} by {data['model']}, "
         f"from {data['first_origin']} to {data['last_origin']}",
@@ -53,7 +57,3 @@ def as_table(findings: Findings) -> str:
 
 def _line(*cells: str) -> str:
     return "{:>7}  {:>11}  {:>11}  {:>5}  {:>15}".format(*cells)
-
-
-def _figure(value: float | None) -> float | None:
-    return None if value is None or np.isnan(value) else round(value, 4)

@@ -1,5 +1,6 @@
 import re
 
+import msgspec
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
@@ -7,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from edgeagent.evaluation.backtest import Backtest
 from edgeagent.evaluation.findings import examine
 from edgeagent.evaluation.report import CHARTED_STATIONS, render_report
+from edgeagent.evaluation.table import as_table
 from tests.browser import chromium, layout_faults
 
 
@@ -52,6 +54,13 @@ def test_the_first_sentence_answers_the_question(backtest, answer, reason):
     assert f">{answer}.</b>" in first
     assert reason in first
     assert not re.search(r"\b(nan|None|inf)\b", report)
+
+
+def test_the_table_and_its_verdict_round_alike():
+    findings = msgspec.structs.replace(examine(made_up(400)), coverage=0.79497)
+    *_, mean, _, verdict = as_table(findings).splitlines()
+    assert mean.endswith("79%")
+    assert "held 79%" in verdict
 
 
 def test_a_risk_is_set_beside_how_often_it_came_true():
