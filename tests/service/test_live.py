@@ -67,7 +67,7 @@ def children(pid):
 
 def test_from_the_first_reading_to_a_clean_stop_and_a_kill(tmp_path, broker):
     with Rig(tmp_path, broker) as rig:
-        first = rig.report(START + 600, 14.5)
+        first = rig.report(START + 2000, 14.5)  # so late that no cadence makes it stale by the close
         assert (first["provisional"], first["status"], feeds.sane(first)) == (True, "warming_up", True)
         assert (rig.daemon.state / "models/porch.onnx").exists()
         assert rig.client.wait_json(HEALTH)["state"] == "ok"
