@@ -34,7 +34,7 @@ def chance(probability: float | None) -> str:
 
 def ratio(value: float | None) -> str:
     """An error over persistence's."""
-    return MISSING if value is None else f"{value:.2f}"
+    return MISSING if value is None or math.isnan(value) else f"{value:.2f}"
 
 
 def words(name: str) -> str:
