@@ -8,7 +8,9 @@ BIN := $(VENV)/bin
 demo: $(VENV)/.with-demo
 	$(BIN)/edgeagent demo $(ARGS)
 
+# The tests start hundreds of processes. Under PYTHONDONTWRITEBYTECODE each would compile the source anew.
 test: $(VENV)/.with-test
+	$(BIN)/python -m compileall -q edgeagent export firmware_sim
 	$(BIN)/pytest -n 3 $(ARGS)
 
 lint: $(VENV)/.with-test $(VENV)/.with-lint

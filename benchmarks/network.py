@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -20,8 +20,7 @@ from edgeagent.network.network import Links
 from edgeagent.network.replay import Surroundings, replay_network
 from edgeagent.places import Place
 from edgeagent.readings import HORIZONS, STEP_SECONDS, Reading
-from edgeagent.series.ring import Ring
-from edgeagent.serving.runtime import Runtime, Served
+from edgeagent.serving.runtime import Query, Runtime, Served
 from edgeagent.serving.worker import InlineWorker
 from edgeagent.station.station import Station
 
@@ -59,9 +58,9 @@ class _Comparing(Runtime):
         super().__init__(InlineWorker())
         self.alone: dict[int, Array] = {}
 
-    def serve(self, ring: Ring, *others: Any, **more: Any) -> Served:
-        served = super().serve(ring, *others, **more)
-        self.alone.setdefault(ring.last * STEP_SECONDS, served.alone[1, :HORIZONS].astype(float))
+    def serve(self, query: Query) -> Served:
+        served = super().serve(query)
+        self.alone.setdefault(query.ring.last * STEP_SECONDS, served.alone[1, :HORIZONS].astype(float))
         return served
 
 

@@ -71,6 +71,15 @@ def replacing(path: Path, mode: int = 0o666, *, draft: Path | None = None) -> It
     _sync_folder(path.parent)
 
 
+def make_folder(folder: Path) -> None:
+    """Make a folder, unless it is there. Like a new file, it gets its parent's owner."""
+    if not folder.is_dir():
+        folder.mkdir()
+        owner = folder.parent.stat()
+        with contextlib.suppress(OSError):
+            os.chown(folder, owner.st_uid, owner.st_gid)
+
+
 def _sync_folder(folder: Path) -> None:
     """Make a new name outlast a power cut, where the file system can."""
     with contextlib.suppress(OSError):

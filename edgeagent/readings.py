@@ -1,6 +1,7 @@
 """Readings, the quantities that they carry, and how their times are written."""
 
 import time
+from functools import lru_cache
 from typing import NamedTuple
 
 import msgspec
@@ -71,6 +72,7 @@ class Reading(msgspec.Struct, frozen=True, gc=False):
     """Where the source says that it stands."""
 
 
+@lru_cache(maxsize=128)  # the stations of a fleet all name the same hours
 def format_time(seconds: float) -> str:
     """Write Unix seconds as `2026-03-04T10:00:00Z`."""
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))

@@ -21,12 +21,12 @@ from paho.mqtt.properties import Properties
 PATIENCE = 90
 
 
-def wait_for(condition, what="the condition", seconds=PATIENCE):
+def wait_for(condition, what="the condition", seconds=PATIENCE, pause=0.02):
     """Return the condition's first true value."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what() if callable(what) else what}"
-        time.sleep(0.02)
+        time.sleep(pause)
     return value
 
 

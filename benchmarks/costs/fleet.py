@@ -59,6 +59,7 @@ class _Fleet(NamedTuple):
         self.wall.set(start + HOUR / 2)
         self.client.publish_all((f"sensors/s{n}/air", values) for n in range(self.size))
         self._await(b'"provisional":true')
+        self.wall.set(start + HOUR - 0.005)  # so it wakes for the hour's end, as on a clock that runs
         self.settle()
         self.client.messages.clear()
         begun = time.monotonic()
@@ -75,7 +76,7 @@ class _Fleet(NamedTuple):
                 and len({t for t, body, _ in messages[:] if mark in body}) == self.size
             )
 
-        wait_for(arrived, "every station's forecast", PATIENCE)
+        wait_for(arrived, "every station's forecast", PATIENCE, pause=0.004)
 
 
 @contextlib.contextmanager

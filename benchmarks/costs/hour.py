@@ -66,6 +66,7 @@ def _hours(folder: Path, *, surrounded: bool) -> Generator[None, None, None]:
             for station in served.values():
                 values = air | {"pm25": round(air["pm25"] * rng.uniform(0.8, 1.2), 2)}
                 station.add(Reading(station.id, None, values), end - 60)
+            runtime.serve_together(filter(None, [station.prepare(end) for station in served.values()]))
             forecasts = {id: station.tick(end) for id, station in served.items()}
             for id, (forecast,) in forecasts.items():
                 forecast.encode()

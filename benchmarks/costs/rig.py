@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -123,10 +124,13 @@ def clone(state: Path, original: str, copies: Iterable[str]) -> None:
         "INSERT INTO steps SELECT ?2, step, data FROM steps WHERE station = ?1 ORDER BY step DESC LIMIT 100",
         "INSERT INTO checkpoints SELECT ?2, data FROM checkpoints WHERE station = ?1",
     )
+    files = list(state.glob(f"checkpoints/{original}.*"))
     with contextlib.closing(sqlite3.connect(state / "state.db")) as connection, connection:
         for copy in copies:
             for statement in statements:
                 connection.execute(statement, (original, copy))
+            for checkpoint in files:
+                shutil.copyfile(checkpoint, checkpoint.with_stem(copy))
 
 
 def family(pid: int) -> list[int]:

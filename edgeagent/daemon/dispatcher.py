@@ -48,7 +48,6 @@ class Dispatcher:
     def tend(self, heard_at: float, *, more_to_come: bool) -> None:
         """Save if that is due, and publish what is saved."""
         publisher, link, elapsed = self.publisher, self._link, time.monotonic()
-        self._models.tend(hurry=not link.inbox)
         if publisher.needs_save:
             if elapsed - self.saved_at >= (_BATCH_SECONDS if more_to_come else _LEAST_SECONDS):
                 self.save()
@@ -62,6 +61,12 @@ class Dispatcher:
             if self._replay and not self._saver.unsaved:
                 link.acknowledge()
             publisher.release()
+
+    def write_models(self) -> None:
+        """For a moment, unless the live clock's forecasts are waiting to go out."""
+        link = self._link
+        if self._replay or not (link.ready and link.outbox):
+            self._models.tend(hurry=not link.inbox)
 
     def review(self) -> None:
         """Now and then: publish changes of health, and have the broker's confirmations saved."""

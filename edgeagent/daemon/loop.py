@@ -7,7 +7,6 @@ be saved, and only then publishes. The wall clock is read for the stations alone
 import logging
 import math
 import time
-from collections import deque
 from collections.abc import Callable
 from functools import partial
 
@@ -23,11 +22,11 @@ from edgeagent.daemon.requests import Requests
 from edgeagent.daemon.saving.backups import Backups
 from edgeagent.daemon.stations import Stations
 from edgeagent.daemon.status_source import StatusSource
+from edgeagent.daemon.ticker import Ticker
 from edgeagent.daemon.weather.calls import WeatherCalls
 from edgeagent.mqtt import topics
 from edgeagent.mqtt.link import rest
 from edgeagent.readings import STEP_SECONDS
-from edgeagent.series.step import step_of
 from edgeagent.store.save_request import answer_save_request
 
 _SLICE_SECONDS = 0.05
@@ -50,6 +49,7 @@ class Loop:
         session: Session,
         intake: Intake,
         stations: Stations,
+        ticker: Ticker,
         dispatcher: Dispatcher,
         worker: WorkerProcess,
         backups: Backups,
@@ -63,11 +63,9 @@ class Loop:
         self._session, self._link, self._intake, self._stations = session, session.link, intake, stations
         self._dispatcher, self._publisher = dispatcher, dispatcher.publisher
         self._worker, self._backups, self._status, self._bugs = worker, backups, status, bugs
-        self._calls, self._requests = calls, requests
+        self._ticker, self._calls, self._requests = ticker, calls, requests
         self.follow_home: Callable[[], None] = lambda: None
         """Takes what Home Assistant's API has given, where that is read."""
-        self._unticked: deque[str] = deque()
-        self._ticked = 0.0, 0.0
         self._gap = math.inf
         """The mean time between the messages of the last poll."""
         self._reached = math.inf
@@ -92,6 +90,8 @@ class Loop:
             self._do_chores()
         self._requests.tend()
         self._worker.tend()
+        if not (self._ticker.waiting or self._publisher.needs_save) or self._replay:
+            self._dispatcher.write_models()
         self._dispatcher.tend(self._heard, more_to_come=self._busy())
         self._status.answer()
         self._notifier.alive()
@@ -104,7 +104,7 @@ class Loop:
             self._link.poll(0)
             self._drain(READINGS_BY)
         self._intake.take_early(time.time(), time.monotonic(), every=True)
-        while self._unticked and self._dispatcher.has_time(FORECASTS_BY):
+        while self._ticker.waiting and self._dispatcher.has_time(FORECASTS_BY):
             self._tick()
         self._dispatcher.leave(self._take_messages if self._replay else partial(self._drain, FAREWELL_BY))
         if self._link.inbox and not self._replay:
@@ -128,7 +128,7 @@ class Loop:
 
     def _busy(self) -> bool:
         """Whether stations wait for the clock or for messages."""
-        return bool(self._unticked or (self._link.inbox and not self._dispatcher.throttled))
+        return bool(self._ticker.waiting or (self._link.inbox and not self._dispatcher.throttled))
 
     def _poll(self) -> None:
         """Read the network, and wait for it unless there is work to do."""
@@ -172,35 +172,12 @@ class Loop:
         with self._bugs.contained("a topic's first message"):
             self._intake.take_early(time.time(), elapsed)
         if not self._replay:
-            self._unticked.extendleft(self._intake.newcomers)
+            self._ticker.waiting.extendleft(self._intake.newcomers)
             link.acknowledge()
         self._intake.newcomers.clear()
 
     def _tick(self) -> None:
-        now, elapsed, deadline = time.time(), time.monotonic(), self._slice()
-        (last, since), issued = self._ticked, []
-        if not self._unticked and (
-            abs(now - last) >= 1 or elapsed - since >= 1 or step_of(now) > step_of(last)
-        ):
-            self._ticked = now, elapsed
-            self._unticked.extend(self._stations.served)
-        # No hour closes while messages that arrived in it still wait.
-        reached = min(now, self._reached) if self._link.inbox else now
-        while self._unticked and time.monotonic() < deadline:
-            id = self._unticked.popleft()
-            try:
-                if not self._intake.awaits_batch(id, elapsed) and (
-                    own := self._stations.tick(id, now, reached)
-                ):
-                    issued.append((id, own))
-            except Exception as error:
-                self._bugs.report(error, f"station {id}")
-        for (
-            id,
-            forecasts,
-        ) in issued:  # in a round of their own, or each would push the models out of the cache
-            with self._bugs.contained(f"station {id}"):
-                self._stations.issue(id, forecasts, now)
+        self._ticker.tick(self._slice(), self._reached if self._link.inbox else math.inf)
 
     def _do_chores(self) -> None:
         self._chores_done = elapsed = time.monotonic()

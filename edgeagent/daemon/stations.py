@@ -17,7 +17,7 @@ from edgeagent.daemon.saving.saver import CHECKPOINT_STEPS, Saver
 from edgeagent.daemon.weather.shelf import Shelf
 from edgeagent.forecast.message import Forecast
 from edgeagent.readings import Reading
-from edgeagent.serving.runtime import Runtime
+from edgeagent.serving.runtime import Query, Runtime
 from edgeagent.station.clock import Waited
 from edgeagent.station.restore import Relearning, restore
 from edgeagent.station.station import Station
@@ -124,11 +124,13 @@ class Stations:
         self.changed(id, now, reading.time if reading.zoned or self._config.clock == "replay" else None)
         self.issue(id, forecasts, now)
 
-    def tick(self, id: str, now: float, reached: float) -> Sequence[Forecast]:
-        """Let the live clock go on to the time that the messages have `reached`. `issue` what that gives."""
-        if id not in self.served:
-            return ()
+    def prepare(self, id: str, now: float, reached: float) -> Query | None:
+        """Let the live clock go on to the time that the messages have `reached`. `tick` must follow."""
         self._follow_clock(id, now)
+        return self.served[id].prepare(reached)
+
+    def tick(self, id: str, now: float, reached: float) -> Sequence[Forecast]:
+        """The forecasts that have fallen due, for `issue`."""
         forecasts = self.served[id].tick(reached)
         if (published := self._publisher.healths.get(id)) and published.reason:
             self._review(id, now)

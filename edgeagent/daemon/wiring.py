@@ -27,6 +27,7 @@ from edgeagent.daemon.saving.model_files import ModelFiles
 from edgeagent.daemon.saving.saver import Saver
 from edgeagent.daemon.stations import Stations
 from edgeagent.daemon.status_source import StatusSource
+from edgeagent.daemon.ticker import Ticker
 from edgeagent.daemon.weather.calls import WeatherCalls
 from edgeagent.daemon.weather.messages import WeatherMessages
 from edgeagent.daemon.weather.shelf import Shelf
@@ -76,7 +77,7 @@ def _start(config: Config, heartbeat: Heartbeat, stack: contextlib.ExitStack) ->
     backups = Backups(store)
     stack.callback(backups.cancel)
 
-    models = ModelFiles(store, worker, served)
+    runtime, models = Runtime(worker), ModelFiles(store, worker, served)
     publisher = Publisher(config, session, store, served, saver.trouble, home)
     dropped: Counter[str] = Counter()
     shelf = Shelf(config, store, served, saver, publisher, dropped)
@@ -86,7 +87,7 @@ def _start(config: Config, heartbeat: Heartbeat, stack: contextlib.ExitStack) ->
         store,
         served,
         devices,
-        Runtime(worker),
+        runtime,
         saver,
         publisher,
         models,
@@ -111,6 +112,7 @@ def _start(config: Config, heartbeat: Heartbeat, stack: contextlib.ExitStack) ->
         session,
         intake,
         stations,
+        Ticker(stations, intake, runtime, bugs),
         dispatcher,
         worker,
         backups,

@@ -15,7 +15,7 @@ from edgeagent.forecast.trainer import Memory
 from edgeagent.models.gram import Gram
 from edgeagent.serving import factory
 
-MODEL_VERSION = 5
+MODEL_VERSION = 6
 """Raise it with any change to features, learners or `Memory`. Stations then rebuild from their history."""
 
 _DTYPES = {"<f2", "<f4", "<f8", "<i8", "|b1"}

@@ -6,7 +6,7 @@ interval answer to forecasts that could not have seen their outcomes.
 
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,7 @@ from edgeagent.serving.features import Floats
 
 RIDGE = 800.0
 _BANDS = len(BANDS) - 1
+_FACTS = 8
 _ROWS_PER_BAND = 2
 """A forecast's neighbouring horizons teach nearly the same, so a few stand for all, in turn."""
 _HALF_LIFE_STEPS = 8760
@@ -43,10 +44,6 @@ class Rows(NamedTuple):
 
     def pick(self, which: NDArray[np.bool_]) -> "Rows":
         return Rows(self.origins[which], self.horizons[which], self.facts[which], self.columns[which])
-
-    def then(self, later: "Rows") -> "Rows":
-        parts: list[Any] = [*self, *later]
-        return Rows(*(np.concatenate(parts[at :: len(self)]) for at in range(len(self))))
 
 
 class Lesson(NamedTuple):
@@ -74,8 +71,8 @@ class Corrector:
 
     last: int
     """The step up to which the evidence has faded."""
-    nodes: Floats
-    waiting: Rows
+    waiting: list[Rows]
+    """What the last lesson left, and then each forecast's since."""
     grams: Floats
     """[band, the upper triangle of A'A]. Beside the ridge, float32's rounding is nothing."""
     crosses: Array
@@ -86,19 +83,24 @@ class Corrector:
     """[band, (low, high)]"""
 
     @classmethod
-    def untrained(cls, index: int, nodes: Floats, columns: int) -> Self:
+    def untrained(cls, index: int, columns: int) -> Self:
         """The corrector of a station that first has these inputs at step `index`."""
         steps = np.zeros(0, np.int64)
-        waiting = Rows(steps, steps, np.zeros((0, 8), np.float32), np.zeros((0, columns), np.float16))
+        waiting = Rows(steps, steps, np.zeros((0, _FACTS), np.float32), np.zeros((0, columns), np.float16))
         grams = np.zeros((_BANDS, _upper(columns).sum()), np.float32)
-        return cls(index, nodes, waiting, grams, np.zeros((_BANDS, columns, 2)))
+        return cls(index, [waiting], grams, np.zeros((_BANDS, columns, 2)))
 
     def note(self, origin: int, offset: float, before: Floats, after: Floats, seen: Floats) -> None:
         """Keep some horizons of a forecast: its points before and after `correct`, and what that saw."""
         at = _positions(origin % 168)
-        facts = np.vstack((np.full(len(at), offset, np.float32), before[1, at], after[:, at], seen[:3, at]))
-        new = Rows(np.full(len(at), origin), at + 1, facts.T, seen[3:, at].T.astype(np.float16))
-        self.waiting = self.waiting.then(new)
+        kept = np.concatenate((before[:2], after, seen)).T[at]
+        kept[:, 0] = offset  # in place of the low point, which is not needed
+        facts, columns = kept[:, :_FACTS].copy(), kept[:, _FACTS:].astype(np.float16)
+        self.waiting.append(Rows(np.array([origin] * len(at)), at + 1, facts, columns))
+
+    def awaits(self, origin: int) -> bool:
+        """Whether it has kept some horizons of the forecast from this step."""
+        return any(origin in rows.origins for rows in self.waiting)
 
     def learn(self, ring: Ring) -> None:
         """Take in the rows whose hour has settled. The sums fade with the rows, so a gap loses nothing."""
@@ -120,8 +122,9 @@ class Corrector:
 
     def take_lesson(self, ring: Ring) -> Lesson:
         """Remove the rows whose hour has settled, and give them their outcomes."""
-        due = self.waiting.origins + self.waiting.horizons <= ring.last - SETTLING_STEPS
-        rows, self.waiting = self.waiting.pick(due), self.waiting.pick(~due)
+        waiting = Rows(*map(np.concatenate, zip(*self.waiting, strict=True)))
+        due = waiting.origins + waiting.horizons <= ring.last - SETTLING_STEPS
+        rows, self.waiting = waiting.pick(due), [waiting.pick(~due)]
         at = rows.origins + rows.horizons + ring.position(0)
         usable = (at >= 0) & ring.known[at.clip(0)] & (rows.facts[:, 5] > 0)
         rows, outcomes = rows.pick(usable), ring.values[0, at[usable]]
@@ -152,9 +155,8 @@ class Corrector:
         long, short = evidence[..., 0] / evidence[..., 1]
         shares = np.minimum(long, short + _SHARE_LEAD).clip(0, 1)
         return Correction(
-            self.nodes,
             readouts.reshape(2 * _BANDS, -1),
-            np.asarray(shares * used.any() @ MEMBERSHIP, np.float32),
+            np.asarray(shares * used.any() @ MEMBERSHIP, np.float32)[None],
             np.asarray(np.insert(self.stretch.T, 1, 0, axis=0) @ MEMBERSHIP, np.float32),
         )
 

@@ -10,9 +10,9 @@ import numpy as np
 from edgeagent.forecast.corrector import Corrector
 from edgeagent.models.gram import Array
 from edgeagent.series.step import NEIGHBOURS
-from edgeagent.serving.correction import Correction, random_nodes
+from edgeagent.serving.correction import Correction
 from edgeagent.serving.features import Floats
-from edgeagent.serving.neighbours import COLUMNS, FLOOR, HOURS, MAIN, NeighbourView
+from edgeagent.serving.neighbours import COLUMNS, FLOOR, HOURS, NeighbourView
 
 _USUAL_HALF_LIFE_STEPS = 100
 _KEPT_STEPS = 48
@@ -34,19 +34,25 @@ class NeighbourLearner:
 
     @classmethod
     def untrained(cls, index: int) -> Self:
-        return cls(Corrector.untrained(index, random_nodes(MAIN), COLUMNS), index)
+        return cls(Corrector.untrained(index, COLUMNS), index)
 
     def see(self, index: int, own: float | None, neighbours: dict[str, float]) -> None:
         """Take the next closed step's PM2.5."""
         passed = min(index - self.last, HOURS)
-        unknown = np.full((NEIGHBOURS, passed), np.nan, np.float32)
-        self.values, self.last = np.hstack([self.values[:, passed:], unknown]), index
-        self.usual *= 0.5 ** (1 / _USUAL_HALF_LIFE_STEPS)
+        self.last, newest = index, [math.nan] * NEIGHBOURS
+        usual = (self.usual * 0.5 ** (1 / _USUAL_HALF_LIFE_STEPS)).tolist()
         for id in sorted(neighbours, key=lambda id: id not in self.ids):
-            if (row := self._row(id)) is not None:
-                self.values[row, -1], self.heard[row] = neighbours[id], index
-                if own is not None:
-                    self.usual[row] += math.log((neighbours[id] + FLOOR) / (own + FLOOR)), 1
+            if (row := self._row(id)) is None:
+                continue
+            if self.ids[row] != id:
+                self.ids[row], usual[row] = id, [0.0, 0.0]
+            newest[row], self.heard[row] = neighbours[id], index
+            if own is not None:
+                usual[row][0] += math.log((neighbours[id] + FLOOR) / (own + FLOOR))
+                usual[row][1] += 1
+        values = np.full((NEIGHBOURS, HOURS), np.nan, np.float32)
+        values[:, : HOURS - passed], values[:, -1] = self.values[:, passed:], newest
+        self.values, self.usual = values, np.array(usual)
 
     def view(self) -> NeighbourView:
         """From the latest step."""
@@ -57,10 +63,7 @@ class NeighbourLearner:
         if id in self.ids:
             return self.ids.index(id)
         row = self.heard.index(min(self.heard))
-        if self.last - self.heard[row] <= _KEPT_STEPS and self.ids[row]:
-            return None
-        self.ids[row], self.usual[row] = id, 0
-        return row
+        return None if self.last - self.heard[row] <= _KEPT_STEPS and self.ids[row] else row
 
 
 @cache

@@ -27,7 +27,7 @@ from edgeagent.series.step import SETTLING_STEPS, Step
 from edgeagent.serving.features import Floats
 from edgeagent.serving.neighbours import NeighbourView
 from edgeagent.serving.predictor import BASELINES, Frozen, Weights, input_count, side_by_side
-from edgeagent.serving.runtime import Runtime, Served
+from edgeagent.serving.runtime import Query, Runtime, Served
 from edgeagent.serving.worker import Job
 from edgeagent.weather.view import WeatherView
 
@@ -90,6 +90,8 @@ class Trainer:
         self.weather = weather
         self._name, self._settings, self._runtime, self._wait = name, settings, runtime, wait
         self._job: Job | None = None
+        self.asked: Query | None = None
+        """The forecast that `close` has left to `conclude`."""
 
     def newborn(self, index: int, row: dict[str, float]) -> Memory:
         """The memory of a station whose only step is `row`."""
@@ -142,6 +144,7 @@ class Trainer:
             memory = self.memory
             if memory is None or step.index > (last := memory.ring.last):
                 self.close(step)
+                self.conclude()
             elif step.faulty and step.index == memory.ring.first:
                 self.memory = self._job = None  # its whole past is padded with that step's value
             elif step.index > last - SETTLING_STEPS:
@@ -151,8 +154,8 @@ class Trainer:
                     memory.steps += int(memory.ring.known.sum() - before.known.sum())
                     memory.unfinished = {o: seen for o, seen in memory.unfinished.items() if o < step.index}
 
-    def close(self, step: Step) -> Prediction | None:
-        """Learn from the next closed step, and forecast from it if it has usable PM2.5."""
+    def close(self, step: Step) -> None:
+        """Learn from the next closed step. `conclude` must follow, before any other call."""
         index, row = step.index, row_of(step, self._settings.correct)
         pm25 = row.get("pm25")
         memory = self.memory
@@ -162,7 +165,7 @@ class Trainer:
         elif pm25 is not None:
             memory = self.memory = self.newborn(index, row)
         else:
-            return None
+            return
         memory.steps += pm25 is not None
         if step.neighbours and self._settings.model.name not in BASELINES:
             memory.neighbours = memory.neighbours or NeighbourLearner.untrained(index)
@@ -170,12 +173,17 @@ class Trainer:
         freeze, view = _freeze_is_due(memory), self.view(index)
         if freeze or index >= memory.next_update:
             self.learn(memory)
-        if freeze:
-            self.freeze(memory, view)
-        if pm25 is None:
+        checked = self.freeze(memory, view) if freeze else None
+        if pm25 is not None:
+            self.asked = checked or self._query(memory.ring, memory.frozen, view)
+
+    def conclude(self) -> Prediction | None:
+        """The forecast from the step just closed, if it had usable PM2.5. It is kept, to be learned from."""
+        memory, query, self.asked = self.memory, self.asked, None
+        if memory is None or query is None:
             return None
-        prediction = self.predict(memory.ring, memory.frozen, view)
-        served = prediction.served
+        prediction = self._answer(query)
+        served, index = prediction.served, query.ring.last
         rows = served.points[:, :HORIZONS], served.alone[:, :HORIZONS], served.members
         memory.scorecard.issued[index] = np.concatenate(rows)
         memory.risk.waiting[index] = prediction.evidence.rows
@@ -211,8 +219,11 @@ class Trainer:
 
     def predict(self, ring: Ring, frozen: Frozen, view: WeatherView | None) -> Prediction:
         """Serve a forecast from the end of a ring. It changes nothing."""
-        served = self._runtime.serve(ring, frozen, view and view.values, self.neighbours(ring.last))
-        return Prediction(served, evidence(served.points, self._settings.threshold), view)
+        return self._answer(self._query(ring, frozen, view))
+
+    def serve(self, ring: Ring, frozen: Frozen, view: WeatherView | None) -> Served:
+        """As `predict`, without what the risks need."""
+        return self._runtime.serve(self._query(ring, frozen, view))
 
     def learn(self, memory: Memory) -> None:
         """Take in all that has finished since the last update."""
@@ -227,12 +238,13 @@ class Trainer:
             if learner:
                 learner.corrector.learn(memory.ring)
 
-    def freeze(self, memory: Memory, view: WeatherView | None) -> None:
-        """Solve, check and swap in. Whatever fails, the last good model goes on serving."""
+    def freeze(self, memory: Memory, view: WeatherView | None) -> Query | None:
+        """Solve, check and swap in, and return what was checked. If that fails, the last model goes on."""
         ring, model = memory.ring, self._settings.model
         age = ring.last - ring.first
         interval = min(model.freeze_steps, max(_YOUNGEST_FREEZE_STEPS, age // 8))
         memory.next_freeze = ring.last + interval - (age + memory.phase) % interval
+        checked: Query | None
         try:
             self._collect_refit(memory)
             networks = memory.learners.networks(model.ridge) | memory.refitted
@@ -241,12 +253,12 @@ class Trainer:
                 frozen = frozen._replace(weather=memory.weather.solve())
             if memory.neighbours:
                 frozen = frozen._replace(neighbours=memory.neighbours.corrector.solve())
-            self._runtime.check(ring, frozen, view and view.values, self.neighbours(ring.last))
+            self._runtime.check(checked := self._query(ring, frozen, view))
         except Exception as error:
             memory.freezes_failed += 1
             if not memory.failing:
                 log.warning("%s: a freeze failed, and the last good model serves: %s", self._name, error)
-            memory.failing = True
+            memory.failing, checked = True, None
         else:
             if memory.failing:
                 log.info("%s: freezes work again", self._name)
@@ -256,6 +268,14 @@ class Trainer:
             memory.next_refit = ring.last + min(age, REFIT_STEPS)
             memory.refitting = refit_samples(memory.learners.window)
             self._job = self._runtime.worker.submit(refit, memory.refitting, model)
+        return checked
+
+    def _query(self, ring: Ring, frozen: Frozen, view: WeatherView | None) -> Query:
+        return Query(ring, frozen, view, self.neighbours(ring.last))
+
+    def _answer(self, query: Query) -> Prediction:
+        served = self._runtime.serve(query)
+        return Prediction(served, evidence(served.points, self._settings.threshold), query.weather)
 
     def _finished_samples(self, memory: Memory) -> Samples:
         """Where late readings changed what an origin saw, it is served again from the settled steps."""
@@ -263,9 +283,9 @@ class Trainer:
         seen = {}
         for origin in ring.measured(memory.next_sample, end):
             if origin not in memory.unfinished:
-                noted = memory.weather is not None and origin in memory.weather.corrector.waiting.origins
+                noted = memory.weather is not None and memory.weather.corrector.awaits(origin)
                 view = None if noted else self.view(origin)
-                served = self.predict(ring.until(origin), memory.frozen, view).served
+                served = self.serve(ring.until(origin), memory.frozen, view)
                 memory.unfinished[origin] = served.seen
                 _note_weather(memory, origin, served)
             seen[origin] = memory.unfinished.pop(origin)

@@ -8,9 +8,8 @@ import numpy as np
 
 from edgeagent.forecast.corrector import Corrector
 from edgeagent.models.gram import Array
-from edgeagent.serving.correction import random_nodes
 from edgeagent.serving.runtime import Served
-from edgeagent.serving.weather import COLUMNS, MAIN, SERIES, WeatherWeights
+from edgeagent.serving.weather import COLUMNS, SERIES, WeatherWeights
 
 _USUAL_HALF_LIFE_STEPS = 200
 
@@ -27,7 +26,7 @@ class WeatherLearner:
     @classmethod
     def untrained(cls, origin: int) -> Self:
         """The learner of a station whose first weather came at `origin`."""
-        return cls(Corrector.untrained(origin, random_nodes(MAIN), COLUMNS), origin)
+        return cls(Corrector.untrained(origin, COLUMNS), origin)
 
     def note(self, origin: int, served: Served) -> None:
         """Keep what will be learned from a forecast that was made with the weather."""

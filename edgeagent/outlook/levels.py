@@ -40,9 +40,9 @@ POSSIBLE: dict[Sensitivity, Bounds] = {
 """For `watch`."""
 
 
-def chance_in_sight(within_24: ArrayLike, hourly_risk: ArrayLike) -> NDArray[np.float64]:
+def chance_in_sight(within_24: ArrayLike, hourly_risk: NDArray[np.floating]) -> NDArray[np.float64]:
     """The chance of bad air at some time in a forecast, or in each of many.
 
     Past the first day only single hours have a risk, and the likeliest of them is a floor.
     """
-    return np.asarray(np.maximum(within_24, np.max(hourly_risk, axis=-1)))
+    return np.asarray(np.maximum(within_24, hourly_risk.max(axis=-1)))

@@ -6,7 +6,6 @@ clears the air") serves them all. One output moves the forecast, in widths of it
 widens or narrows the interval. A correction takes a forecast and gives one, so that another can follow it.
 """
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -66,19 +65,16 @@ class Inputs(NamedTuple):
 class Correction(NamedTuple):
     """The frozen weights for one group of inputs."""
 
-    nodes: Floats
-    """[node, (main inputs..., context...)]"""
     readouts: Floats
     """[(shift, spread) × band, column]"""
     share: Floats
-    """[horizon]: how much of the shift is applied."""
+    """[1, horizon]: how much of the shift is applied."""
     stretch: Floats
     """[(low, median, high), horizon]: the logarithm of a factor on the interval's sides."""
 
 
-@cache
 def random_nodes(main: int) -> Floats:
-    """`Correction.nodes` for so many main inputs. Each sees a few, as effects mostly involve two or three."""
+    """[node, (main inputs..., context...)]. Each sees a few, as effects mostly involve two or three."""
     rng, shape = np.random.RandomState(0), (NODES, main + CONTEXT)
     nodes = rng.normal(size=shape) * (rng.rand(*shape).argsort(axis=1) < _INPUTS_PER_NODE)
     nodes *= 1.5 / np.linalg.norm(nodes, axis=1, keepdims=True)
@@ -87,7 +83,7 @@ def random_nodes(main: int) -> Floats:
 
 
 def correct(
-    points: Tensor, situation: Tensor, origin: Tensor, inputs: Inputs, weights: Correction
+    points: Tensor, situation: Tensor, origin: Tensor, inputs: Inputs, nodes: Floats, weights: Correction
 ) -> tuple[Tensor, Tensor]:
     """Correct the first result of `predict`, given its last.
 
@@ -105,7 +101,7 @@ def correct(
     main = np.concatenate([inputs.main, *context, calendar], axis=1).clip(-4, 4)
     modulations = (0.7 * calendar[:, :1], 0.7 * calendar[:, 1:2], np.tanh(1.5 * means[:, 1:]))
     products = [inputs.modulated * modulation for modulation in modulations]
-    columns = np.concatenate([main, np.tanh(weights.nodes @ main), inputs.further, *products], axis=1)
+    columns = np.concatenate([main, np.tanh(nodes @ main), inputs.further, *products], axis=1)
 
     by_band = (weights.readouts @ columns).reshape(batch, 2, *MEMBERSHIP.shape) * MEMBERSHIP
     outputs = np.add.reduce(by_band, axis=2, keepdims=False)

@@ -13,7 +13,8 @@ from edgeagent.serving import neighbours as near
 from edgeagent.serving.features import layout_of
 from edgeagent.serving.neighbours import NeighbourView, with_neighbours
 from edgeagent.serving.predictor import Frozen, Weights, predict
-from edgeagent.serving.runtime import WEIGHT_INPUTS, open_session, require_agreement
+from edgeagent.serving.session import open_session, require_agreement
+from edgeagent.serving.stages import WEIGHT_SHAPES
 from edgeagent.serving.trace import Tensor, trace
 from edgeagent.serving.weather import with_weather
 from edgeagent.weather.issue import WEATHER
@@ -53,11 +54,11 @@ def build_template(frozen: Frozen, form: Form = _PLAIN) -> Template:
     from edgeagent_export.model import make_template  # imports onnx, which only the worker should hold
 
     def forecast(*symbols: Tensor) -> list[Tensor]:
-        split = len(WEIGHT_INPUTS)
+        split = len(WEIGHT_SHAPES)
         return _forecast(frozen._replace(weights=Weights(*symbols[:split])), form, *symbols[split:])
 
     inputs: dict[str, tuple[type, Shape]] = {
-        **WEIGHT_INPUTS,
+        **{name: (np.float32, shape) for name, shape in WEIGHT_SHAPES.items()},
         "history": (np.float32, ("batch", WINDOW, len(frozen.columns))),
         "origin": (np.int64, ("batch",)),
     }
@@ -66,7 +67,7 @@ def build_template(frozen: Frozen, form: Form = _PLAIN) -> Template:
     if form.neighbours:
         inputs["neighbours"] = (np.float32, ("batch", near.HOURS, NEIGHBOURS))
     outputs = dict.fromkeys(_rows(frozen), ("batch", form.horizons))
-    return make_template(trace(forecast, inputs, outputs), WEIGHT_INPUTS)
+    return make_template(trace(forecast, inputs, outputs), WEIGHT_SHAPES)
 
 
 def fill(template: Template, frozen: Frozen, station: str, form: Form = _PLAIN) -> bytes:
@@ -83,7 +84,7 @@ def fill(template: Template, frozen: Frozen, station: str, form: Form = _PLAIN) 
         metadata["weather_columns"] = ",".join(WEATHER)
     if form.neighbours:
         metadata["neighbours"] = ",".join(form.neighbours.ids)
-    return template.fill(dict(zip(WEIGHT_INPUTS, frozen.weights, strict=True)), metadata)
+    return template.fill(dict(zip(WEIGHT_SHAPES, frozen.weights, strict=True)), metadata)
 
 
 def check_onnx(model: bytes, frozen: Frozen, form: Form = _PLAIN) -> None:

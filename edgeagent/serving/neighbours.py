@@ -11,7 +11,15 @@ import numpy as np
 
 from edgeagent.readings import ALL_HORIZONS
 from edgeagent.series.step import NEIGHBOURS
-from edgeagent.serving.correction import CONTEXT, MODULATIONS, NODES, Correction, Inputs, correct
+from edgeagent.serving.correction import (
+    CONTEXT,
+    MODULATIONS,
+    NODES,
+    Correction,
+    Inputs,
+    correct,
+    random_nodes,
+)
 from edgeagent.serving.features import Floats
 from edgeagent.serving.trace import Tensor
 
@@ -23,6 +31,7 @@ FLOOR = 3.0
 MAIN = 3
 _POOLED = 7
 COLUMNS = MAIN + CONTEXT + NODES + 2 * (_POOLED + 2 * NEIGHBOURS) + MODULATIONS * (MAIN + NEIGHBOURS)
+_NODES = random_nodes(MAIN)
 
 _SIZE, _EACH, _MODULATED = 10.0, 0.6, 0.4
 """An hour's neighbours say much, and soon, so these inputs are large beside the ridge."""
@@ -84,7 +93,7 @@ def with_neighbours(
         modulated=_MODULATED * modulated * (_NEXT_HOUR + _LATER),
         reach=np.minimum(count, 1) * _EVERY_HORIZON,
     )
-    return correct(points, situation, origin, inputs, weights)
+    return correct(points, situation, origin, inputs, _NODES, weights)
 
 
 def _damped(differences: Tensor) -> Tensor:

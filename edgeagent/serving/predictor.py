@@ -34,7 +34,10 @@ _DAY_AND_WEEKS = np.array([2, 4])
 
 
 class Weights(NamedTuple):
-    """All that differs between stations. The members' networks stand side by side."""
+    """All that differs between stations. The members' networks stand side by side.
+
+    Each is a matrix, so that `predict` takes either one station's for a whole batch, or a stack of them.
+    """
 
     direct: Floats
     hidden: Floats
@@ -102,8 +105,9 @@ def predict(window: Tensor, origin: Tensor, layout: Layout, weights: Weights) ->
     width = distances.take(_MIDDLE, axis=1)[:, :HORIZONS]
 
     x = np.concatenate([median @ _SUMMARY, 4 * tails, calendar, covariates], axis=1).clip(-4, 4)
-    nodes = np.tanh(x @ weights.hidden + weights.bias)
-    corrections = nodes @ weights.readout + (x @ weights.direct + weights.intercept)
+    row = x.reshape(batch, 1, -1)
+    nodes = np.tanh(row @ weights.hidden + weights.bias)
+    corrections = nodes @ weights.readout + (row @ weights.direct + weights.intercept)
     corrections = corrections.clip(-1, 1).reshape(batch, -1, HORIZONS) * width.reshape(batch, 1, HORIZONS)
     corrections = np.concatenate([corrections, corrections], axis=2)
     change = median.reshape(batch, 1, ALL_HORIZONS) * weights.on_factory + corrections
@@ -129,7 +133,7 @@ def side_by_side(
     nodes = sum(len(network.bias) for network in networks if network is not None)
     nodes += -nodes % 32  # onnxruntime keeps a memory plan for every shape that it has seen
     targets = len(networks) * HORIZONS
-    shapes = ((inputs, targets), (inputs, nodes), (nodes,), (nodes, targets), (targets,))
+    shapes = ((inputs, targets), (inputs, nodes), (1, nodes), (nodes, targets), (1, targets))
     direct, hidden, bias, readout, intercept = (np.zeros(shape, np.float32) for shape in shapes)
     first = 0
     for member, network in enumerate(networks):
@@ -138,7 +142,7 @@ def side_by_side(
             own_nodes = slice(first, first := first + len(network.bias))
             direct[: len(network.direct), own] = network.direct
             hidden[: len(network.hidden), own_nodes] = network.hidden
-            bias[own_nodes] = network.bias
+            bias[0, own_nodes] = network.bias
             readout[own_nodes, own] = network.readout
-            intercept[own] = network.offset
+            intercept[0, own] = network.offset
     return direct, hidden, bias, readout, intercept

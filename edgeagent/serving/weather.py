@@ -10,7 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from edgeagent.readings import ALL_HORIZONS
-from edgeagent.serving.correction import CONTEXT, MODULATIONS, NODES, Correction, Inputs, correct
+from edgeagent.serving.correction import (
+    CONTEXT,
+    MODULATIONS,
+    NODES,
+    Correction,
+    Inputs,
+    correct,
+    random_nodes,
+)
 from edgeagent.serving.features import Floats
 from edgeagent.serving.trace import Tensor
 from edgeagent.weather.issue import AHEAD, BEHIND, WEATHER
@@ -68,6 +76,7 @@ _ZERO, _ONE = _floats(0), _floats(1)
 
 MAIN = SERIES * len(_FILTERS) + 1
 COLUMNS = MAIN + CONTEXT + NODES + (2 + MODULATIONS) * _LEADING
+_NODES = random_nodes(MAIN)
 
 
 class WeatherWeights(NamedTuple):
@@ -105,7 +114,7 @@ def with_weather(
         modulated=leading @ _NEAR,
         reach=np.minimum(_ANY @ known @ _COVERED, 1),
     )
-    return *correct(points, situation, origin, inputs, weights.correction), own * _REMEMBERED
+    return *correct(points, situation, origin, inputs, _NODES, weights.correction), own * _REMEMBERED
 
 
 def _series(weather: Tensor) -> Tensor:

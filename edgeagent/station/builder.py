@@ -12,6 +12,7 @@ from edgeagent.forecast.risk import evidence
 from edgeagent.forecast.scorecard import LOGGED_HORIZONS, RECENT_STEPS
 from edgeagent.forecast.settings import Settings
 from edgeagent.forecast.trainer import Memory, Prediction, Trainer
+from edgeagent.models.gram import Array
 from edgeagent.readings import HORIZONS, STEP_SECONDS, format_time
 from edgeagent.series.health import Health
 from edgeagent.series.ring import Ring
@@ -69,16 +70,17 @@ class ForecastBuilder:
         ring = memory.ring.until(origin)
         covariates = {} if running is None else running.means()
 
-        def revised(view: WeatherView | None) -> Floats:
+        def revised(view: WeatherView | None, before: Floats | None) -> Floats:
             def forecast_from(row: dict[str, float]) -> Floats:
                 closed = ring.put(origin + 1, covariates | row)
-                return trainer.predict(closed, memory.frozen, _an_hour_on(view)).served.points
+                return trainer.serve(closed, memory.frozen, _an_hour_on(view)).points
 
-            before = trainer.predict(ring, memory.frozen, view).served.points if ring.known[-1] else None
             return provisional.revise(step, before, forecast_from)
 
-        view, unaided = trainer.view(origin), revised(None)
-        points = revised(view) if view else unaided
+        view = trainer.view(origin)
+        before = trainer.serve(ring, memory.frozen, view) if ring.known[-1] else None
+        unaided = revised(None, before and before.unaided)
+        points = revised(view, before and before.points) if view else unaided
         past = partial(_day_until, ring, None, step.current)
         return self._write(memory, origin, now, step.current, points, unaided, past, view)
 
@@ -92,7 +94,7 @@ class ForecastBuilder:
         points = np.frombuffer(good, np.float32).reshape(3, -1)[:, max(0, origin - good_origin) :]
         if origin < good_origin:
             points = points[:, :0]
-        memory = self._trainer.memory
+        memory, rounded = self._trainer.memory, _rounded(points)
         return Forecast(
             station=self._station,
             issued=now,
@@ -100,10 +102,10 @@ class ForecastBuilder:
             provisional=False,
             status=state,
             current=None,
-            points=_rounded(points),
+            points=rounded,
             hourly_risk=evidence(points, self._settings.threshold).hourly.round(3),
             risk=Risk(self._settings.threshold, None, None),
-            assess=partial(self._assess, partial(np.full, 24, np.nan, np.float32), points, origin),
+            assess=partial(self._assess, partial(np.full, 24, np.nan, np.float32), rounded, origin),
             skill=Skill(None, None, 0) if memory is None else memory.scorecard.skill,
             weights={} if memory is None else self._weights(memory.frozen),
         )
@@ -181,7 +183,7 @@ class ForecastBuilder:
             extended=rounded[HORIZONS:],
             hourly_risk=risks.hourly_within((within_6, within_24)).round(3),
             risk=Risk(threshold, round(within_6, 3), round(within_24, 3)),
-            assess=partial(self._assess, past, points[:, :HORIZONS], origin),
+            assess=partial(self._assess, past, rounded[:HORIZONS], origin),
             skill=memory.scorecard.skill,
             weights=self._weights(memory.frozen),
             members=None if prediction is None else prediction.served.members,
@@ -191,8 +193,8 @@ class ForecastBuilder:
             unaided=view and unaided[1],
         )
 
-    def _assess(self, past: Callable[[], Floats], points: Floats, origin: int) -> Aqi:
-        return assess(self._settings.aqi_scale, past(), _rounded(points)[:, 1], (origin + 1) * STEP_SECONDS)
+    def _assess(self, past: Callable[[], Floats], points: Array, origin: int) -> Aqi:
+        return assess(self._settings.aqi_scale, past(), points[:, 1], (origin + 1) * STEP_SECONDS)
 
     def _weights(self, frozen: Frozen) -> dict[str, float]:
         if self._shares[0] is not frozen:
@@ -202,7 +204,7 @@ class ForecastBuilder:
 
 
 def _used(view: WeatherView, frozen: Frozen) -> WeatherUsed:
-    share = frozen.weather.correction.share[:HORIZONS].mean().item()
+    share = frozen.weather.correction.share[0, :HORIZONS].mean().item()
     return WeatherUsed(format_time(view.issued), view.source, round(share, 3))
 
 
@@ -217,8 +219,8 @@ def _measured(ring: Ring, steps: int) -> Floats:
 
 def _day_until(ring: Ring, end: int | None, current: float) -> Floats:
     """The 23 hourly means before `end`, then `current`."""
-    return np.append(_measured(ring, 24)[:end][-23:], np.float32(current))
+    return np.concatenate((_measured(ring, 24)[:end][-23:], [current]), dtype=np.float32)
 
 
-def _rounded(points: Floats) -> np.typing.NDArray[np.float64]:
+def _rounded(points: Floats) -> Array:
     return np.rint(np.multiply(points.T, 100, dtype=np.float64)) / 100

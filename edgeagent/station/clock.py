@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import ClassVar, Literal
 
 from edgeagent.forecast.message import Forecast
-from edgeagent.forecast.trainer import Prediction, Trainer
+from edgeagent.forecast.trainer import Trainer
 from edgeagent.readings import Reading
 from edgeagent.series.step import Step, step_of
 from edgeagent.series.timeline import Timeline
@@ -39,6 +39,9 @@ class Clock(ABC):
 
     def start(self, now: float) -> None:  # noqa: B027
         """The wall clock's time, before stored steps are recalled."""
+
+    def prepare(self, now: float) -> None:  # noqa: B027
+        """The part of `tick` that comes before the hour's forecast is served. `tick` must follow."""
 
     def tick(self, now: float) -> list[Forecast]:
         """The wall clock has moved."""
@@ -79,13 +82,18 @@ class Clock(ABC):
         forecasts = self._close_until(index) if index > timeline.begin(index) else []
         return forecasts, timeline.add(reading, time, self.now)
 
-    def _closing(self, index: int) -> Iterator[tuple[Step, Prediction | None]]:
-        """Close and learn the steps before `index`, and yield those that had readings."""
+    def _closing(self, index: int) -> Iterator[Step]:
+        """Close and learn the steps before `index`, and yield those that had readings.
+
+        The trainer has yet to `conclude` each. That is done here for a step before the last.
+        """
         timeline = self._timeline
         while timeline.begin(index) < index:
+            self._trainer.conclude()
             self._trainer.revise(timeline.take_revised())
             if (step := timeline.close(index)) is not None:
-                yield step, self._trainer.close(step)
+                self._trainer.close(step)
+                yield step
             timeline.settle()
 
     def _issue(self, forecasts: list[Forecast]) -> list[Forecast]:

@@ -80,10 +80,7 @@ class ReplayClock(Clock):
         return self._take(reading, time)[0]
 
     def _close_until(self, index: int, issued: float | None = None) -> list[Forecast]:
+        steps = (step for step in self._closing(index) if "pm25" in step.counts)
         return self._issue(
-            [
-                self._builder.closed(step, prediction, issued or self.now)
-                for step, prediction in self._closing(index)
-                if "pm25" in step.counts
-            ]
+            [self._builder.closed(step, self._trainer.conclude(), issued or self.now) for step in steps]
         )

@@ -21,7 +21,7 @@ from edgeagent.series.state import TimelineState
 from edgeagent.series.step import Step
 from edgeagent.series.timeline import Timeline
 from edgeagent.serving.predictor import Frozen
-from edgeagent.serving.runtime import Runtime
+from edgeagent.serving.runtime import Query, Runtime
 from edgeagent.station.builder import ForecastBuilder
 from edgeagent.station.clock import ClockName, Waited
 from edgeagent.station.live import LiveClock
@@ -75,6 +75,11 @@ class Station:
     def add(self, reading: Reading, arrived: float, waited: Waited = None) -> Sequence[Forecast]:
         """Take a reading, and return the forecasts of the steps that this closes."""
         return self.clock.add(reading, arrived, waited)
+
+    def prepare(self, now: float) -> Query | None:
+        """Begin a `tick`, which must follow. In between, its query can be served with other stations'."""
+        self.clock.prepare(now)
+        return self.trainer.asked
 
     def tick(self, now: float) -> Sequence[Forecast]:
         """On the live clock, return the forecasts that have fallen due."""

@@ -1,1 +1,1 @@
-"""History and checkpoints in SQLite."""
+"""The state folder: history in SQLite, and checkpoints beside it."""

@@ -16,6 +16,7 @@ from edgeagent.ids import station_id
 from edgeagent.network.overheard import Peer
 from edgeagent.series.health import Health
 from edgeagent.series.step import Step
+from edgeagent.store import checkpoints
 from edgeagent.store.lock import is_locked
 from edgeagent.store.sqlite import database, schema
 from edgeagent.store.sqlite.faults import is_bug, is_damage
@@ -116,8 +117,8 @@ class Reader:
         return schema.unpack(self._value("SELECT state FROM stations WHERE station = ?", station))
 
     def checkpoint(self, station: str) -> bytes | None:
-        blob = self._value("SELECT data FROM checkpoints WHERE station = ?", station)
-        return blob if isinstance(blob, bytes) else None
+        mark = self._mark(station)
+        return mark and checkpoints.read(self.folder, station, mark)
 
     def status(self, station: str) -> SavedStatus | None:
         """None for a station that the daemon has not served since its import, or now ignores."""
@@ -169,6 +170,11 @@ class Reader:
 
     def model_path(self, station: str) -> Path:
         return self.folder / "models" / f"{station}.onnx"
+
+    def _mark(self, station: str) -> bytes | None:
+        """That of its checkpoint. Format 1 kept the checkpoint itself here, which marks no file."""
+        blob = self._value("SELECT data FROM checkpoints WHERE station = ?", station)
+        return blob if blob and isinstance(blob, bytes) else None
 
     def _weather_blobs(self, owner: str, after: float, until: float) -> dict[int, bytes | None]:
         query = "SELECT issued, data FROM weather WHERE station = ? AND issued > ? AND issued <= ?"

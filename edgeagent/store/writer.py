@@ -17,6 +17,7 @@ from edgeagent.errors import EdgeagentError, UsageError
 from edgeagent.forecast.settings import Settings
 from edgeagent.network.overheard import Peer
 from edgeagent.series.step import Step
+from edgeagent.store import checkpoints
 from edgeagent.store.reader import Reader, SavedStatus, decode
 from edgeagent.store.replaced import replaced_files
 from edgeagent.store.sqlite import backup, schema
@@ -49,6 +50,9 @@ class Writer(Reader):
         """Whether `close` must do without the backup."""
         self._pulse = pulse
         self._batch = Batch()
+        self._marks: dict[str, tuple[bytes | None, bytes]] = {}
+        """By station: the marks of its committed checkpoint, and of the one that waits."""
+        self._refused = False
         self._logged_bug = ""
         self._file = StateFile(folder, pulse)
 
@@ -76,9 +80,12 @@ class Writer(Reader):
             return
         try:
             self._file.write(self._batch.write)
-            self.needs_backup, error = True, self._batch.bug
+            self.needs_backup, committed, error = True, True, self._batch.bug
         except (OSError, sqlite3.Error) as failure:
-            error = failure
+            committed, error = False, failure
+        while self._marks:
+            station, (old, new) = self._marks.popitem()
+            checkpoints.delete(self.folder, station, keep=new if committed else old)
         if error:
             self._batch.shed()
             raise SaveError(f"cannot save the state in {self.folder}: {self.explain(error)}") from error
@@ -131,15 +138,24 @@ class Writer(Reader):
         self._update(station, "UPDATE stations SET report = ?2 WHERE station = ?1", blob)
 
     def put_peer(self, station: str, peer: Peer) -> None:
-        self._put(schema.PEERS, (station,), schema.pack(msgspec.msgpack.encode(peer)))
+        self._put(schema.PEERS, (station,), schema.seal(msgspec.msgpack.encode(peer)))
 
     def put_checkpoint(self, station: str, checkpoint: bytes | None) -> None:
-        """None has the learners rebuilt from history. A checkpoint is dropped if its commit fails."""
+        """None has the learners rebuilt from history. A checkpoint that the disk refuses is dropped."""
         if checkpoint is None:
-            self._batch.checkpoints.pop(station, None)
+            self._drop_checkpoint(station)
             self._update(station, "DELETE FROM checkpoints WHERE station = ?1")
-        else:
-            self._batch.checkpoints[station] = checkpoint
+            return
+        try:
+            old = self._mark(station)
+            new = checkpoints.write(self.folder, station, checkpoint, beside=old)
+        except (OSError, EdgeagentError) as error:
+            if not self._refused:
+                _log.warning("cannot write a checkpoint, so the next start will take longer: %s", error)
+            self._refused = True
+            return
+        self._marks[station], self._refused = (old, new), False
+        self._put(schema.CHECKPOINTS, (station,), new, passing=True)
 
     def keep_latest(self, station: str, steps: int) -> None:
         """Delete a station's oldest steps. It counts them, so no jump of the clock can erase any."""
@@ -224,6 +240,10 @@ class Writer(Reader):
         tables = (table.name for table in schema.tables() if table.per_station)
         change = (*first, *((f"DELETE FROM {name} WHERE station = ?", (station,)) for name in tables))
         self._batch.add(change, *change)
-        self._batch.checkpoints.pop(station, None)
+        self._drop_checkpoint(station)
         with contextlib.suppress(OSError):
             self.model_path(station).unlink()
+
+    def _drop_checkpoint(self, station: str) -> None:
+        self._marks.pop(station, None)
+        checkpoints.delete(self.folder, station)

@@ -1,8 +1,6 @@
 """The replay clock: every forecast, equal to the core's own, whatever happens on the way."""
 
-import sqlite3
 import subprocess
-from contextlib import closing
 
 import onnxruntime
 
@@ -48,8 +46,8 @@ def test_damage_and_new_settings_cost_no_history(tmp_path, broker):
         daemon.stop()
         assert len(client.payloads(FORECASTS)) == 59
 
-        with closing(sqlite3.connect(daemon.state / "state.db")) as connection, connection:
-            assert connection.execute("UPDATE checkpoints SET data = substr(data, 1, 9000)").rowcount == 1
+        (checkpoint,) = daemon.state.glob("checkpoints/*")
+        checkpoint.write_bytes(checkpoint.read_bytes()[:9000])
         daemon.start()
         client.publish_all(feeds.plain(rows[60:90]))
         received(client, 89)

@@ -14,7 +14,7 @@ class Site:
     def __init__(self):
         self.rng, self.ring = np.random.default_rng(0), Ring.starting(0, {"pm25": LEVEL}, 800)
         self.inputs = self.rng.normal(size=(3, 5000)).astype(np.float32)
-        self.corrector = Corrector.untrained(0, np.zeros((0, 3), np.float32), 3)
+        self.corrector = Corrector.untrained(0, 3)
         self.frozen = self.corrector.solve()
 
     def run(self, steps, effect, noise=0.1):
@@ -56,8 +56,8 @@ def test_what_waits_is_bounded_and_a_long_gap_only_empties_it():
     site = Site()
     site.run(200, effect=0.3)
     corrector = site.corrector
-    assert 100 < len(corrector.waiting.origins) < 8 * (48 + 7 + 24)
+    assert 100 < sum(len(rows.origins) for rows in corrector.waiting) < 8 * (48 + 7 + 24)
     before = corrector.solve().readouts
     corrector.learn(site.ring.until(100_000))
-    assert not len(corrector.waiting.origins)
+    assert not any(len(rows.origins) for rows in corrector.waiting)
     assert np.array_equal(corrector.solve().readouts, before)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from edgeagent.models.gram import Gram
-from edgeagent.serving import runtime as runtime_module
+from edgeagent.serving import stages
 from edgeagent.serving.runtime import Runtime
 from edgeagent.serving.worker import InlineWorker
 from edgeagent.station.station import Station
@@ -24,13 +24,13 @@ def not_finite(self, ridge):
     return np.full_like(self.cross, np.nan)
 
 
-def disagreeing(*tensors, honest=runtime_module.predict):
+def disagreeing(*tensors, honest=stages.predict):
     return [result + 1 for result in honest(*tensors)]
 
 
 @pytest.mark.parametrize(
     "fault",
-    [(Gram, "solve", unsolvable), (Gram, "solve", not_finite), (runtime_module, "predict", disagreeing)],
+    [(Gram, "solve", unsolvable), (Gram, "solve", not_finite), (stages, "predict", disagreeing)],
 )
 def test_a_bad_freeze_leaves_the_last_good_model_serving(fault, monkeypatch, caplog):
     caplog.set_level(logging.INFO)

@@ -10,7 +10,7 @@ from edgeagent.network.network import Links
 from edgeagent.places import Place
 from edgeagent.readings import Reading
 from edgeagent.serving.export import Form, to_onnx
-from edgeagent.serving.runtime import open_session
+from edgeagent.serving.session import open_session
 from edgeagent.station.station import Station
 from tests.feeds import HOUR, START
 from tests.station.stations import runtime, with_model

@@ -10,7 +10,7 @@ import pytest
 from edgeagent.forecast.settings import ModelName
 from edgeagent.series.ring import TAIL_COLUMNS, row_of
 from edgeagent.serving.export import Form, build_template, check_onnx, fill, to_onnx
-from edgeagent.serving.runtime import FreezeError
+from edgeagent.serving.session import FreezeError
 from firmware_sim.air import simulate_air
 from tests.feeds import HOUR, START, air
 from tests.station.stations import Driven, with_model

@@ -128,7 +128,7 @@ def test_pm25_that_always_comes_after_its_step_has_closed_teaches_the_weather_to
         driven.send(time, {"temperature": 10 + time % 7}, time=time)
         driven.send(time + HOUR - 1, {"temperature": 10}, time=time + 60)
         driven.tick(time + HOUR).send(time + HOUR, values, time=time + 120)
-    assert driven.station.trainer.memory.weather.corrector.waiting.origins.max() > FIRST + 60
+    assert driven.station.trainer.memory.weather.corrector.awaits(FIRST + 80)
     assert driven.station.frozen().lacks_weather() is None
 
 

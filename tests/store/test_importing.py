@@ -37,7 +37,6 @@ def test_an_import_under_sudo_leaves_the_files_to_the_folders_owner(tmp_path):
     os.chown(tmp_path, 4321, 4321)
     with Writer(tmp_path) as store:
         add_history(store)
-    assert {path.name: path.stat().st_uid for path in tmp_path.iterdir()} == {
-        "state.db": 4321,
-        "backup.db": 4321,
-    }
+    assert {path.name: path.stat().st_uid for path in tmp_path.rglob("*")} == dict.fromkeys(
+        ["state.db", "backup.db", "checkpoints", "porch.0"], 4321
+    )

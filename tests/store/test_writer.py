@@ -121,7 +121,7 @@ def test_retention_counts_steps_so_a_jump_in_time_erases_none(tmp_path):
         assert list(store.steps("porch")) == steps([*range(3, 10), 900_000])
 
 
-def test_the_file_stops_growing(tmp_path):
+def test_the_folder_stops_growing(tmp_path):
     sizes = []
     for year in range(6):
         with Writer(tmp_path) as store:
@@ -131,7 +131,7 @@ def test_the_file_stops_growing(tmp_path):
                 store.put_checkpoint("porch", random.Random(day).randbytes(50_000))
                 store.keep_latest("porch", 1000)
                 store.commit()
-        sizes.append((tmp_path / "state.db").stat().st_size)
+        sizes.append(sum(path.stat().st_size for path in tmp_path.rglob("*")))
     assert sizes[5] <= sizes[2] * 1.02
 
 

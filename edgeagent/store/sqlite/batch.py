@@ -17,7 +17,7 @@ _Value = TypeVar("_Value")
 
 
 class Batch:
-    """Changes are written in the order given, then the steps and the weather, then the checkpoints."""
+    """Changes are written in the order given, then the steps and the weather."""
 
     def __init__(self) -> None:
         self._changes: dict[Hashable, tuple[Statement, ...]] = {}
@@ -25,12 +25,11 @@ class Batch:
         self.steps: dict[tuple[str, int], bytes] = {}
         self.weather: dict[tuple[str, int], bytes | None] = {}
         """None deletes."""
-        self.checkpoints: dict[str, bytes] = {}
         self.bug: Exception | None = None
         """What kept a change out of the last transaction. That change still waits; the rest are saved."""
 
     def __bool__(self) -> bool:
-        return bool(self._changes or self.steps or self.weather or self.checkpoints)
+        return bool(self._changes or self.steps or self.weather)
 
     def add(self, subject: Hashable, *statements: Statement, passing: bool = False) -> None:
         """Queue a change in place of any earlier one on its subject. A `passing` one gets a single try."""
@@ -47,13 +46,11 @@ class Batch:
             changes = self._write_each(connection, self._changes, _write_change)
             steps = self._write_each(connection, self.steps, _write_step)
             weather = self._write_each(connection, self.weather, _write_weather)
-            self._write_each(connection, self.checkpoints, _write_checkpoint)
-        self._changes, self.steps, self.weather, self.checkpoints = changes, steps, weather, {}
+        self._changes, self.steps, self.weather = changes, steps, weather
         self._passing.intersection_update(changes)
 
     def shed(self) -> None:
         """Bound what waits for the disk."""
-        self.checkpoints.clear()
         while self._passing:
             self._changes.pop(self._passing.pop(), None)
         for waiting, limit in ((self.steps, MAX_UNSAVED_STEPS), (self.weather, MAX_UNSAVED_ISSUES)):
@@ -69,21 +66,29 @@ class Batch:
         """Returns the entries that a bug kept out, so that it costs no other station its history."""
         failed = {}
         for key, value in entries.items():
-            connection.execute("SAVEPOINT entry")
             try:
                 write(connection, key, value)
             except Exception as error:
                 if not (is_bug(error) and connection.in_transaction):
                     raise
-                connection.execute("ROLLBACK TO entry")
                 failed[key], self.bug = value, self.bug or error
-            connection.execute("RELEASE entry")
         return failed
 
 
 def _write_change(connection: sqlite3.Connection, _: Hashable, statements: tuple[Statement, ...]) -> None:
-    for statement, values in statements:
-        connection.execute(statement, values)
+    """Wholly or not at all. A single statement is that by itself, at a third of the cost."""
+    if len(statements) == 1:
+        connection.execute(*statements[0])
+        return
+    connection.execute("SAVEPOINT change")
+    try:
+        for statement, values in statements:
+            connection.execute(statement, values)
+    except Exception:
+        if connection.in_transaction:
+            connection.execute("ROLLBACK TO change")
+        raise
+    connection.execute("RELEASE change")
 
 
 def _write_step(connection: sqlite3.Connection, key: tuple[str, int], blob: bytes) -> None:
@@ -95,11 +100,3 @@ def _write_weather(connection: sqlite3.Connection, key: tuple[str, int], blob: b
         connection.execute("DELETE FROM weather WHERE station = ? AND issued = ?", key)
     else:
         connection.execute("INSERT OR REPLACE INTO weather VALUES (?, ?, ?)", (*key, blob))
-
-
-def _write_checkpoint(connection: sqlite3.Connection, station: str, checkpoint: bytes) -> None:
-    # Streamed, since SQLite would make two copies of a bound megabyte and keep one.
-    statement = "INSERT OR REPLACE INTO checkpoints VALUES (?, zeroblob(?))"
-    row = connection.execute(statement, (station, len(checkpoint))).lastrowid or 0
-    with connection.blobopen("checkpoints", "data", row) as blob:
-        blob.write(checkpoint)

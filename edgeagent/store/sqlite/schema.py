@@ -13,6 +13,8 @@ import msgspec
 
 APPLICATION_ID = int.from_bytes(b"EdgA")
 
+_SMALL_BYTES = 900
+
 Row = tuple[Any, ...]
 
 
@@ -33,8 +35,13 @@ class Table(NamedTuple):
 
 
 def pack(data: bytes) -> bytes:
-    """Every blob but a checkpoint is a zlib stream. That halves what is written, and gives it a checksum."""
-    return zlib.compress(data, 1) if len(data) > 400 else zlib.compress(data, 0, wbits=9)
+    """A blob is a zlib stream, which gives it a checksum. Compressing pays where that saves pages."""
+    return zlib.compress(data, 1) if len(data) > _SMALL_BYTES else seal(data)
+
+
+def seal(data: bytes) -> bytes:
+    """As `pack`, for what would hardly shrink."""
+    return zlib.compress(data, 0, wbits=9)
 
 
 def unpack(blob: object) -> bytes | None:
