@@ -87,4 +87,5 @@ def hour_label(start: float) -> str:
 
 def band_of(pm25: float, scale: Scale) -> Band:
     """The index category that a concentration falls in, taken alone, without the index's averaging."""
-    return next(band for band in bands(scale) if round(pm25, 1) <= band.upper)
+    rounded = round(pm25, 1)
+    return next(band for band in bands(scale) if rounded <= band.upper)

@@ -25,7 +25,7 @@ from edgeagent.serving.worker import Worker
 from edgeagent.weather.view import WeatherView
 
 BATCH = 16
-"""The most stations in one run. More are no faster, since their weights then leave the processor's cache."""
+"""The most stations in one run. More would gain little, and cost memory."""
 
 
 class Served(NamedTuple):
