@@ -42,7 +42,10 @@ def main(
     keep_first_day: bool,
     out: Path,
 ) -> None:
-    every = (Hourly.of(own).pm25 for name, own in histories(folder).items() if name not in without)
+    series = histories(folder)
+    if unknown := set(without) - series.keys():
+        raise click.UsageError(f"--without: {folder} has no series called {', '.join(sorted(unknown))}")
+    every = (Hourly.of(own).pm25 for name, own in series.items() if name not in without)
     if not (cities := list(filter(has_excerpt, every))):
         raise click.ClickException(
             f"no series in {folder} has PM2.5 in over half of {STEPS:,} hours in a row"

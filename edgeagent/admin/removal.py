@@ -17,7 +17,8 @@ def remove_station(store: Writer, config: Config, station: str) -> list[str]:
     broker even if `config` names another, or this one is down now.
     """
     prefix = store.fact("prefix")  # None where no daemon has run, and so nothing was published
-    topics = retained(prefix, config.home_assistant.prefix, station) if prefix else []
+    discovery = store.fact("discovery_prefix") or config.home_assistant.prefix
+    topics = retained(prefix, discovery, station) if prefix else []
     first = max((number for number, _, _ in store.outbox()), default=0) + 1
     for number, topic in enumerate(topics, start=first):
         store.post(number, topic, b"")

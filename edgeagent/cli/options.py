@@ -42,6 +42,8 @@ topic_option = click.option(
     help="Subscribe to this; may be repeated. Default: sensors/# and the known firmwares' topics.",
 )
 
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
+
 clock_option = click.option(
     "--clock",
     type=click.Choice(["live", "replay"]),

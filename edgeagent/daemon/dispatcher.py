@@ -65,7 +65,7 @@ class Dispatcher:
     def write_models(self) -> None:
         """For a moment, unless the live clock's forecasts are waiting to go out."""
         link = self._link
-        if self._replay or not (link.ready and link.outbox):
+        if self._replay or not (self.publisher.needs_save or (link.ready and link.outbox)):
             self._models.tend(hurry=not link.inbox)
 
     def review(self) -> None:

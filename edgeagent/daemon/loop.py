@@ -90,7 +90,7 @@ class Loop:
             self._do_chores()
         self._requests.tend()
         self._worker.tend()
-        if not (self._ticker.waiting or self._publisher.needs_save) or self._replay:
+        if not self._ticker.waiting:
             self._dispatcher.write_models()
         self._dispatcher.tend(self._heard, more_to_come=self._busy())
         self._status.answer()

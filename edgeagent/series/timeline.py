@@ -119,8 +119,25 @@ class Timeline:
         """Count a value, a reading or a message that is left out."""
         self.state.dropped[cause] = self.state.dropped.get(cause, 0) + count
 
+    def refuse(self, cause: str, now: float) -> None:
+        """Count a message or a reading that is of no use as a whole."""
+        self.drop(cause)
+        self.state.monitor.refuse(cause, now)
+
+    def note_flaws(self, reading: Reading, now: float) -> None:
+        """Count what a reading lacks, whether or not the rest is added."""
+        for cause in reading.dropped:
+            self.drop(cause)
+        if reading.bad_pm25:
+            self.state.monitor.refuse(reading.bad_pm25, now, reading.fault)
+        elif "pm25" not in reading.values:
+            self.state.monitor.heard_other = now
+
     def add(self, reading: Reading, time: float, now: float) -> bool:
-        """Count a reading whose time is not past the open step. True where it brought new PM2.5."""
+        """Count a reading whose time is not past the open step. True where it brought new PM2.5.
+
+        `add_ordinary` goes round this for files, and must stand aside wherever a rule here can apply.
+        """
         state, values = self.state, reading.values
         assert state.open is not None
         index = min(step_of(time), state.open)

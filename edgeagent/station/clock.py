@@ -65,18 +65,12 @@ class Clock(ABC):
 
     def refuse(self, cause: str) -> None:
         """Count a message or a reading that is of no use as a whole."""
-        self._timeline.drop(cause)
-        self._timeline.state.monitor.refuse(cause, self.present)
+        self._timeline.refuse(cause, self.present)
 
     def _take(self, reading: Reading, time: float) -> tuple[list[Forecast], bool]:
         """Count a reading at `time`, after closing the steps before `now`. True if it brought PM2.5."""
         timeline, index = self._timeline, step_of(self.now)
-        for cause in reading.dropped:
-            timeline.drop(cause)
-        if reading.bad_pm25:
-            timeline.state.monitor.refuse(reading.bad_pm25, self.now, reading.fault)
-        elif "pm25" not in reading.values:
-            timeline.state.monitor.heard_other = self.now
+        timeline.note_flaws(reading, self.now)
         if timeline.open is None and "pm25" not in reading.values:
             return [], False
         forecasts = self._close_until(index) if index > timeline.begin(index) else []

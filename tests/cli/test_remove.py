@@ -16,7 +16,8 @@ def remove(daemon, url, *words, input=None):
 
 @pytest.fixture
 def daemon(tmp_path, broker):
-    with Daemon(tmp_path, broker, config='prefix = "air"') as running, Client(broker) as client:
+    config = 'prefix = "air"\nhome_assistant.prefix = "ha"'  # which the command is not told
+    with Daemon(tmp_path, broker, config=config) as running, Client(broker) as client:
         client.publish_all([(f"sensors/{name}/air", {"pm25": 8}) for name in ("porch", "attic")])
         wait_for(lambda: len(topics_of("porch", broker)) == len(topics_of("attic", broker)) == 5)
         yield running

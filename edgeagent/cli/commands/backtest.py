@@ -8,7 +8,7 @@ import msgspec
 from edgeagent.cli.file_options import file_options, load_history
 from edgeagent.cli.model_option import model_option, with_model
 from edgeagent.cli.network_option import surroundings_of, without_places
-from edgeagent.cli.options import config_option, load_config, places_option
+from edgeagent.cli.options import config_option, json_option, load_config, places_option
 from edgeagent.cli.output import OUTPUT_FILE, check_output
 from edgeagent.cli.progress import with_progress
 from edgeagent.cli.weather_option import (
@@ -44,7 +44,7 @@ from edgeagent.weather.settings import Locality
 @horizons_option
 @click.option("--forecasts", type=OUTPUT_FILE, metavar="OUT.csv", help="Write every forecast.")
 @click.option("--report", type=OUTPUT_FILE, metavar="OUT.html", help="Write a self-contained report.")
-@click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
+@json_option
 @config_option
 @file_options
 def command(

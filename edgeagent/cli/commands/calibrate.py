@@ -2,20 +2,20 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 import msgspec
 
 from edgeagent.cli.file_options import file_options, load_history
-from edgeagent.cli.options import config_option, load_config
+from edgeagent.cli.options import config_option, json_option, load_config
 from edgeagent.cli.output import OUTPUT_FILE, check_output
 from edgeagent.errors import EdgeagentError, UsageError
+from edgeagent.evaluation.calibration import as_table, judge, replay_calibration, write_rows
 from edgeagent.files import writing
+from edgeagent.ids import station_id
 from edgeagent.readings import Reading
-
-if TYPE_CHECKING:
-    from edgeagent.sensors.files import FileOptions, History
+from edgeagent.sensors.files import FileOptions, History, read_history
+from edgeagent.sensors.tables.notes import listed
 
 
 @click.command("calibrate")
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     "--reference", metavar="STATION", help="The files hold two stations, and this is the reference."
 )
 @click.option("--out", type=OUTPUT_FILE, metavar="OUT.csv", help="Write each hour, measured and calibrated.")
-@click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
+@json_option
 @config_option
 @file_options
 def command(
@@ -33,16 +33,13 @@ def command(
     out: Path | None,
     as_json: bool,
     config_path: Path | None,
-    reading: "FileOptions",
+    reading: FileOptions,
 ) -> None:
     """Replay the daemon's calibration of a sensor, and say whether it helps.
 
     FILE has the sensor's pm25 and, in a column named reference, the PM2.5 of a monitor beside it. Each hour
     is corrected from earlier hours only. Nothing is stored.
     """
-    from edgeagent.evaluation.calibration import as_table, judge, replay_calibration, write_rows
-    from edgeagent.ids import station_id
-
     config = load_config(config_path)
     check_output(out, files)
     reading = msgspec.structs.replace(reading, hourly=True)
@@ -62,18 +59,14 @@ def command(
     click.echo(msgspec.json.encode(outcome) if as_json else as_table(outcome))
 
 
-def _take_station(history: "History", name: str) -> Sequence[Reading]:
-    from edgeagent.sensors.tables.notes import listed
-
+def _take_station(history: History, name: str) -> Sequence[Reading]:
     if name not in history.stations:
         raise UsageError(f"--reference: there is no station {name!r}; there are {listed(history.stations)}")
     return history.stations[name]
 
 
-def _read_columns(files: Sequence[Path], reading: "FileOptions") -> tuple["History", Sequence[Reading]]:
+def _read_columns(files: Sequence[Path], reading: FileOptions) -> tuple[History, Sequence[Reading]]:
     """The sensor, and the reference's column read as if it were the PM2.5."""
-    from edgeagent.sensors.files import read_history
-
     columns = dict(reading.columns)
     header = columns.pop("reference", "reference")
     if header == columns.get("pm25"):

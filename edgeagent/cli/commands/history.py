@@ -7,6 +7,9 @@ import click
 
 from edgeagent.cli.options import config_option, load_config, state_dir_option
 from edgeagent.errors import UsageError
+from edgeagent.store.history import Hour, bounds, daily, read_hours, write_hours
+from edgeagent.store.reader import Reader
+from edgeagent.store.save_request import request_save
 
 
 @click.command("history")
@@ -33,10 +36,6 @@ def command(
     Each row is labelled by the start of its hour, in UTC. A TIME without a zone is local. It is safe while
     the daemon runs.
     """
-    from edgeagent.store.history import Hour, bounds, daily, read_hours, write_hours
-    from edgeagent.store.reader import Reader
-    from edgeagent.store.save_request import request_save
-
     if every == bool(names):
         raise UsageError("name a station or give --all" + (", but not both" if every else ""))
     config = load_config(config_path, state_dir=state_dir)

@@ -6,29 +6,33 @@ from bisect import bisect_right
 from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 import msgspec
 
+from edgeagent.admin.access import Access
 from edgeagent.cli.file_options import file_options, load_history
 from edgeagent.cli.network_option import surroundings_of, without_places
 from edgeagent.cli.options import config_option, load_config, places_option, state_dir_option
 from edgeagent.cli.progress import with_progress
 from edgeagent.cli.weather_option import load_weather, weather_option
+from edgeagent.config.schema import Config
+from edgeagent.daemon.devices import Devices
+from edgeagent.daemon.joining import namesakes
+from edgeagent.display.wording import versus_persistence
 from edgeagent.errors import UsageError
+from edgeagent.ids import station_id
 from edgeagent.readings import Reading, format_time
-
-if TYPE_CHECKING:
-    from edgeagent.admin.access import Access
-    from edgeagent.config.schema import Config
-    from edgeagent.sensors.files import FileOptions, History
-    from edgeagent.serving.runtime import Runtime
-    from edgeagent.store.importing import Addition, Imported
-    from edgeagent.store.reader import Reader
-    from edgeagent.store.writer import Writer
-    from edgeagent.weather.issue import Issue
-    from edgeagent.weather.view import WeatherByStation
+from edgeagent.sensors.files import FileOptions, History
+from edgeagent.sensors.tables.notes import listed
+from edgeagent.series.step import step_of
+from edgeagent.serving.runtime import Runtime
+from edgeagent.serving.worker import InlineWorker
+from edgeagent.store.importing import Addition, Imported, addition_of, learn_stored, put_addition
+from edgeagent.store.reader import Reader
+from edgeagent.store.writer import Writer
+from edgeagent.weather.issue import Issue
+from edgeagent.weather.view import WeatherByStation
 
 _WIDEST_ZONE_HOURS = 14
 
@@ -52,18 +56,13 @@ def command(
     places: Path | None,
     state_dir: Path | None,
     config_path: Path | None,
-    reading: "FileOptions",
+    reading: FileOptions,
 ) -> None:
     """Add history to a station, so that it is skilful at once.
 
     Without --replace, what is stored stays as it is. It works while the daemon runs, and importing a file
     twice changes nothing.
     """
-    from edgeagent.admin.access import Access
-    from edgeagent.serving.runtime import Runtime
-    from edgeagent.serving.worker import InlineWorker
-    from edgeagent.store.importing import addition_of
-
     if name is not None and not name.strip():
         raise UsageError("--station is empty: name a station, or leave the option out")
     config = load_config(config_path, state_dir=state_dir, places=places)
@@ -104,13 +103,8 @@ def command(
     click.echo(f"The history is in {config.state_dir}.", err=True)
 
 
-def _choose_stations(names: list[str], store: "Reader", config: "Config", *, exact: bool) -> list[str]:
+def _choose_stations(names: list[str], store: Reader, config: Config, *, exact: bool) -> list[str]:
     """The station for each name: its own, or else the one live or configured station spelled alike."""
-    from edgeagent.daemon.devices import Devices
-    from edgeagent.daemon.joining import namesakes
-    from edgeagent.ids import station_id
-    from edgeagent.sensors.tables.notes import listed
-
     devices, known = Devices(config, store.devices()), store.stations()
     # The daemon serves a renamed device, or one that feeds another station, under that name alone.
     ids = [devices.routes.get(id, id) for id in map(station_id, names)]
@@ -133,10 +127,8 @@ def _choose_stations(names: list[str], store: "Reader", config: "Config", *, exa
     return ids
 
 
-def _check_zone(history: "History") -> None:
+def _check_zone(history: History) -> None:
     """Refuse local times that were taken for UTC: the hours would be stored under the wrong times."""
-    from edgeagent.series.step import step_of
-
     last = max(readings[-1].time or 0 for readings in history.stations.values())
     ahead = step_of(last) - step_of(time.time())
     if 0 < ahead <= _WIDEST_ZONE_HOURS and any("--timezone" in note for note in history.notes):
@@ -159,10 +151,8 @@ def _until_now(id: str, readings: Sequence[Reading]) -> Sequence[Reading]:
     return readings[:past] if later else readings
 
 
-def _issues(id: str, name: str, weather: "WeatherByStation") -> "list[Issue]":
+def _issues(id: str, name: str, weather: WeatherByStation) -> list[Issue]:
     """The weather file may name the station as the other files do."""
-    from edgeagent.ids import station_id
-
     own = weather.of(id if id in weather.issues else station_id(name))
     if own is None:
         click.echo(f"{id}: the weather file has no rows for this station", err=True)
@@ -174,10 +164,7 @@ def _issues(id: str, name: str, weather: "WeatherByStation") -> "list[Issue]":
     return own.issues
 
 
-def _add(access: "Access", addition: "Addition", config: "Config") -> "Imported":
-    from edgeagent.store.importing import put_addition
-    from edgeagent.store.writer import Writer
-
+def _add(access: Access, addition: Addition, config: Config) -> Imported:
     store = access.request(addition)
     if isinstance(store, Writer):
         imported = put_addition(store, addition, config.settings, config.links().references)
@@ -187,7 +174,7 @@ def _add(access: "Access", addition: "Addition", config: "Config") -> "Imported"
     return store.imported
 
 
-def _report(imported: "Imported", addition: "Addition", folder: Path) -> None:
+def _report(imported: Imported, addition: Addition, folder: Path) -> None:
     id = imported.station
     if issues := len(addition.weather):
         click.echo(
@@ -208,10 +195,7 @@ def _report(imported: "Imported", addition: "Addition", folder: Path) -> None:
         )
 
 
-def _learn(store: "Writer", id: str, config: "Config", runtime: "Runtime") -> None:
-    from edgeagent.display.wording import versus_persistence
-    from edgeagent.store.importing import learn_stored
-
+def _learn(store: Writer, id: str, config: Config, runtime: Runtime) -> None:
     progress = with_progress(range(store.count_steps(id)), id)
     station = learn_stored(store, id, config.settings(id), runtime, lambda: next(progress, None))
     deque(progress, 0)
@@ -219,7 +203,7 @@ def _learn(store: "Writer", id: str, config: "Config", runtime: "Runtime") -> No
         click.echo(f"{id}: over its last days, {versus_persistence(ratio)}")
 
 
-def _check_room(store: "Reader", id: str, config: "Config") -> None:
+def _check_room(store: Reader, id: str, config: Config) -> None:
     if store.count_steps(id) > config.limits.history_steps:
         click.echo(
             f"{id}: the daemon keeps only the latest {config.limits.history_steps:,} hours; "

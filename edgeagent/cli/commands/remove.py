@@ -4,9 +4,15 @@ from typing import Any
 
 import click
 
+from edgeagent.admin.access import Access
+from edgeagent.admin.removal import clear_topics, remove_station
 from edgeagent.cli.consent import confirm, yes_option
 from edgeagent.cli.options import broker_options, config_option, load_config, state_dir_option
+from edgeagent.daemon.requests import Removal
 from edgeagent.errors import EdgeagentError
+from edgeagent.store.reader import Reader
+from edgeagent.store.save_request import request_save
+from edgeagent.store.writer import Writer
 
 
 @click.command("remove")
@@ -20,13 +26,6 @@ def command(name: str, yes: bool, **flags: Any) -> None:
 
     It works while the daemon runs. `history` saves a copy that can be imported again.
     """
-    from edgeagent.admin.access import Access
-    from edgeagent.admin.removal import clear_topics, remove_station
-    from edgeagent.daemon.requests import Removal
-    from edgeagent.store.reader import Reader
-    from edgeagent.store.save_request import request_save
-    from edgeagent.store.writer import Writer
-
     config = load_config(**flags)
     request_save(config.state_dir)
     with Reader(config.state_dir) as reader:  # a Writer would create a folder that is not there

@@ -3,8 +3,15 @@
 from pathlib import Path
 
 import click
+import msgspec
 
 from edgeagent.cli.options import config_option, load_config, state_dir_option
+from edgeagent.cli.status_view import render_station, render_table, saved_stations
+from edgeagent.daemon.devices import Devices
+from edgeagent.daemon.home import labels
+from edgeagent.store.reader import Reader
+from edgeagent.store.save_request import request_save
+from edgeagent.web.documents import describe
 
 _FEW_STATIONS = 5
 
@@ -23,15 +30,6 @@ def command(
     Faults come first, then the highest peaks. More than five stations get a line each, unless they are
     named. It reads the state folder, whether or not the daemon runs.
     """
-    import msgspec
-
-    from edgeagent.cli.status_view import render_station, render_table, saved_stations
-    from edgeagent.daemon.devices import Devices
-    from edgeagent.daemon.home import labels
-    from edgeagent.store.reader import Reader
-    from edgeagent.store.save_request import request_save
-    from edgeagent.web.documents import describe
-
     config = load_config(config_path, state_dir=state_dir)
     request_save(config.state_dir)
     with Reader(config.state_dir) as store:
