@@ -4,6 +4,7 @@ import time
 from pathlib import Path
 
 import click
+from threadpoolctl import threadpool_limits
 
 from benchmarks import DATA
 from benchmarks.papers import asia, bearings, dropout, online, scn
@@ -37,6 +38,7 @@ def main(names: tuple[str, ...], data: Path, plots: Path) -> None:
     if not data.is_dir():
         click.echo(f"Skipped: the data sets are not in {data}. Name their folder with --data.", err=True)
         return
+    threadpool_limits(1)  # the run times compare algorithms, so scikit-learn may use no second core either
     try:
         plots.mkdir(parents=True, exist_ok=True)
         for name in names or EXPERIMENTS:
