@@ -11,7 +11,7 @@ demo: $(VENV)/.with-demo
 # The tests start hundreds of processes. Under PYTHONDONTWRITEBYTECODE each would compile the source anew.
 test: $(VENV)/.with-test
 	$(BIN)/python -m compileall -q edgeagent export firmware_sim
-	$(BIN)/pytest -n 3 $(ARGS)
+	$(BIN)/pytest -n 4 --dist worksteal $(ARGS)
 
 lint: $(VENV)/.with-test $(VENV)/.with-lint
 	$(BIN)/ruff check .

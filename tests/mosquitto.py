@@ -1,6 +1,7 @@
 """A real Mosquitto on a free loopback port, a client that records, and the daemon as a process."""
 
 import contextlib
+import functools
 import getpass
 import json
 import os
@@ -20,13 +21,16 @@ from paho.mqtt.properties import Properties
 
 PATIENCE = 90
 
+_matches = functools.cache(paho.topic_matches_sub)
+
 
 def wait_for(condition, what="the condition", seconds=PATIENCE, pause=0.02):
-    """Return the condition's first true value."""
-    deadline = time.monotonic() + seconds
+    """Return the condition's first true value. Asking takes a fifth of a core at most."""
+    deadline, asked = time.monotonic() + seconds, time.thread_time()
     while not (value := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what() if callable(what) else what}"
-        time.sleep(pause)
+        time.sleep(max(pause, 4 * (time.thread_time() - asked)))
+        asked = time.thread_time()
     return value
 
 
@@ -147,7 +151,7 @@ class Client:
             sent.wait_for_publish(PATIENCE)
 
     def payloads(self, topic):
-        return [payload for on, payload, _ in list(self.messages) if paho.topic_matches_sub(topic, on)]
+        return [payload for on, payload, _ in list(self.messages) if _matches(topic, on)]
 
     def json(self, topic):
         return [json.loads(payload) for payload in self.payloads(topic) if payload]

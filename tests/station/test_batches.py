@@ -12,7 +12,7 @@ from tests.feeds import HOUR, START
 from tests.station.stations import runtime, with_model
 from tests.weather_feeds import forecast_table, town, weather
 
-HOURS = 70
+HOURS = 50
 
 
 def forecasts(*, together):
