@@ -11,8 +11,17 @@ import runpy
 import sys
 from pathlib import Path
 
-TABLES = ("", "[model]", "[home_assistant]", "[limits]", "[stations.NAME]", "[[mapping]]")
-CHOICES = (("", "clock"), ("", "aqi_scale"), ("[model]", "name"))
+TABLES = (
+    *("", "[model]", "[home_assistant]", "[limits]", "[weather]", "[web]"),
+    *("[stations.NAME]", "[windows.NAME]", "[[mapping]]"),
+)
+CHOICES = (
+    ("", "clock"),
+    ("", "aqi_scale"),
+    ("", "sensitivity"),
+    ("[model]", "name"),
+    ("[weather]", "source"),
+)
 VARIABLES = re.compile(r"EDGEAGENT_.*|STATE_DIRECTORY|XDG_(CONFIG|STATE)_HOME")
 
 
@@ -92,8 +101,9 @@ def exported(history):
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
-    for model in ("blend", "ff-obls"):
-        edgeagent("export", "--from", history, "--model", model, "--out", "model.onnx")
+    Path("weather.csv").write_text(Path(history).read_text().replace("pm25", "wind_speed"))
+    for model in ("blend", "ff-obls", "blend --horizons 48 --weather weather.csv --weather-inputs"):
+        edgeagent("export", "--from", history, "--model", *model.split(), "--out", "model.onnx")
         session = onnxruntime.InferenceSession("model.onnx")
         # All in one fact, since a further input would break a caller.
         inputs = (f"{one.name} {one.type} of rank {len(one.shape)}" for one in session.get_inputs())
@@ -119,7 +129,8 @@ def python():
     package, models, comparison = (
         importlib.import_module(f"edgeagent{inner}") for inner in ("", ".models", ".models.comparison")
     )
-    public = {f"models.{name}": getattr(models, name) for name in models.__all__}
+    public = {name: getattr(package, name) for name in package.__all__}
+    public |= {f"models.{name}": getattr(models, name) for name in models.__all__}
     for name, value in vars(comparison).items():
         if name[0] != "_" and getattr(value, "__module__", "") == comparison.__name__:
             public[f"models.comparison.{name}"] = value

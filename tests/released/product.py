@@ -24,6 +24,12 @@ def reading(seconds):
     return {"time": iso(seconds), "pm25": round(pm25, 1), "humidity": round(60 + 20 * math.cos(hours / 4))}
 
 
+def weather(seconds):
+    """A made-up forecast, issued at that time."""
+    hours = [{"time": iso(seconds + n * HOUR), "wind_speed": 1 + n % 5, "rain": 0} for n in range(96)]
+    return {"issued": iso(seconds), "forecast": hours}
+
+
 class Product(NamedTuple):
     python: str = sys.executable
 

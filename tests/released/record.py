@@ -9,13 +9,14 @@ from tests.feeds import WallClock
 from tests.mosquitto import Client, Mosquitto
 from tests.released import surface
 from tests.released.folders import CONFIG, HOURS, STATIONS, pack
-from tests.released.product import HOUR, START, Product, iso, reading
+from tests.released.product import HOUR, START, Product, iso, reading, weather
 
 
 def stopped(product, folder, broker):
     daemon = product.daemon(folder, broker, "--clock", "replay", config=CONFIG)
     last = START + HOURS["stopped"] * HOUR
     with Client(broker) as client, daemon:
+        client.publish("edgeagent/_weather", weather(START))
         for station in STATIONS:
             client.publish_all((f"sensors/{station}/air", reading(at)) for at in range(START, last + 1, 1200))
             client.wait_json(f"edgeagent/{station}/forecast", lambda m: m["origin"] == iso(last - HOUR))

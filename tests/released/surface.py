@@ -8,11 +8,19 @@ from pathlib import Path
 from tests.feeds import WallClock
 from tests.mosquitto import Client, free_port, wait_for
 from tests.released.probe import keys
-from tests.released.product import HOUR, START, reading
+from tests.released.product import HOUR, START, reading, weather
 
 HOURS = 72
-CONFIG = 'agent_id = "ID"\n[stations.room]\noutdoor = "porch"'
-ROUTES = ("/", "/stations/porch", "/api/stations", "/api/stations/porch", "/healthz", "/metrics")
+CONFIG = """
+agent_id = "ID"
+stations.porch = {latitude = 50, longitude = 8}
+stations.room.outdoor = "porch"
+windows.run = {from = "07:00", to = "09:00"}
+"""
+ROUTES = (
+    *("/", "/map", "/stations/porch", "/stations/porch/history.csv", "/healthz", "/metrics"),
+    *("/api/stations", "/api/stations.geojson", "/api/stations/porch", "/api/stations/porch/history"),
+)
 
 
 def collect(product, folder, broker):
@@ -29,10 +37,12 @@ def _running(product, folder, broker, history):
     daemon = product.daemon(folder, broker, "--http", address, config=CONFIG, launcher=clock.launcher)
     product.command("import", history, "--state-dir", daemon.state)
     with Client(broker, "edgeagent/#", "homeassistant/#") as client, daemon:
+        client.publish("edgeagent/_weather", weather(START + (HOURS - 2) * HOUR))
         client.publish("sensors/junk/air", "?")
         client.publish("sensors/porch/air", {"pm25": 4, "humidity": 50, "temperature": 900})
         client.publish("sensors/room/air", {"pm25": 120})
         client.wait_json("edgeagent/porch/forecast", lambda m: m["provisional"] and m["skill"]["steps"])
+        client.wait_json("edgeagent/porch/outlook", lambda m: m["best"])
         client.wait_json("edgeagent/porch/health", lambda m: m["dropped"])
         client.wait_json("edgeagent/room/ventilation", lambda m: m["air_now"] and m["cleanest"])
         wait_for((daemon.state / "models" / "porch.onnx").exists, "the model file")
@@ -52,8 +62,10 @@ def _route(address, route):
     with direct.open(f"http://{address}{route}") as response:
         kind, body = response.headers.get_content_type(), response.read().decode()
     yield f"route {route} {kind}"
-    if kind == "application/json":
+    if kind.endswith("json"):
         yield from keys(f"json {route} ", json.loads(body))
+    elif kind == "text/csv":
+        yield f"csv {route} {body.splitlines()[0]}"
     elif route == "/metrics":
         yield from (f"metric {typed}" for typed in re.findall(r"^# TYPE (.*)", body, re.M))
         for name, labels in re.findall(r"^(\w+)\{(.*)\}", body, re.M):

@@ -8,10 +8,11 @@ import pytest
 
 from tests.feeds import WallClock, sane
 from tests.mosquitto import Client, program
-from tests.released.folders import CONFIG, HOURS, RELEASE, STATIONS, unpack
+from tests.released.folders import CONFIG, HOURS, RELEASES, STATIONS, recorded, unpack
 from tests.released.product import HOUR, START, Product, iso, reading
 
 TODAY = Product()
+each_release = pytest.mark.parametrize("release", RELEASES)
 
 
 def rows(text):
@@ -22,8 +23,12 @@ def history(state, station, through=()):
     return rows(TODAY.command("history", station, "--state-dir", state, through=through))
 
 
-def released_history(name, station):
-    return rows((RELEASE / f"{name}-{station}.csv").read_text())
+def released_history(release, name, station):
+    return rows(recorded(release, f"{name}-{station}.csv"))
+
+
+def released_status(release, name):
+    return json.loads(recorded(release, f"{name}-status.json"))
 
 
 def cut_to(released, today):
@@ -37,42 +42,45 @@ def cut_to(released, today):
 
 def make_read_only(folder):
     """Returns what to start a command through, so that root is bound by it too."""
-    for file in folder.iterdir():
-        file.chmod(0o444)
-    folder.chmod(0o555)
+    for path in [folder, *folder.rglob("*")]:
+        path.chmod(0o555 if path.is_dir() else 0o444)
     return () if os.geteuid() else (program("setpriv"), "--bounding-set=-dac_override", "--inh-caps=-all")
 
 
 @pytest.mark.parametrize("read_only", [False, True], ids=["writable", "read-only"])
 @pytest.mark.parametrize("name", HOURS)
-def test_the_commands_print_what_the_release_did_and_migrate_nothing(tmp_path, name, read_only):
-    state = unpack(name, tmp_path / "state")
+@each_release
+def test_the_commands_print_what_the_release_did_and_migrate_nothing(tmp_path, release, name, read_only):
+    state = unpack(release, name, tmp_path / "state")
     before = (state / "state.db").read_bytes()
     through = make_read_only(state) if read_only else ()
     for station in STATIONS:
-        released = released_history(name, station)
+        released = released_history(release, name, station)
         assert cut_to(released, history(state, station, through)) == released
-    released = json.loads((RELEASE / f"{name}-status.json").read_text())
+    released = released_status(release, name)
     status = json.loads(TODAY.command("status", "--json", "--state-dir", state, through=through))
     assert cut_to(released, status) == released
     assert (state / "state.db").read_bytes() == before
 
 
-def test_a_model_is_exported_from_a_read_only_folder(tmp_path):
-    state, out = unpack("stopped", tmp_path / "state"), tmp_path / "garden.onnx"
+@each_release
+def test_a_model_is_exported_from_a_read_only_folder(tmp_path, release):
+    state, out = unpack(release, "stopped", tmp_path / "state"), tmp_path / "garden.onnx"
     through = make_read_only(state)
     TODAY.command("export", "--station", "garden", "--state-dir", state, "--out", out, through=through)
     assert b"trained_until" in out.read_bytes()
 
 
 @pytest.mark.parametrize(("name", "clock"), [("stopped", "replay"), ("killed", "live")])
-def test_the_daemon_carries_on(tmp_path, broker, name, clock):
+@each_release
+def test_the_daemon_carries_on(tmp_path, broker, release, name, clock):
     """The open hour gets its one reading again, so its mean shows whether it is corrected exactly once."""
     hour = START + HOURS[name] * HOUR
     again = reading(hour + (600 if clock == "live" else 0)) | {"time": iso(hour + 1800)}
     wall = WallClock(tmp_path, hour + 1800)
     daemon = TODAY.daemon(tmp_path, broker, "--clock", clock, config=CONFIG, launcher=wall.launcher)
-    unpack(name, daemon.state)
+    unpack(release, name, daemon.state)
+    last = {each["station"]: each["forecast"] for each in released_status(release, name)["stations"]}
     with Client(broker) as client, daemon:
         client.publish_all((f"sensors/{station}/air", again) for station in STATIONS)
         wall.set(hour + HOUR + 60)
@@ -82,20 +90,21 @@ def test_the_daemon_carries_on(tmp_path, broker, name, clock):
                 f"edgeagent/{station}/forecast", lambda m: m["origin"] == iso(hour) and not m["provisional"]
             )
             assert sane(closed)
+            assert bool(closed["weather"]) == bool(last[station].get("weather"))
             assert closed["current"] == pytest.approx(
-                float(released_history(name, station)[-1]["pm25"]), abs=0.06
+                float(released_history(release, name, station)[-1]["pm25"]), abs=0.06
             )
         daemon.stop()
     assert "damaged" not in daemon.log
     for station in STATIONS:
-        *released, _ = released_history(name, station)
+        *released, _ = released_history(release, name, station)
         *kept, _, newest = history(daemon.state, station)
         assert cut_to(released, kept) == released
         assert newest["time"] == iso(hour + HOUR)
 
 
 def test_a_database_without_checkpoint_is_read(tmp_path):
-    state = unpack("bare", tmp_path)
+    state = unpack("0.1.0", "bare", tmp_path)
     assert [(float(row["pm25"]), float(row["humidity"])) for row in history(state, "porch")] == [
         (10 + hour, 50) for hour in range(31)
     ]
@@ -111,7 +120,7 @@ def test_a_database_without_checkpoint_is_read(tmp_path):
 
 def test_the_daemon_carries_on_without_checkpoint(tmp_path, broker):
     daemon, hour = TODAY.daemon(tmp_path, broker, "--clock", "replay"), START + 30 * HOUR
-    unpack("bare", daemon.state)
+    unpack("0.1.0", "bare", daemon.state)
     with Client(broker) as client, daemon:
         client.publish("sensors/porch/air", {"time": iso(hour + 1200), "pm25": 40, "humidity": 50})
         client.publish("sensors/porch/air", {"time": iso(hour + 2400), "pm25": 46})

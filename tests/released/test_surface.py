@@ -7,24 +7,27 @@ import socket
 import subprocess
 import sys
 
+import pytest
+
 from tests.mosquitto import PATIENCE
-from tests.released.folders import RELEASE, unpack
+from tests.released.folders import RELEASES, recorded, unpack
 from tests.released.product import Product
 from tests.released.surface import collect
 
 
 def test_every_released_name_is_still_offered(tmp_path, broker):
-    released = set((RELEASE / "surface.txt").read_text("utf-8").splitlines())
+    released = {fact for release in RELEASES for fact in recorded(release, "surface.txt").splitlines()}
     assert sorted(released - collect(Product(), tmp_path, broker)) == []
 
 
-def test_the_released_unit_still_starts_feeds_its_watchdog_and_stops(tmp_path, broker):
+@pytest.mark.parametrize("release", RELEASES)
+def test_the_released_unit_still_starts_feeds_its_watchdog_and_stops(tmp_path, broker, release):
     """The test stands in for systemd, without its sandbox."""
-    unit = dict(re.findall(r"^(\w+)=(.*)", (RELEASE / "edgeagent.service").read_text(), re.M))
+    unit = dict(re.findall(r"^(\w+)=(.*)", recorded(release, "edgeagent.service"), re.M))
     env = Product().environment() | dict(pair.split("=") for pair in unit["Environment"].split())
     env |= {
         "EDGEAGENT_BROKER": broker.url,
-        "STATE_DIRECTORY": str(unpack("killed", tmp_path / "state")),
+        "STATE_DIRECTORY": str(unpack(release, "killed", tmp_path / "state")),
         "NOTIFY_SOCKET": f"@edgeagent-test-{os.getpid()}",
         "WATCHDOG_USEC": "1000000",
     }

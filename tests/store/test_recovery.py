@@ -128,7 +128,7 @@ def test_a_backup_with_a_garbled_schema_is_set_aside(tmp_path):
 
 
 def test_a_released_state_short_of_its_end_keeps_its_history(tmp_path):
-    unpack("stopped", tmp_path)
+    unpack("0.1.0", "stopped", tmp_path)
     (tmp_path / "backup.db").unlink()
     before = stored(tmp_path)
     os.truncate(tmp_path / "state.db", (tmp_path / "state.db").stat().st_size - 4096)
