@@ -1,6 +1,7 @@
 """`python -m benchmarks.costs [NAME]...`: the cost tables of docs/benchmarks.md."""
 
 import sys
+from concurrent.futures import ProcessPoolExecutor
 
 from benchmarks.costs import daemon, files, fleet, hour
 from benchmarks.suite import table
@@ -24,9 +25,11 @@ _MEASUREMENTS = {
 
 if unknown := set(sys.argv[1:]) - _MEASUREMENTS.keys():
     sys.exit(f"no measurement is called {', '.join(unknown)}: there are {', '.join(_MEASUREMENTS)}")
-for name in sys.argv[1:] or _MEASUREMENTS:
-    rows = [
-        (row.figure, row.measured, row.target + " (missed)" * (row.met is False))
-        for row in _MEASUREMENTS[name]()
-    ]
-    print(table((name, "measured", "target"), rows), flush=True)
+# Each has a fresh process, since the peak memory of a command starts at its parent's.
+with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+    for name in sys.argv[1:] or _MEASUREMENTS:
+        rows = [
+            (row.figure, row.measured, row.target + " (missed)" * (row.met is False))
+            for row in pool.submit(_MEASUREMENTS[name]).result()
+        ]
+        print(table((name, "measured", "target"), rows), flush=True)

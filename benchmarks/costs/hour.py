@@ -43,7 +43,7 @@ class _Worker(InlineWorker):
         pass
 
 
-def _hours(folder: Path, *, surrounded: bool) -> Generator[None, None, None]:
+def _hours(folder: Path, count: int, *, surrounded: bool) -> Generator[None, None, None]:
     """Do what the live daemon does but for MQTT and revisions, and yield after each hour."""
     worker: Any = _Worker()
     config, runtime, network = Config(state_dir=folder), Runtime(worker), Network(Links())
@@ -53,7 +53,7 @@ def _hours(folder: Path, *, surrounded: bool) -> Generator[None, None, None]:
     with Writer(folder) as store:
         saver = Saver(store, config, served, home.adviser.outlooks, bugs := Bugs())
         models, viewer = ModelFiles(store, worker, served), stored_weather.viewer(store, ["all"])
-        for id in map(str, range(_STATIONS)):
+        for id in map(str, range(count)):
             settings = Settings(place=Place((50, 8 + int(id) / 100))) if surrounded else Settings()
             served[id] = Station(id, settings, runtime, "live", weather=viewer.at if surrounded else None)
             store.put_station(id, settings)
@@ -106,14 +106,20 @@ def _in_turns(ours: Iterator[object], theirs: Iterator[object], hours: int, turn
     return fmean(own for own, _ in turns), fmean(other for _, other in turns)
 
 
+def _all_in(count: int, *, surrounded: bool) -> tuple[float, str]:
+    """The ratio to River, and the times behind it."""
+    with scratch() as folder, closing(_hours(folder, count, surrounded=surrounded)) as hours:
+        ours, theirs = _in_turns(hours, _river(count, _HOURS), _HOURS, _STATIONS // count)
+    return ours / theirs, f"{ours / count * 1e3:.2f} ms against {theirs / count * 1e3:.2f}"
+
+
 def hour() -> list[Row]:
     station = Station("benchmark", Settings(), Runtime(InlineWorker()), "replay")
     steps = replay(station, [Reading(station.id, *row) for row in feeds.air(4400)])
     ours, theirs = _in_turns(steps, _river(1, 4400), 4400, 240)
     rows = [Row("a backtest's step, over River's", f"{ours / theirs:.2f}× (River: {theirs * 1e3:.2f} ms)")]
     for name, surrounded, target in (("all in", False, 2.5), ("with weather and neighbours", True, 4)):
-        with scratch() as folder, closing(_hours(folder, surrounded=surrounded)) as hours:
-            ours, theirs = _in_turns(hours, _river(_STATIONS, _HOURS), _HOURS, 1)
-        note = f"{ours / _STATIONS * 1e3:.2f} ms against {theirs / _STATIONS * 1e3:.2f}"
-        rows.append(at_most(f"a station's hour, {name}", ours / theirs, target, "×", note))
-    return rows
+        ratio, note = _all_in(_STATIONS, surrounded=surrounded)
+        rows.append(at_most(f"a station's hour, {name}", ratio, target, "×", note))
+    ratio, note = _all_in(1, surrounded=False)
+    return [*rows, at_most("all in, for a station that is alone", ratio, 2.5, "×", note)]
