@@ -4,6 +4,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from urllib.parse import unquote, urlsplit
 
 from paho.mqtt.client import Client, MQTTMessageInfo
@@ -40,9 +41,15 @@ def publish(messages: Iterable[Message], url: str) -> int:
         for sent in waiting:
             _await(sent)
     finally:
-        client.disconnect()
-        client.loop_stop()
+        leave(client)
     return count
+
+
+def leave(client: Client) -> None:
+    """Disconnect, and wait for the client's thread to end."""
+    client.disconnect()
+    with suppress(AttributeError):  # paho 2.1 raises it if the thread ends during the call.
+        client.loop_stop()
 
 
 def _await(sent: MQTTMessageInfo) -> None:
@@ -73,6 +80,6 @@ def _connect(url: str) -> Client:
     client.connect(parts.hostname, parts.port or 1883)
     client.loop_start()
     if not answered.wait(TIMEOUT_SECONDS) or answers[0] != 0:
-        client.loop_stop()
+        leave(client)
         raise ConnectionError(f"it answered {answers[0] if answers else 'nothing'}")
     return client

@@ -19,6 +19,8 @@ from paho.mqtt import client as paho
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 
+from firmware_sim.publish import leave
+
 PATIENCE = 90
 
 _matches = functools.cache(paho.topic_matches_sub)
@@ -135,8 +137,7 @@ class Client:
         return self
 
     def __exit__(self, *_):
-        self._paho.disconnect()
-        self._paho.loop_stop()
+        leave(self._paho)
 
     def publish(self, topic, payload, *, retain=False, qos=1):
         """Send bytes, text, or anything else as JSON, and wait until the broker has it."""
