@@ -2,9 +2,11 @@
 
 What it refuses is kept, the latest for each topic, and offered again. A message that was under way when the
 connection ended travels alone until it is confirmed. If it ends a second connection it is shortened, since
-MQTT 3.1.1 cannot state a size limit, and after a third it is left out for an hour.
+MQTT 3.1.1 cannot state a size limit, and after a third it is left out. A bad line looks the same, so neither
+verdict lasts: the whole message is tried again, soon at first, and later each time that it fails.
 """
 
+import math
 import time
 from collections import Counter, deque
 from collections.abc import Callable
@@ -17,7 +19,8 @@ _SMALL_PACKET_BYTES = 4096
 """The size to try on a broker that does not state its limit."""
 _IN_FLIGHT = 20
 _HEADER_BYTES = 9
-_BAR_SECONDS = 3600.0
+_FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 15.0, 3600.0
+_SAME_SIZE = 0.9
 _MAX_TOPICS = 20_000
 _DENIED = "check its ACL"
 
@@ -65,6 +68,18 @@ class Refusal(NamedTuple):
         return f"{self.message.topic} ({self.reason}): {self.fix}"
 
 
+class _Suspicion(NamedTuple):
+    """That the broker takes no payload of about this size."""
+
+    size: float = math.inf
+    times: int = 0
+    until: float = 0.0
+
+
+def _retry_at(failures: int) -> float:
+    return time.monotonic() + min(_FIRST_WAIT_SECONDS * 4 ** min(failures - 1, 10), _LONGEST_WAIT_SECONDS)
+
+
 class Sender:
     """Takes messages from `outbox` to the broker's confirmation or refusal, across connections."""
 
@@ -78,7 +93,7 @@ class Sender:
         self.delivered = 0
         self.in_flight: dict[int, Outgoing] = {}
         self._strikes: Counter[str] = Counter()
-        self._small: set[str] = set()
+        self._too_large = _Suspicion()
         self._barred: dict[str, tuple[float, int]] = {}
         """Until when, and for what size of payload. One of under half that size gets its own try."""
         self._relented = False
@@ -103,6 +118,9 @@ class Sender:
 
     def answered(self, mid: int, reason: ReasonCode) -> None:
         if message := self.in_flight.pop(mid, None):
+            shortened = self._is_suspect(message)
+            if len(message.payload) >= self._too_large.size and not (shortened or reason.is_failure):
+                self._too_large = _Suspicion()
             self._strikes.pop(message.topic, None)
             self._settle(message, Refusal(message, str(reason)) if reason.is_failure else None)
 
@@ -112,9 +130,11 @@ class Sender:
         for topic, size in sizes.items():
             self._strikes[topic] += 1
             if self._strikes[topic] >= 3:
-                self._barred[topic] = time.monotonic() + _BAR_SECONDS, size
-            elif self._strikes[topic] == 2:
-                self._small.add(topic)
+                self._barred[topic] = _retry_at(self._strikes[topic] - 2), size
+            elif self._strikes[topic] == 2 and size > _SMALL_PACKET_BYTES // 2:
+                least, times, _ = self._too_large
+                until = _retry_at(times) if times else 0.0
+                self._too_large = _Suspicion(min(least, _SAME_SIZE * size), times + 1, until)
         self.outbox.extendleft(reversed(self.in_flight.values()))
         self.in_flight.clear()
 
@@ -128,6 +148,13 @@ class Sender:
         self.outbox.extend(kept if self._relented else kept[:1])
         self._relented = False
 
+    def _is_suspect(self, message: Outgoing) -> bool:
+        """Whether the message is likely to end the connection unless it is shortened."""
+        size, _, until = self._too_large
+        return self._strikes[message.topic] >= 2 or (
+            len(message.payload) >= size and time.monotonic() < until
+        )
+
     def _fit(self, message: Outgoing) -> bytes | Refusal:
         topic, payload, limit = message.topic, message.payload, self.terms.packet_bytes
         header = _HEADER_BYTES + len(topic.encode())
@@ -135,7 +162,7 @@ class Sender:
         if time.monotonic() < until and 2 * len(payload) >= size:
             reason = f"{header + len(payload):,} bytes, which keep ending the connection"
             return Refusal(message, reason, "check its max_packet_size, message_size_limit and ACL")
-        room = (min(limit, _SMALL_PACKET_BYTES) if topic in self._small else limit) - header
+        room = (min(limit, _SMALL_PACKET_BYTES) if self._is_suspect(message) else limit) - header
         if len(payload) > room:
             payload = self.shorten(topic, payload, room)
         if header + len(payload) > limit:

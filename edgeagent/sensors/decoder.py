@@ -25,6 +25,8 @@ EARLY_SECONDS = 1.0
 DEFAULT_TOPICS = tuple(topic for profile in (plain.PROFILE, *PROFILES) for topic in profile.filters)
 
 _PLAIN_FORM = re.compile(r"sensors/[^/]+/air")
+_OUTPUT = re.compile(r"\$SYS/.*|edgeagent/(_.*|[^/]+/(forecast|health|alert|outlook|ventilation))", re.DOTALL)
+"""What a broker says of itself, and what an agent publishes under the usual prefix."""
 _ROUTES = [
     (re.compile(pattern, re.DOTALL), profile, reader)
     for profile in PROFILES
@@ -101,7 +103,7 @@ class Decoder:
 
     def _route(self, topic: str) -> _Route:
         unnamed = Source(topic, None, "")
-        if topic.startswith(("edgeagent/", "$SYS/")):
+        if _OUTPUT.fullmatch(topic):
             return None, None, unnamed
         if mapped := mapped_reader(self._mappings, topic):
             return "mapping", mapped, unnamed

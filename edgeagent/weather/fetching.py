@@ -10,10 +10,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from edgeagent.sensors.payload import UnreadableError
 from edgeagent.threads import in_background
 from edgeagent.weather.services import home_assistant, met_norway, open_meteo
-from edgeagent.weather.services.asking import Fetched, RefusedError
+from edgeagent.weather.services.asking import Fetched, RefusedError, discreetly
 from edgeagent.weather.settings import Locality, WeatherSettings
 
 _PERIOD_SECONDS, _FIRST_RETRY_SECONDS = 3 * 3600.0, 15.0
@@ -25,13 +24,10 @@ _LONGEST_WAIT_SECONDS = 86_400.0
 
 def fetch(settings: WeatherSettings, place: Locality | None, now: float, version: str = "") -> Fetched:
     """Ask the source once. Home Assistant needs no place. Raises EdgeagentError."""
-    try:
-        if place is None:
-            return home_assistant.fetch(settings, now, version)
-        service = met_norway.fetch if settings.source == "met-norway" else open_meteo.fetch
-        return service(settings, place, now, version)
-    except UnreadableError as error:
-        raise RefusedError(f"its reply is of no use. {error}") from error
+    if place is None:
+        return discreetly(settings, partial(home_assistant.fetch, settings, now, version))
+    service = met_norway.fetch if settings.source == "met-norway" else open_meteo.fetch
+    return discreetly(settings, partial(service, settings, place, now, version))
 
 
 class Outcome(NamedTuple):

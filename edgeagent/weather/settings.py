@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from typing import Annotated, Literal, NamedTuple
+from urllib.parse import unquote
 
 import msgspec
 from msgspec import Meta
@@ -9,6 +10,7 @@ from msgspec import Meta
 from edgeagent.places import kilometres
 
 NEARBY_KM = 5.0
+_TELLING_LETTERS = 6
 
 Url = Annotated[
     str,
@@ -39,6 +41,25 @@ class WeatherSettings(msgspec.Struct, frozen=True, kw_only=True):
 
     def __repr__(self) -> str:
         return f"WeatherSettings({self.source})"  # never the token
+
+    def redacted(self, text: str) -> str:
+        """The text without the words that hold a piece of the token. A reply may echo it, cut or escaped."""
+        token = _letters(self.token or "") or self.token
+        if not token:
+            return text
+        pieces = {
+            token[at : at + _TELLING_LETTERS] for at in range(max(len(token) - _TELLING_LETTERS, 0) + 1)
+        }
+
+        def hidden(word: str) -> str:
+            spellings = word, _letters(word), _letters(unquote(word))
+            return "..." if any(piece in one for piece in pieces for one in spellings) else word
+
+        return " ".join(map(hidden, text.split(" ")))
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))
 
 
 class Locality(NamedTuple):

@@ -209,3 +209,12 @@ def test_export_never_replaces_the_state_and_status_agrees_on_what_the_model_has
     metadata = onnxruntime.InferenceSession(tmp_path / "a.onnx").get_modelmeta().custom_metadata_map
     (station,) = json.loads(edgeagent("status", "--json", *state).stdout)["stations"]
     assert station["model"] == {"trained_until": metadata["trained_until"]}
+
+
+@pytest.mark.parametrize(("zone", "status"), [("Z", 0), ("", 2)])
+def test_only_times_without_a_zone_are_refused_for_ending_in_the_future(tmp_path, zone, status):
+    hours = [format_time(time.time() + 3600 * hour)[:-1] + zone for hour in (-2, -2, -1, 2)]
+    path = tmp_path / "porch.csv"
+    path.write_text("\n".join(["time,pm25", *(f"{at},{5 + n}" for n, at in enumerate(hours))]))
+    result = edgeagent("import", path, "--state-dir", tmp_path / "state")
+    assert (result.exit_code, "--timezone" in result.stderr) == (status, True)

@@ -327,3 +327,23 @@ def test_a_twin_is_suspected(broker, link_to):
 def test_nobody_listening_is_named(link_to):
     with pytest.raises(EdgeagentError, match="Check that the broker is running"):
         link_to(f"mqtt://127.0.0.1:{free_port()}").wait_until_ready()
+
+
+@pytest.mark.parametrize("drops", [2, 3])
+def test_dropped_connections_cost_a_message_nothing_for_long(broker, link_to, monkeypatch, drops):
+    monkeypatch.setattr("edgeagent.mqtt.sender._FIRST_WAIT_SECONDS", 0.2)
+    link = link_to(broker.url)
+    link.sender.shorten = lambda topic, payload, room: b"short"
+    link.wait_until_ready()
+    link.publish("t/big", b"x" * 5000)
+    for _ in range(drops):
+        broker.process.send_signal(signal.SIGSTOP)
+        until(link, lambda: link.sender.in_flight)
+        broker.process.kill()
+        broker.process.wait()
+        until(link, lambda: not link.ready)
+        broker.start()
+        link.wait_until_ready()
+    taken(link, b"short")
+    link.publish("t/big", b"y" * 5000)
+    assert taken(link, b"y" * 5000)

@@ -81,3 +81,11 @@ def test_the_manuals_mapping_through_the_decode_command(tmp_path):
     assert printed["readings"] == [
         {"station": "shed", "time": None, "values": {"pm25": 14.6, "temperature": 10}}
     ]
+
+
+def test_a_mapping_is_read_under_the_usual_prefix_and_an_agents_output_is_not():
+    decoder = Decoder([Mapping(topic="edgeagent/+/dust", quantity="pm25", station="{1}")])
+    assert [(one.station, one.values) for one in decoder.decode("edgeagent/shed/dust", b"7").readings] == [
+        ("shed", {"pm25": 7})
+    ]
+    assert decoder.decode("edgeagent/shed/outlook", b'{"pm25": 7}').cause == "not_a_reading"

@@ -11,6 +11,7 @@ from edgeagent.errors import EdgeagentError
 from edgeagent.weather import http
 from edgeagent.weather.fetching import Fetcher, fetch
 from edgeagent.weather.issue import BEHIND, WEATHER
+from edgeagent.weather.services import open_meteo
 from edgeagent.weather.services.open_meteo import fetch_archive
 from edgeagent.weather.settings import Locality, WeatherSettings
 from edgeagent.weather.view import Weather
@@ -191,3 +192,26 @@ def test_a_setting_that_cannot_work_names_its_fix(tmp_path, text, fix):
     (tmp_path / "config.toml").write_text(text)
     with pytest.raises(EdgeagentError, match=fix):
         load_config(tmp_path / "config.toml")
+
+
+@pytest.mark.parametrize("archive", [False, True])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        lambda asked: (400, {"reason": f"Bad request {asked}"}),
+        lambda asked: (200, {"error": True, "reason": f"Bad request {asked}"}),
+        lambda asked: (200, {"error": True, "reason": "x" * 180 + asked.partition("apikey=")[2]}),
+        lambda asked: (302, None, {"Location": f"nowhere:{asked}"}),
+        lambda asked: (200, {"hourly": {"time": [0], "rain": [0]}, "hourly_units": {"rain": asked[-30:]}}),
+    ],
+)
+def test_a_reply_that_echoes_the_key_in_any_form_does_not_pass_it_on(services, reply, archive):
+    services.override = lambda handler, _: handler.answer(
+        *reply(handler.path.partition("&start")[2] or handler.path[-60:])
+    )
+    settings = WeatherSettings(source="open-meteo", url=services.url, token="Zq81x/Wv77+Tt09pLm")
+    with pytest.raises(EdgeagentError) as raised:
+        if archive:
+            open_meteo.fetch_archive(settings, PLACE, 480_000, 480_024, strict=False)
+        fetch(settings, PLACE, time.time())
+    assert not any(piece in str(raised.value) for piece in ("Zq81x", "Wv77", "Tt09"))

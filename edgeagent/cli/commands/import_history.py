@@ -131,7 +131,7 @@ def _check_zone(history: History) -> None:
     """Refuse local times that were taken for UTC: the hours would be stored under the wrong times."""
     last = max(readings[-1].time or 0 for readings in history.stations.values())
     ahead = step_of(last) - step_of(time.time())
-    if 0 < ahead <= _WIDEST_ZONE_HOURS and any("--timezone" in note for note in history.notes):
+    if 0 < ahead <= _WIDEST_ZONE_HOURS and history.assumed_utc:
         raise UsageError(
             f"the history runs until {format_time(last)}, which is in the future: give its --timezone, "
             "such as Europe/Berlin. Nothing was imported"

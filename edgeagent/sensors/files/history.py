@@ -48,6 +48,8 @@ class History(msgspec.Struct, frozen=True):
     """
     notes: list[str]
     """For the user: which columns were used, and what was dropped and why."""
+    assumed_utc: bool = False
+    """Some times have no zone, and none was given."""
 
 
 def read_history(paths: Iterable[str | os.PathLike[str]], options: FileOptions) -> History:
@@ -75,7 +77,8 @@ def read_history(paths: Iterable[str | os.PathLike[str]], options: FileOptions) 
     else:
         grouped = {options.station: _one_station(series, options.station, overall)}
     stations = {name: _readings(name, grouped[name], overall) for name in sorted(grouped)}
-    return History(stations, _file_notes(files) + overall.lines())
+    assumed_utc = any(notes.assumed_utc for notes in files.values())
+    return History(stations, _file_notes(files) + overall.lines(), assumed_utc)
 
 
 def _read_file(

@@ -11,6 +11,8 @@ class Notes:
     """Remarks on one file, and a count of what was dropped from it, with the first example of each."""
 
     def __init__(self) -> None:
+        self.assumed_utc = False
+        """Times without a zone were read as UTC."""
         self._remarks: dict[str, None] = {}
         self._dropped: Counter[tuple[str, str]] = Counter()
         self._examples: dict[tuple[str, str], str] = {}

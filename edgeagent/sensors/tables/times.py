@@ -81,6 +81,7 @@ class Times:
         self._early, self._late = seconds, seconds
         local = ~zoned & (seconds >= _EARLIEST) & (seconds < _LATEST)
         if local.any() and zone is None:
+            notes.assumed_utc = True
             notes.remark("times have no zone and were read as UTC; if they are local, give --timezone")
         elif local.any() and zone:
             notes.remark(f"read times as {zone}")

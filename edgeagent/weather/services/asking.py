@@ -39,6 +39,18 @@ class RefusedError(EdgeagentError):
         self.wait_seconds = wait_seconds
 
 
+def discreetly(settings: WeatherSettings, fetch: Callable[[], Fetched]) -> Fetched:
+    """Fetch, and keep the token out of all that is said of it. Raises RefusedError."""
+    try:
+        fetched = fetch()
+    except UnreadableError as error:
+        raise RefusedError(settings.redacted(f"its reply is of no use. {error}")) from None
+    except EdgeagentError as error:
+        wait = error.wait_seconds if isinstance(error, RefusedError) else 0.0
+        raise RefusedError(settings.redacted(str(error)), wait) from None
+    return fetched._replace(flaws=list(map(settings.redacted, fetched.flaws)))
+
+
 def ask(
     settings: WeatherSettings,
     url: str,
@@ -58,7 +70,7 @@ def ask(
     with contextlib.suppress(UnreadableError):
         said = as_object(parse_body(reply.body))
         if reason := said.get("reason") or said.get("message"):
-            text += f", {str(reason).replace(settings.token or chr(0), '...')!r:.200}"
+            text += f", {reason!r:.200}"
     wait = seconds_until(reply, "Retry-After")
     raise RefusedError(text, max(wait, 1800) if reply.status in (403, 429) else wait)
 

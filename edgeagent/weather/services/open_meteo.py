@@ -10,7 +10,7 @@ from edgeagent.readings import STEP_SECONDS
 from edgeagent.sensors.payload import Object, UnreadableError, as_number, as_object
 from edgeagent.weather.hourly import HourlyValues
 from edgeagent.weather.issue import AHEAD, Issue, make_issue, merged
-from edgeagent.weather.services.asking import Fetched, RefusedError, ask, read_reply
+from edgeagent.weather.services.asking import Fetched, ask, discreetly, read_reply
 from edgeagent.weather.settings import Locality, WeatherSettings
 
 ARCHIVE_START = 473_352
@@ -78,13 +78,10 @@ def fetch_archive(
     and CAMS's PM2.5 come from the first hours of each run, which know more than a forecast could.
     Raises EdgeagentError.
     """
-    try:
-        parts = [
-            _fetch_part(settings, place, first, min(first + _ARCHIVE_CALL_STEPS, end), strict)
-            for first in range(start, end, _ARCHIVE_CALL_STEPS)
-        ]
-    except UnreadableError as error:
-        raise RefusedError(f"the archive's reply is of no use. {error}") from error
+    parts = []
+    for first in range(start, end, _ARCHIVE_CALL_STEPS):
+        last = min(first + _ARCHIVE_CALL_STEPS, end)
+        parts.append(discreetly(settings, partial(_fetch_part, settings, place, first, last, strict)))
     flaws = sorted({flaw for part in parts for flaw in part.flaws})
     return Fetched([issue for part in parts for issue in part.issues], flaws)
 
