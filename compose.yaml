@@ -30,7 +30,8 @@ services:
         mosquitto_passwd -b -c passwords edgeagent "$$MQTT_PASSWORD"
         chown -R mosquitto:mosquitto .
         printf '%s\n' 'listener 1883' "password_file $$PWD/passwords" \
-          'persistence true' "persistence_location $$PWD/" >mosquitto.conf
+          'persistence true' "persistence_location $$PWD/" 'autosave_interval 300' \
+          'max_queued_messages 500000' 'max_queued_bytes 100000000' 'max_packet_size 1048576' >mosquitto.conf
         exec mosquitto -c mosquitto.conf
     ports: ["1883:1883"]
     volumes: ["mosquitto:/mosquitto/data"]

@@ -9,6 +9,8 @@ from typing import TextIO
 
 from edgeagent.errors import EdgeagentError
 
+PRIVATE_FILE = 0o640
+"""The mode of the state's files. The service's group may read them, for `status` and `history`."""
 _MAX_LINKS = 40
 
 
@@ -72,9 +74,9 @@ def replacing(path: Path, mode: int = 0o666, *, draft: Path | None = None) -> It
 
 
 def make_folder(folder: Path) -> None:
-    """Make a folder, unless it is there. Like a new file, it gets its parent's owner."""
+    """Make a private folder, unless it is there. Like a new file, it gets its parent's owner."""
     if not folder.is_dir():
-        folder.mkdir()
+        folder.mkdir(0o750)
         owner = folder.parent.stat()
         with contextlib.suppress(OSError):
             os.chown(folder, owner.st_uid, owner.st_gid)

@@ -4,8 +4,11 @@ import hashlib
 import re
 import unicodedata
 from collections.abc import Container
+from functools import lru_cache
 
 _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,199}")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+"""Other scripts' marks are vowels and the like, which make another word."""
 
 
 def station_id(name: str) -> str:
@@ -23,9 +26,20 @@ def shown_name(id: str, device_name: str) -> str:
     return device_name if fit and station_id(device_name) == id else id
 
 
+@lru_cache(maxsize=8192)
 def loose_name(name: str) -> str:
-    """What two spellings of a name share, such as `Living room` and Home Assistant's `living_room`."""
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name.casefold()))) or name
+    """What two spellings of a name share, such as `Living room` and Home Assistant's `living_room`.
+
+    That is all but case, accents, spaces and punctuation. Numbers stay apart: `11-2` is not `1-12`.
+    """
+    text = _ACCENTS.sub("", unicodedata.normalize("NFKD", name.casefold()))
+    spaced = "".join(letter if unicodedata.category(letter)[0] in "LMN" else " " for letter in text)
+    return re.sub(r"(?<=\d) +(?=\d)", "-", spaced).replace(" ", "") or name
+
+
+def likely_name(id: str) -> str:
+    """What is left of a name in its id, for a station that no device has named."""
+    return re.sub(r"(?<=.)-[0-9a-f]{8}\Z", "", id)
 
 
 def free_id(name: str, network: str, taken: Container[str]) -> str:

@@ -16,19 +16,30 @@ class Place(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     position: Position | None = None
     indoor: bool | None = None
     """None where nothing is said, which counts as outdoors."""
-    public: bool = True
+    public: bool | None = None
+
+    @property
+    def hidden(self) -> bool:
+        """Whether it is marked as indoors or private."""
+        return bool(self.indoor) or self.public is False
 
     @property
     def mapped(self) -> bool:
         """Whether a map may show it."""
-        return self.position is not None and self.public and not self.indoor
+        return self.position is not None and not self.hidden
 
     def completed(self, reported: "Place | None") -> "Place":
-        """The owner's word, with the device's where the owner gave none."""
+        """This word, with the other's where this gives none."""
         if reported is None:
             return self
         indoor = reported.indoor if self.indoor is None else self.indoor
-        return Place(self.position or reported.position, indoor, self.public)
+        public = reported.public if self.public is None else self.public
+        return Place(self.position or reported.position, indoor, public)
+
+
+def combined(newer: Place | None, older: Place | None) -> Place | None:
+    """Two reports of one place. A mark of privacy stays, though a later report leaves it out."""
+    return newer.completed(older) if newer else older
 
 
 def why_impossible(latitude: float, longitude: float) -> str | None:

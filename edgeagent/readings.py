@@ -1,5 +1,6 @@
 """Readings, the quantities that they carry, and how their times are written."""
 
+import re
 import time
 from functools import lru_cache
 from typing import NamedTuple
@@ -43,6 +44,32 @@ ALL_QUANTITIES = QUANTITIES | {"boundary_layer": Quantity("m", 0, 10_000)}
 """With the one that only a weather forecast gives."""
 
 
+class Marks(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """What must travel with a value for it to keep its meaning, through a file too. A stored format."""
+
+    purpleair: bool = False
+    """The PM2.5 is a PurpleAir's own, for which the EPA's correction was made."""
+    cf1: bool = False
+    """The PM2.5 is a Plantower's CF=1 value, not its atmospheric one."""
+    fault: bool = False
+    """The PM2.5 came from a pinned or frozen sensor."""
+    so_far: int | None = None
+    """For the means of an hour that could still change: how many values they were made of."""
+
+    @classmethod
+    def read(cls, cell: str) -> "Marks":
+        """The inverse of `str`. Other words are ignored."""
+        words, count = cell.lower().split(), re.search(r"so_far=(\d{1,9})", cell)
+        return cls("purpleair" in words, "cf1" in words, "fault" in words, int(count[1]) if count else None)
+
+    def __str__(self) -> str:
+        words = [word for word in ("purpleair", "cf1", "fault") if getattr(self, word)]
+        return " ".join(words if self.so_far is None else [*words, f"so_far={self.so_far}"])
+
+
+UNMARKED, CF1 = Marks(), Marks(cf1=True)
+
+
 class Reading(msgspec.Struct, frozen=True, gc=False):
     """The values of one station at one time."""
 
@@ -70,6 +97,7 @@ class Reading(msgspec.Struct, frozen=True, gc=False):
     """The cause, where it is PM2.5 that was left out."""
     place: Place | None = None
     """Where the source says that it stands."""
+    marks: Marks = UNMARKED
 
 
 @lru_cache(maxsize=128)  # the stations of a fleet all name the same hours

@@ -1,7 +1,9 @@
 import random
 import re
 
-from edgeagent.ids import free_id, shard_of, shown_name, station_id
+import pytest
+
+from edgeagent.ids import free_id, loose_name, shard_of, shown_name, station_id
 
 
 def test_a_safe_name_is_its_own_id():
@@ -32,3 +34,17 @@ def test_ids_and_shards_never_change():
     assert station_id("Küche oben") == "Kuche-oben-99e03aa8"
     assert free_id("porch", "tasmota", {"porch"}) == "porch-5c6901ac"
     assert [shard_of(id, 1000) for id in ("porch", "garden")] == [618, 876]
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "alike"),
+    [
+        ("Home 7", "home7", True),
+        ("Küche 1.2", "kuche_1_2", True),
+        ("flat-11-2", "flat-1-12", False),
+        ("flat 1 2", "flat12", False),
+        ("कमल", "कमला", False),
+    ],
+)
+def test_which_names_are_spelled_alike(one, other, alike):
+    assert (loose_name(one) == loose_name(other)) == alike

@@ -1,37 +1,49 @@
 """Removing a station: its history and model, its retained topics and its Home Assistant device."""
 
 from edgeagent.admin.survey import visit
-from edgeagent.config.schema import Config
+from edgeagent.config.schema import Broker, Config
 from edgeagent.errors import EdgeagentError
 from edgeagent.home.switches import FACT, Switches
 from edgeagent.mqtt.topics import retained
+from edgeagent.store.removing import put_removal
+from edgeagent.store.sqlite.erasing import Removal
 from edgeagent.store.writer import Writer
 
 _PATIENCE_SECONDS = 10.0
 
 
-def remove_station(store: Writer, config: Config, station: str) -> list[str]:
-    """Delete a station, and return the topics that are to be cleared.
-
-    The clearing is also left in the store's outbox, for the daemon's next start. That reaches the right
-    broker even if `config` names another, or this one is down now.
-    """
-    prefix = store.fact("prefix")  # None where no daemon has run, and so nothing was published
-    discovery = store.fact("discovery_prefix") or config.home_assistant.prefix
-    topics = retained(prefix, discovery, station) if prefix else []
-    first = max((number for number, _, _ in store.outbox()), default=0) + 1
-    for number, topic in enumerate(topics, start=first):
-        store.post(number, topic, b"")
-    if memory := store.fact(FACT):
-        switches = Switches(memory)
-        switches.forget(station)
-        store.put_fact(FACT, switches.take_memory() or "")
-    store.remove(station)
-    store.commit()
-    return topics
+def remove(store: Writer, config: Config, removal: Removal) -> tuple[list[str], EdgeagentError | None]:
+    """Returns the files that may still hold it, and why its topics could not be cleared."""
+    failure = None
+    if not removal.span:
+        failure = _retract(store, config, removal.station)
+        if memory := store.fact(FACT):
+            switches = Switches(memory)
+            switches.forget(removal.station)
+            store.put_fact(FACT, switches.take_memory() or "")
+        store.remove(removal.station)
+    put_removal(store, removal, config.settings, config.links.references)
+    return store.sweep(removal), failure
 
 
-def clear_topics(config: Config, topics: list[str]) -> None:
+def _retract(store: Writer, config: Config, station: str) -> EdgeagentError | None:
+    """Clear a station's topics. Unless that has reached the daemon's broker, leave it for its next start."""
+    if (prefix := store.fact("prefix")) is None:  # no daemon has run, and so nothing was published
+        return None
+    topics = retained(prefix, store.fact("discovery_prefix") or config.home_assistant.prefix, station)
+    failure, broker = None, str(Broker.parse(config.broker))
+    try:
+        _clear(config, topics)
+    except EdgeagentError as error:
+        failure = error
+    if failure or store.fact("broker") != broker:
+        first = max((number for number, _, _ in store.outbox()), default=0) + 1
+        for number, topic in enumerate(topics, start=first):
+            store.post(number, topic, b"")
+    return failure
+
+
+def _clear(config: Config, topics: list[str]) -> None:
     """Raises EdgeagentError if the broker cannot be reached, or refuses."""
     with visit(config) as link:
         for topic in topics:

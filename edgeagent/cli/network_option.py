@@ -5,9 +5,12 @@ from pathlib import Path
 
 import click
 
+from edgeagent.config.matching import match_names
 from edgeagent.config.schema import Config
+from edgeagent.ids import station_id
 from edgeagent.network.replay import Surroundings, replay_network
 from edgeagent.readings import Reading
+from edgeagent.sensors.files import History
 from edgeagent.sensors.tables.notes import listed
 
 
@@ -17,6 +20,12 @@ def without_places(files: Sequence[Path], config: Config) -> Sequence[Path]:
     return [path for path in files if path.resolve() != places] or files
 
 
+def match_files(history: History, config: Config) -> None:
+    """Have the config speak of the files' stations, however it spells them."""
+    names = {station_id(name): name for name in history.stations}
+    match_names(config, names, names)
+
+
 def surroundings_of(stations: Mapping[str, Sequence[Reading]], config: Config) -> dict[str, Surroundings]:
     """What each station, by id, sees of the others. Those that the places file lacks are named."""
     unplaced = [id for id, own in stations.items() if id not in config.stations and own and not own[0].place]
@@ -24,4 +33,4 @@ def surroundings_of(stations: Mapping[str, Sequence[Reading]], config: Config) -
         click.echo(f"{config.places.name} does not name {listed(unplaced)}: no neighbours there.", err=True)
     ignored = {id: Surroundings() for id, own in config.stations.items() if own.ignore}
     heard = {id: readings for id, readings in stations.items() if id not in ignored}
-    return ignored | replay_network(heard, {id: config.settings(id) for id in heard}, config.links())
+    return ignored | replay_network(heard, {id: config.settings(id) for id in heard}, config.links)

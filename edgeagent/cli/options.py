@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from edgeagent.errors import UsageError
+
 if TYPE_CHECKING:
     from edgeagent.config.schema import Config
 
@@ -65,6 +67,25 @@ def broker_options(command: _Command) -> _Command:
     for flag, metavar, kind, text in reversed(_BROKER_OPTIONS):
         command = click.option(flag, type=kind, metavar=metavar, help=text)(command)
     return command
+
+
+def span_options(command: _Command) -> _Command:
+    """Add `--from` and `--to`, for `span_of`."""
+    first = click.option("--from", "start", metavar="TIME", help="The first day or hour, such as 2026-03-04.")
+    last = click.option("--to", "end", metavar="TIME", help="The last day, or the time at which to stop.")
+    return first(last(command))
+
+
+def span_of(start: str | None, end: str | None) -> tuple[int, int]:
+    """The first step, and the one after the last. Raises UsageError."""
+    from edgeagent.store.history import bounds
+
+    if "" in (start, end):
+        raise UsageError("--from or --to is empty: give a date, or leave the option out")
+    try:
+        return bounds(start, end)
+    except ValueError as error:
+        raise UsageError(f"--{error}") from error
 
 
 def load_config(config_path: Path | None = None, **flags: Any) -> "Config":

@@ -27,7 +27,7 @@ from edgeagent.display.wording import (
 from edgeagent.forecast.message import Forecast
 from edgeagent.home.advice import Adviser
 from edgeagent.home.outlook import Outlook
-from edgeagent.readings import HORIZONS, QUANTITIES, STEP_SECONDS
+from edgeagent.readings import HORIZONS, QUANTITIES, STEP_SECONDS, UNMARKED
 from edgeagent.series.calibration import LEAST_PAIRS
 from edgeagent.series.ring import row_of
 from edgeagent.series.step import step_of
@@ -58,7 +58,7 @@ def saved_stations(
             unserved.append(id)
     adviser = Adviser(config, None)
     for one in _restored(store, unserved) if unserved else ():
-        adviser.update_doubt(one.station, doubted=one.health.doubted)
+        adviser.update_condition(one.station, one.health.condition)
         if one.forecast:
             adviser.update(one.forecast)
         stations.append(
@@ -164,9 +164,9 @@ def _when(heard: float, pattern: str, *, live: bool) -> str:
 def _corrections(store: Reader, id: str, heard: float) -> str:
     """How the PM2.5 is corrected, and what that made of the latest hour."""
     settings = store.settings(id)
-    if not (text := " and ".join(settings.corrections())):
-        return ""
     steps = [step for step in store.steps(id, step_of(heard) - _PAST_STEPS) if "pm25" in step.counts]
+    if not (text := " and ".join(settings.corrections(steps[-1].marks if steps else UNMARKED))):
+        return ""
     if settings.reference and not (steps and steps[-1].curve):
         return f"not calibrated yet: that takes {LEAST_PAIRS} settled hours beside {settings.reference}"
     if steps:

@@ -15,7 +15,7 @@ from edgeagent.ids import station_id
 from edgeagent.places import why_impossible
 
 _MAX_WINDOWS = 12
-_SECRETS = ("password", "broker", "supervisor", "token", "url", "air_quality_url")
+_SECRETS = ("password", "broker", "supervisor", "token", "key", "url", "air_quality_url")
 _CHECKS: dict[str, Callable[[Any], object]] = {
     "broker": Broker.parse,
     "http": parse_address,
@@ -122,7 +122,7 @@ def conflicts(config: Config) -> Iterator[tuple[str, str]]:
             yield key, "this broker's URL does not use TLS: start it with mqtts:// or wss://"
     if bool(config.home_assistant.url) != bool(config.home_assistant.token):
         yield "home_assistant", "to read from Home Assistant, set both url and token"
-    if config.limits.history_steps < config.model.window_steps + 720:
+    if config.limits.history_steps and config.limits.history_steps < config.model.window_steps + 720:
         yield "limits.history_steps", f"it must be at least {config.model.window_steps + 720} for this window"
     if len(config.windows) > _MAX_WINDOWS:
         yield "windows", f"there may be {_MAX_WINDOWS} at most"

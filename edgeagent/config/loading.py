@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from edgeagent.config.checks import conflicts, convert, mistakes
-from edgeagent.config.schema import FILE_KEYS, Config
+from edgeagent.config.schema import FILE_KEYS, Config, Listed, StationConfig
 from edgeagent.errors import UsageError
 from edgeagent.forecast.settings import Settings
 from edgeagent.ids import shown_name, station_id
@@ -62,11 +62,12 @@ def load_config(path: Path | None = None, **flags: Any) -> Config:
     if problems:
         lines = (f"{origins.get(key, f'{path}: {key}' if path else key)}: {text}" for key, text in problems)
         raise UsageError("\n".join(lines))
-    stations = {}
+    stations: dict[str, StationConfig] = {}
     for name, own in config.stations.items():
         id = station_id(name)
         named = own.name or shown_name(id, name) == id
-        stations[id] = own if named else msgspec.structs.replace(own, name=name)
+        fields = msgspec.structs.asdict(own if named else msgspec.structs.replace(own, name=name))
+        stations[id] = Listed(**fields, heading=name)
     config = msgspec.structs.replace(config, stations=stations)
     if config.places or any(own.position for own in stations.values()):
         from edgeagent.config.places_file import with_places

@@ -4,16 +4,19 @@ import csv
 import re
 import statistics
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from pathlib import Path
 
 import msgspec
 
-from edgeagent.config.schema import Config, StationConfig
+from edgeagent.config.matching import devices_of, heading
+from edgeagent.config.schema import Config, Listed
 from edgeagent.errors import UsageError
-from edgeagent.ids import shown_name, station_id
+from edgeagent.ids import loose_name, shown_name, station_id
 from edgeagent.places import Position, kilometres, why_impossible
 from edgeagent.sensors.coordinates import LATITUDES, LONGITUDES, read_degrees
 from edgeagent.sensors.files.stations import clean_name
+from edgeagent.sensors.privacy import looks_like_marks, names_mark, read_marks, self_evident
 from edgeagent.sensors.tables.notes import quoted
 
 MAX_CHARACTERS = 20_000_000
@@ -28,31 +31,37 @@ _HEADERS = {
     "latitude": LATITUDES,
     "longitude": LONGITUDES,
     "name": ("name", "stationname", "displayname"),
-    "indoor": ("indoor", "indoors", "inside"),
-    "public": ("public",),
-}
-_YES = ("true", "yes", "y", "1", "x", "wahr", "ja", "vrai", "oui", "verdadero", "sí")
-_NO = ("false", "no", "n", "0", "falsch", "nein", "faux", "non", "falso")
-_ANSWERS = {
-    "indoor": dict.fromkeys((*_YES, "indoor", "indoors", "inside"), True)
-    | dict.fromkeys((*_NO, "outdoor", "outdoors", "outside"), False),
-    "public": dict.fromkeys((*_YES, "public"), True) | dict.fromkeys((*_NO, "private"), False),
 }
 
 
 def with_places(config: Config) -> Config:
     """Give the stations what the places file says of them, where their tables do not. Raises UsageError."""
     stations = dict(config.stations)
-    for id, row in read_places(config.places).items() if config.places else ():
-        own = stations.get(id, row)
+    rows = read_places(config.places) if config.places else {}
+    tables = _tables_of(rows, config)
+    for id in sorted(rows, key=lambda id: tables[id] != id):  # a station's own row counts before its device's
+        row, table = rows[id], tables[id]
+        if table != id and loose_name(row.heading) != loose_name(heading(table, stations[table])):
+            row = msgspec.structs.replace(row, name=None)
+        own = stations.get(table, row)
         given = {key: value for key, value in msgspec.structs.asdict(own).items() if value is not None}
-        stations[id] = msgspec.structs.replace(row, **given)
+        stations[table] = msgspec.structs.replace(row, **given)
     positions = {id: own.position for id, own in stations.items() if own.position}
     _refuse(list(_swapped(positions, config.position)))
     return msgspec.structs.replace(config, stations=stations)
 
 
-def read_places(path: Path) -> dict[str, StationConfig]:
+def _tables_of(rows: Mapping[str, Listed], config: Config) -> dict[str, str]:
+    """For each row, the id of the table that has its name as its own, its former one or a device's."""
+    named = [
+        (name, id) for id, own in config.stations.items() for name in (heading(id, own), *devices_of(own))
+    ]
+    exact = {station_id(name): id for name, id in named}
+    alike = {loose_name(name): id for name, id in named if station_id(name) not in rows}
+    return {id: exact.get(id) or alike.get(loose_name(row.heading), id) for id, row in rows.items()}
+
+
+def read_places(path: Path) -> dict[str, Listed]:
     """Each row by its station's id. Raises UsageError, with a line for each wrong row."""
     try:
         with path.open(encoding="utf-8-sig") as file:
@@ -66,11 +75,11 @@ def read_places(path: Path) -> dict[str, StationConfig]:
         raise UsageError(f"{path} is not UTF-8 text: save it as CSV UTF-8") from None
     except (ValueError, csv.Error) as error:
         raise UsageError(f"{path}: {error}") from None
-    stations: dict[str, StationConfig] = {}
-    problems = []
-    for line, cells in rows:
+    stations: dict[str, Listed] = {}
+    problems = [f"{path}: {problem}" for problem in _unknown_marks([others for _, _, others in rows])]
+    for line, cells, others in rows:
         try:
-            row = _station(cells)
+            row = _station(cells, others)
             if stations.setdefault(station_id(cells["station"]), row) != row:
                 raise ValueError("an earlier row says otherwise of this station: keep one")
         except ValueError as error:
@@ -93,8 +102,8 @@ def _columns(header: list[str]) -> dict[str, int]:
     return {key: places[0] for key, places in found.items() if places}
 
 
-def _rows(lines: list[str]) -> Iterator[tuple[int, dict[str, str]]]:
-    """Each row's line, and its cells that are not empty, by column."""
+def _rows(lines: list[str]) -> Iterator[tuple[int, dict[str, str], list[tuple[str, str]]]]:
+    """Each row's line, and its cells that are not empty: by known column, and else with their header."""
     for above, delimiter in (
         (at, mark) for at in range(min(len(lines), _MAX_HEADER_LINE)) for mark in ",;\t|"
     ):
@@ -118,13 +127,30 @@ def _rows(lines: list[str]) -> Iterator[tuple[int, dict[str, str]]]:
             )
         if any(cell.count(delimiter) > 1 and "\n" in cell for cell in row):
             raise ValueError(f"a quote before line {line} is never closed")
-        cells = {
-            key: clean_name(re.sub(r"[\t\n]+", " ", row[at])) for key, at in columns.items() if at < len(row)
-        }
-        yield line, {key: cell for key, cell in cells.items() if cell}
+        texts = [clean_name(re.sub(r"[\t\n]+", " ", cell)) for cell in row]
+        cells = {key: texts[at] for key, at in columns.items() if at < len(row) and texts[at]}
+        others = [
+            (name.strip(), text)
+            for at, (name, text) in enumerate(zip(header, texts, strict=False))
+            if text and at not in columns.values() and not name.strip().startswith("#")
+        ]
+        yield line, cells, others
 
 
-def _station(cells: dict[str, str]) -> StationConfig:
+def _unknown_marks(rows: list[list[tuple[str, str]]]) -> Iterator[str]:
+    """A column that may say who can see a station is refused, since a guess could put a home on the map."""
+    columns: dict[str, set[str]] = {}
+    for header, text in chain.from_iterable(rows):
+        columns.setdefault(header, set()).add(text)
+    for header, texts in columns.items():
+        if not names_mark(header) and looks_like_marks(header, texts):
+            yield (
+                f"the column {quoted(header)} looks like a mark, and is not understood: call it public, "
+                "private or indoor, or put a # before its name to have it ignored"
+            )
+
+
+def _station(cells: dict[str, str], others: list[tuple[str, str]]) -> Listed:
     if not (station := cells.get("station")):
         raise ValueError("name the station")
     latitude = longitude = None
@@ -133,12 +159,14 @@ def _station(cells: dict[str, str]) -> StationConfig:
         if problem := why_impossible(latitude, longitude):
             raise ValueError(problem)
     shown = shown_name(station_id(station), station)
-    return StationConfig(
+    marks = read_marks((header, text) for header, text in others if names_mark(header) or self_evident(text))
+    return Listed(
+        heading=station,
         name=cells.get("name", "")[:200] or (None if shown == station_id(station) else shown),
         latitude=latitude,
         longitude=longitude,
-        indoor=_answer(cells, "indoor"),
-        public=_answer(cells, "public"),
+        indoor=marks.indoor,
+        public=marks.public,
     )
 
 
@@ -150,15 +178,6 @@ def _degrees(cells: dict[str, str], key: str, compass: str) -> float:
     if read_degrees(cells[key], "EW" if compass == "NS" else "NS") is not None:
         raise ValueError(f"latitude and longitude look swapped, since the {key} is {quoted(cells[key])}")
     raise ValueError(f"{quoted(cells[key])} is no {key}: give degrees, such as 50.0614")
-
-
-def _answer(cells: dict[str, str], key: str) -> bool | None:
-    """An unknown word is refused, since a guess could put a home on the map."""
-    if key not in cells:
-        return None
-    if (answer := _ANSWERS[key].get(re.sub(r"[.,]0+$", "", cells[key].lower()))) is None:
-        raise ValueError(f"{key} is {quoted(cells[key])}: write true or false")
-    return answer
 
 
 def _swapped(positions: Mapping[str, Position], home: Position | None) -> Iterator[str]:

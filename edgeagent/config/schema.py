@@ -1,6 +1,7 @@
 """Every setting, with its default and its bounds. `loading` reads them, and `make docs` lists them."""
 
 import re
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 from urllib.parse import unquote, urlsplit
@@ -143,14 +144,22 @@ class StationConfig(_Located, frozen=True, kw_only=True):
     aqi_scale: Scale | None = None
     epa_correction: bool | None = None
     indoor: bool | None = None
-    """`true` keeps it off the map, and from being an outdoor station's neighbour. `outdoor` implies it."""
+    """`true` keeps it from visitors, off the map, and from being an outdoor station's neighbour. `outdoor`
+    implies it."""
     public: bool | None = None
-    """`false` keeps it off the map."""
+    """`false` keeps it off the map, and shows it only with the page's key or through Home Assistant."""
 
     def place(self) -> Place:
         """A station that names its `outdoor` one is indoors, unless it says otherwise."""
         indoor = True if self.outdoor and self.indoor is None else self.indoor
-        return Place(self.position, indoor, self.public is not False)
+        return Place(self.position, indoor, self.public)
+
+
+class Listed(StationConfig, frozen=True, kw_only=True):
+    """A table or a row of the places file, once it is read."""
+
+    heading: str
+    """Its station's name as the owner wrote it, which the id does not keep."""
 
 
 class HomeAssistantConfig(msgspec.Struct, frozen=True, kw_only=True):
@@ -176,6 +185,8 @@ class HomeAssistantConfig(msgspec.Struct, frozen=True, kw_only=True):
 class WebConfig(msgspec.Struct, frozen=True, kw_only=True):
     """The `[web]` table."""
 
+    key: Line | None = None
+    """With it set, only those who give it see more than the public stations."""
     cors: tuple[str, ...] = ()
     """The sites whose scripts may read `/api/`, or `["*"]`."""
     tiles: _Tiles | None = None
@@ -190,14 +201,19 @@ class WebConfig(msgspec.Struct, frozen=True, kw_only=True):
             )
         if self.tiles and not self.tiles_credit:
             raise ValueError('tiles need a tiles_credit, such as "© OpenStreetMap contributors"')
+        if self.key and not self.key.strip():
+            raise ValueError("the key is blank: make one with `openssl rand -hex 16`")
+
+    def __repr__(self) -> str:
+        return f"WebConfig({self.cors}, {self.tiles})"  # never the key
 
 
 class Limits(msgspec.Struct, frozen=True, kw_only=True):
     """The `[limits]` table."""
 
     stations: Annotated[int, Meta(ge=1)] = 2000
-    """A further one without a table is refused (`station_limit`), or replaces one that sent PM2.5 at most
-    twice."""
+    """A further one without a table is refused (`station_limit`), or replaces one whose whole history is two
+    live readings."""
     payload_bytes: Annotated[int, Meta(ge=256, le=2**24)] = MAX_PAYLOAD_BYTES
     """A larger message is refused (`too_large`). On MQTT 5, one over by 1 MiB is dropped by the broker,
     uncounted."""
@@ -210,13 +226,13 @@ class Limits(msgspec.Struct, frozen=True, kw_only=True):
     outgoing_messages: Annotated[int, Meta(ge=500)] = 10_000
     """Past it, only each station's latest are kept (`superseded`). A replay slows its intake instead, and
     refuses QoS 0."""
-    history_steps: Annotated[int, Meta(ge=720)] = 17_520
-    """A station's older hours are deleted."""
+    history_steps: Annotated[int, Meta(ge=720)] | None = None
+    """If set, a station's older hours are deleted, and the log says which. By default all are kept."""
     worker_seconds: Annotated[float, Meta(ge=1, le=86_400)] = 60.0
     """A slower worker process is replaced. A job gets three attempts."""
 
 
-class Config(_Located, frozen=True, kw_only=True):
+class Config(_Located, frozen=True, kw_only=True, dict=True):
     """All settings. The top-level ones are named as their flags are."""
 
     broker: str = "mqtt://localhost:1883"
@@ -263,9 +279,8 @@ class Config(_Located, frozen=True, kw_only=True):
     """Of all times that people read; by default the machine's. Payloads stay in UTC."""
     aqi_scale: Scale = _DEFAULTS.aqi_scale
     """The air-quality index."""
-    epa_correction: bool = _DEFAULTS.epa_correction
-    """Correct a Plantower sensor by the US EPA's formula, wherever humidity is at most 6 hours old. It
-    applies to the past too."""
+    epa_correction: bool | None = None
+    """Correct PM2.5 by the US EPA's formula, in the past too. By default only a PurpleAir's is."""
     places: Path | None = None
     """A CSV file of the stations' coordinates."""
     weather: WeatherSettings = WeatherSettings()
@@ -274,7 +289,7 @@ class Config(_Located, frozen=True, kw_only=True):
     web: WebConfig = WebConfig()
     limits: Limits = Limits()
     stations: dict[str, StationConfig] = {}
-    """By name in the file, and by id once read."""
+    """By name in the file, and by id once read. `matching` changes it as the stations become known."""
     mapping: tuple[Mapping, ...] = ()
     windows: dict[str, Window] = {}
 
@@ -320,10 +335,22 @@ class Config(_Located, frozen=True, kw_only=True):
         tables: dict[str, _Located] = {EVERY_STATION: self, **self.stations}
         return {id: Locality.around(*own.position) for id, own in tables.items() if own.position}
 
+    @cached_property
     def links(self) -> Links:
-        references = {id: station_id(own.reference) for id, own in self.stations.items() if own.reference}
-        return Links(self.outdoors(), references)
+        """Whoever holds them sees what `relink` changes."""
+        return self._links()
 
-    def outdoors(self) -> dict[str, str]:
-        """The id of each indoor station's outdoor one."""
-        return {id: station_id(own.outdoor) for id, own in self.stations.items() if own.outdoor}
+    def relink(self) -> None:
+        """Call after a change of `stations`."""
+        for held, new in zip(
+            msgspec.structs.astuple(self.links), msgspec.structs.astuple(self._links()), strict=True
+        ):
+            held.clear()
+            held.update(new)
+
+    def _links(self) -> Links:
+        tables = self.stations.items()
+        return Links(
+            {id: station_id(own.outdoor) for id, own in tables if own.outdoor},
+            {id: station_id(own.reference) for id, own in tables if own.reference},
+        )

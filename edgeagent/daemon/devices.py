@@ -1,10 +1,16 @@
 """Which station a device feeds, and whether this agent serves it."""
 
 import logging
+from collections.abc import Iterable
 
+from msgspec.structs import replace
+
+from edgeagent.config.matching import devices_of, heading, match_names, spelled_names
 from edgeagent.config.schema import Config, parse_shard
 from edgeagent.daemon.home.labels import ENTITIES, Labels
-from edgeagent.ids import free_id, shard_of, shown_name, station_id
+from edgeagent.forecast.settings import Settings
+from edgeagent.ids import free_id, likely_name, loose_name, shard_of, shown_name, station_id
+from edgeagent.places import Place
 
 _log = logging.getLogger(__name__)
 
@@ -21,25 +27,50 @@ class Devices:
     A Home Assistant entity and an MQTT device that are one sensor share one id.
     """
 
-    def __init__(self, config: Config, claims: dict[tuple[str, str], str], labels: str | None = None) -> None:
-        """`claims` holds the ids given so far, by network and name."""
+    def __init__(
+        self,
+        config: Config,
+        claims: dict[tuple[str, str], str],
+        labels: str | None = None,
+        stored: Iterable[str] = (),
+    ) -> None:
+        """`claims` holds the ids given so far, by network and name. It matches the config to them."""
         self._config, self._claims = config, claims
         self._names: dict[str, str] = {}
         for (_, name), id in claims.items():
             if id not in self._names or station_id(name) == id:
                 self._names[id] = name
+        self._unclaimed = {id: likely_name(id) for id in stored if id not in self._names}
         self._shard, self._shards = parse_shard(config.shard)
-        self._outdoors = config.outdoors()
-        self._ignored = {id for id, own in config.stations.items() if own.ignore}
-        self.routes = {
-            station_id(device): id
+        self._outdoors = dict(config.links.outdoors)
+        """As they are written, which every shard sees alike."""
+        spelled = spelled_names(config)
+        self._alike = set(map(loose_name, spelled))
+        self._hidden = {
+            loose_name(heading(id, own)): Place(
+                None, place.indoor or None, False if place.public is False else None
+            )
             for id, own in config.stations.items()
-            for device in filter(None, (own.formerly, *own.devices))
+            if (place := own.place()).hidden
         }
+        self.routes: dict[str, str] = {}
         """The station that the config has each listed device feed."""
+        self._match({})
         self.labels = Labels(labels)
         self.entities = {self.routes.get(id, id): name for (on, name), id in claims.items() if on == ENTITIES}
         """The Home Assistant sensor of each station that has one."""
+
+    def meet(self, id: str, name: str) -> None:
+        """A device without a station has been heard. The config may mean it by another spelling."""
+        is_listed = id in self._config.stations or id in self.routes
+        if not is_listed and loose_name(name) in self._alike:
+            self._match({id: name})
+
+    def settings(self, station: str, name: str | None = None) -> Settings:
+        """A mark of privacy also holds for each namesake without a table, since it may mean that one."""
+        settings = self._config.settings(station)
+        marks = self._hidden.get(loose_name(name or self._names.get(station) or likely_name(station)))
+        return replace(settings, place=marks) if marks and station not in self._config.stations else settings
 
     def station_of(self, network: str, name: str, *, mapped: bool = False) -> tuple[str, bool]:
         """The station that a device feeds or would found, and whether that is settled without a claim.
@@ -76,6 +107,7 @@ class Devices:
     def release(self, id: str) -> None:
         """Free the id of a station that is gone."""
         self.entities.pop(id, None)
+        self._unclaimed.pop(id, None)
         if self._names.pop(id, None) is not None:
             self._claims = {device: own for device, own in self._claims.items() if own != id}
 
@@ -91,7 +123,7 @@ class Devices:
         return {self.routes.get(id, id) for id in self._names}
 
     def ignored(self, station: str) -> bool:
-        return station in self._ignored
+        return station in self._config.stations and self._config.stations[station].ignore
 
     def serves(self, station: str, name: str | None = None) -> bool:
         """Whether a station falls to this shard. `name` is that of its device, if that has no claim yet.
@@ -108,6 +140,11 @@ class Devices:
             chain.append(outdoor)
         key = min(chain[chain.index(outdoor) :]) if outdoor else chain[-1]
         return shard_of(key, self._shards) == self._shard
+
+    def _match(self, new: dict[str, str]) -> None:
+        match_names(self._config, self._unclaimed | self._names | new, self._names.keys() | new.keys())
+        tables = self._config.stations.items()
+        self.routes = {station_id(device): id for id, own in tables for device in devices_of(own)}
 
     def _twin(self, network: str, name: str) -> str | None:
         """The id of the same sensor, as claimed the other way: over MQTT, or through Home Assistant's API."""

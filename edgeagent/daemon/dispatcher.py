@@ -51,9 +51,7 @@ class Dispatcher:
         if publisher.needs_save:
             if elapsed - self.saved_at >= (_BATCH_SECONDS if more_to_come else _LEAST_SECONDS):
                 self.save()
-        elif self._saver.due(time.time(), elapsed) or (
-            self._replay and self._broker_waits(elapsed - heard_at)
-        ):
+        elif self._saver.due(time.time(), elapsed) or self._broker_waits(elapsed - heard_at):
             self.save()
         elif not (link.inbox or link.unsent) and publisher.confirm():
             self.save()  # at once, or a crash would have those messages sent again
@@ -84,21 +82,28 @@ class Dispatcher:
         self.publisher.check_doubted()  # or a failed sensor would be saved with the outlook that it had
         self.publisher.confirm()
         fault = self._saver.trouble.text
-        self._saver.save(time.time())
+        saved = self._saver.save(time.time())
         if fault != self._saver.trouble.text:
             self.publisher.doubt_all()
         self.saved_at = time.monotonic()
         self.publisher.release()
         self._link.poll(0)  # first, or Nagle's algorithm holds the forecasts back behind the acknowledgements
-        self._link.acknowledge()  # also after a failure, since forecasts must go on
+        if saved or not self._heartbeat.stopping:  # forecasts must go on, also when the disk has failed
+            self._link.acknowledge()
+
+    def deliver(self) -> None:
+        """Save, give the broker a moment to confirm what that publishes, and save that too."""
+        self.save()
+        self._link.flush(_FAREWELL_SECONDS)
+        self.save()
 
     def leave(self, take_messages: Callable[[], None]) -> None:
         """Publish what is due, leave the broker, and save. Raises EdgeagentError if the disk refuses."""
         self.save()
         self._link.bid_farewell(min(_FAREWELL_SECONDS, self._heartbeat.left(FAREWELL_BY)))
         take_messages()  # what arrived meanwhile
-        self._saver.save(time.time())
-        self._link.acknowledge()
+        if self._saver.save(time.time()):
+            self._link.acknowledge()
         self._link.close()
         self.publisher.confirm()
         saved = self._saver.save(time.time(), last=True)
@@ -110,11 +115,15 @@ class Dispatcher:
     def _broker_waits(self, quiet_seconds: float) -> bool:
         """Whether the broker may be holding messages back until we acknowledge some."""
         inbox = self._link.inbox
+        if inbox.held or not (self._replay or inbox.must_save or self._link.awaits_save):
+            return False
+        if self._link.awaits_save:
+            return True
         if inbox.unacknowledged >= min(500, self._window // 2):
             return True
         if self._link.version < 5:  # it cannot be told our window, and Mosquitto's own is 20
             return inbox.unacknowledged >= 10 and not inbox
-        return inbox.unacknowledged >= 20 and quiet_seconds >= _QUIET_SECONDS
+        return inbox.unacknowledged >= 10 and quiet_seconds >= _QUIET_SECONDS
 
     def _write_models(self, wanted: Callable[[], bool], seconds: float, stop_by: float) -> None:
         deadline = time.monotonic() + seconds

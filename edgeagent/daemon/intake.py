@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from edgeagent.config.schema import Config
 from edgeagent.daemon.devices import device_name
+from edgeagent.daemon.saving.saver import SAVE_SECONDS
 from edgeagent.daemon.stations import Stations
 from edgeagent.daemon.weather.messages import WeatherMessages
 from edgeagent.mqtt.inbox import Message
@@ -20,6 +21,8 @@ from edgeagent.station.clock import Waited
 from edgeagent.store.writer import Writer
 
 _REMINDER_SECONDS = 3600.0
+_LATE_SECONDS = 300.0 - SAVE_SECONDS
+"""So that a kill costs no acknowledged reading from before the last five minutes."""
 _STORED_SECONDS = 300.0
 """A reading this old was stored by its device, which may send newer ones straight after."""
 _BATCH_GAP_SECONDS, _LONGEST_BATCH_SECONDS = 1.0, 4.0
@@ -64,12 +67,18 @@ class Intake:
         """Topics' first values, each with the time until which it waits for its attributes."""
         self.newcomers: list[str] = []
         """Stations founded since this list was last cleared."""
+        self.was_late = False
+        """The last message had a reading that was measured well before it came, as a bridge's backlog has."""
         self.messages = self.readings = 0
         self.dropped = dropped
 
+    @property
+    def holds_backlog(self) -> bool:
+        return any(message.backlog for _, message in self._early)
+
     def receive(self, message: Message, now: float, elapsed: float) -> None:
         """`now` is the wall clock, and `elapsed` the monotonic one."""
-        topic = message.topic
+        topic, self.was_late = message.topic, False
         if self._weather.wanted(topic):
             self._weather.receive(message)
             return
@@ -111,7 +120,9 @@ class Intake:
                     stations.neighbourhood.hear(reading, device[2], arrived, waited)
                 continue
             id = self._fed[device]
-            if self._live and arrived - (own_time(reading, arrived) or arrived) > _STORED_SECONDS:
+            age = arrived - (own_time(reading, arrived) or arrived) if self._live else 0
+            self.was_late |= age > _LATE_SECONDS
+            if age > _STORED_SECONDS:
                 self._extend_batch(id, elapsed)
             self.readings += 1
             stations.add(id, reading, now, arrived, waited)
@@ -183,6 +194,9 @@ class Intake:
         if name is None:
             return "unnamed" if has_pm25 else "no_pm25"
         id, settled = devices.station_of(network, name, mapped=mapped)
+        if id not in stations.served:
+            devices.meet(id, name)
+            id, settled = devices.station_of(network, name, mapped=mapped)
         if devices.ignored(id):
             return "ignored"
         if not devices.serves(id, name):
@@ -194,7 +208,7 @@ class Intake:
         if id not in stations.served:
             if waited and not self._timely(reading, now):
                 return waited  # what a sensor left behind, perhaps years ago, founds no station
-            if not ((not settled and stations.inherit(id, name, now)) or stations.admit(id)):
+            if not ((not settled and stations.inherit(id, name, now)) or stations.admit(id, name)):
                 return "station_limit"
             _log.info("new station %s, from the device %.100r", id, device_name(network, name))
             self.newcomers.append(id)

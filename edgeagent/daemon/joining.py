@@ -1,12 +1,18 @@
 """Keeps a sensor's history in one station: through a rename, and where a file spells its name otherwise."""
 
+import contextlib
 import logging
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Iterator
 
+from edgeagent.config.matching import devices_of, heading, unmatched_marks
 from edgeagent.config.schema import Config
 from edgeagent.daemon.devices import Devices
+from edgeagent.errors import EdgeagentError
 from edgeagent.ids import loose_name, station_id
-from edgeagent.store.writer import Writer
+from edgeagent.sensors.tables.notes import listed
+from edgeagent.series.step import Step
+from edgeagent.store import copies
+from edgeagent.store.writer import SaveError, Writer
 
 _CHANGEOVER_STEPS = 2
 """Stations that share more hours than this are two sensors, so the one's do not stand for the other's."""
@@ -24,15 +30,20 @@ def join_routed(store: Writer, config: Config, devices: Devices) -> dict[str, st
         renamed = new not in ids or (former is not None and old == station_id(former))
         if not renamed and store.fact(f"joined {old}") == new:
             continue
-        if _copy_steps(store, old, new) <= _CHANGEOVER_STEPS or renamed:
+        shared = _copy_steps(store, old, new)
+        if (shared <= _CHANGEOVER_STEPS or renamed) and _keep_losers(store, old, new):
             _log.info("station %s is now %s, with its history", old, new)
             store.merge(old, new)
             ids, moved[old] = ids - {old} | {new}, new
         else:
             _log.info("station %s has filled its gaps from the history of %s, which is kept too", new, old)
             store.put_fact(f"joined {old}", new)
-            store.put_state(new, None)
+            store.reset_state(new, old)
             store.put_checkpoint(new, None)
+        with contextlib.suppress(
+            SaveError
+        ):  # the next save reports it. A further join reads this one's result
+            store.commit()
     return moved
 
 
@@ -46,7 +57,8 @@ def imported_namesake(name: str, ids: Iterable[str], config: Config, devices: De
     if config.mapping:  # a mapped station claims no id, so it looks like an imported one
         return None
     found = namesakes(name, set(ids) - devices.heard(), config, devices)
-    named = {*config.stations, *config.outdoors().values()}
+    named = {station_id(heading(id, own)) for id, own in config.stations.items()}
+    named.update(config.links.outdoors.values())
     return found[0] if len(found) == 1 and found[0] not in named else None
 
 
@@ -60,20 +72,44 @@ def point_out_namesakes(ids: Iterable[str], config: Config, devices: Devices) ->
             _log.warning(text, id, other, id, f'devices = ["{other}"]')
 
 
+def point_out_unmatched(ids: Container[str], config: Config) -> None:
+    if names := unmatched_marks(config, ids):
+        _log.warning("marked as indoors or private, but no station is called so yet: %s", listed(names))
+
+
 def _spellings(id: str, config: Config, devices: Devices) -> set[str]:
     own = config.stations.get(id)
-    listed = filter(None, (own.formerly, *own.devices)) if own else ()
-    return {loose_name(name) for name in (id, devices.shown_name(id), *listed)}
+    return {loose_name(name) for name in (id, devices.shown_name(id), *(devices_of(own) if own else ()))}
+
+
+def _pairs(store: Writer, old: str, new: str) -> Iterator[tuple[Step, Step | None]]:
+    """Each step of `old`, and that of `new` for the same hour."""
+    others = store.steps(new)
+    same = next(others, None)
+    for step in store.steps(old):
+        while same and same.index < step.index:
+            same = next(others, None)
+        yield step, same if same and same.index == step.index else None
 
 
 def _copy_steps(store: Writer, old: str, new: str) -> int:
     """Add what `new` lacks of the steps of `old`, and count the hours in which both have PM2.5."""
-    own, shared = {step.index: step for step in store.steps(new)}, 0
-    for step in list(store.steps(old)):
-        if (same := own.get(step.index)) is None:
-            store.put_steps(new, [step])
-            continue
-        shared += "pm25" in same.counts and "pm25" in step.counts
-        if same.complete_from(step):
-            store.put_steps(new, [same])
+    shared = 0
+    for step, same in _pairs(store, old, new):
+        shared += same is not None and "pm25" in same.counts and "pm25" in step.counts
+        if same is None or same.complete_from(step):
+            store.put_steps(new, [same or step])
     return shared
+
+
+def _keep_losers(store: Writer, old: str, new: str) -> bool:
+    """Copy out the hours of `old` that those of `new` win over, and say whether none can now be lost."""
+    if losers := [step for step, same in _pairs(store, old, new) if same and same.differences(step)]:
+        try:
+            path = copies.keep_joined(store.folder, new, old, losers)
+        except EdgeagentError as error:
+            _log.warning("%s", error)
+            return False
+        text = "stations %s and %s both have %d hours. Those of %s count, and the others are kept in %s"
+        _log.warning(text, old, new, len(losers), new, path)
+    return True

@@ -18,6 +18,7 @@ from edgeagent.daemon.process.heap import trim_heap
 from edgeagent.daemon.process.heartbeat import FAREWELL_BY, FORECASTS_BY, READINGS_BY, Heartbeat
 from edgeagent.daemon.process.worker_process import WorkerProcess
 from edgeagent.daemon.publishing.session import Session
+from edgeagent.daemon.redating import Redating
 from edgeagent.daemon.requests import Requests
 from edgeagent.daemon.saving.backups import Backups
 from edgeagent.daemon.stations import Stations
@@ -55,6 +56,7 @@ class Loop:
         backups: Backups,
         calls: WeatherCalls,
         requests: Requests,
+        redating: Redating,
         status: StatusSource,
         bugs: Bugs,
         heartbeat: Heartbeat,
@@ -63,7 +65,7 @@ class Loop:
         self._session, self._link, self._intake, self._stations = session, session.link, intake, stations
         self._dispatcher, self._publisher = dispatcher, dispatcher.publisher
         self._worker, self._backups, self._status, self._bugs = worker, backups, status, bugs
-        self._ticker, self._calls, self._requests = ticker, calls, requests
+        self._ticker, self._calls, self._requests, self._redating = ticker, calls, requests, redating
         self.follow_home: Callable[[], None] = lambda: None
         """Takes what Home Assistant's API has given, where that is read."""
         self._gap = math.inf
@@ -74,6 +76,9 @@ class Loop:
 
     def turn(self) -> None:
         self._poll()
+        if not self._replay:
+            with self._bugs.contained("following the clock"):
+                self._redating.tend()
         if self._session.renewed():
             self._dispatcher.greet()
             self._session.go_online()
@@ -103,7 +108,7 @@ class Loop:
         else:
             self._link.poll(0)
             self._drain(READINGS_BY)
-        self._intake.take_early(time.time(), time.monotonic(), every=True)
+        self._take_early(every=True)
         while self._ticker.waiting and self._dispatcher.has_time(FORECASTS_BY):
             self._tick()
         self._dispatcher.leave(self._take_messages if self._replay else partial(self._drain, FAREWELL_BY))
@@ -133,7 +138,7 @@ class Loop:
     def _poll(self) -> None:
         """Read the network, and wait for it unless there is work to do."""
         link = self._link
-        if self._busy() or (self._stations.relearning and not self._worker.busy):
+        if self._busy() or self._status.asked or (self._stations.relearning and not self._worker.busy):
             link.poll(0)
         elif self._worker.busy or self._publisher.staged:
             link.poll(_BUSY_SECONDS)
@@ -164,17 +169,23 @@ class Loop:
             try:
                 if not self._session.hear(message):
                     self._intake.receive(message, time.time(), elapsed)
+                    inbox.must_save |= self._intake.was_late and message.packet_id > 0
                 elif message.topic == topics.birth(self._config.home_assistant.prefix):
                     self._intake.receive_status(message, time.time(), elapsed)
             except Exception as error:
                 self._bugs.report(error, f"a message on {message.topic[:100]!r}")
             self._heard = elapsed = time.monotonic()
-        with self._bugs.contained("a topic's first message"):
-            self._intake.take_early(time.time(), elapsed)
+        self._take_early()
         if not self._replay:
             self._ticker.waiting.extendleft(self._intake.newcomers)
-            link.acknowledge()
+            if not inbox.must_save:
+                link.acknowledge()
         self._intake.newcomers.clear()
+
+    def _take_early(self, *, every: bool = False) -> None:
+        with self._bugs.contained("a topic's first message"):
+            self._intake.take_early(time.time(), time.monotonic(), every=every)
+        self._link.inbox.held = self._intake.holds_backlog
 
     def _tick(self) -> None:
         self._ticker.tick(self._slice(), self._reached if self._link.inbox else math.inf)

@@ -30,9 +30,9 @@ class Neighbourhood:
     ) -> None:
         self._config, self._store, self._served, self._devices = config, store, served, devices
         self._saver, self._publisher = saver, publisher
-        self._network = Network(config.links())
+        self._network = Network(config.links)
         self._network.on_hour = self._note_hour
-        self._references = set(config.links().references.values())
+        self._references = config.links.references.values()
         self._room = config.limits.stations * (parse_shard(config.shard)[1] - 1)
         self._overheard: dict[str, Overheard] = {}
         self._changed: set[str] = set()
@@ -48,6 +48,13 @@ class Neighbourhood:
         """Add a station that is served, or take the one that replaces it."""
         known = station.id in self._network.members
         self._network.join(station, None if known else self._store.peer(station.id).record)
+
+    def look_for_smoke(self, id: str) -> None:
+        """A sensor that is at its limit says nothing of the air, but its neighbours may."""
+        station = self._served[id]
+        monitor, now = station.timeline.state.monitor, station.clock.present
+        if monitor.at_limit(now) and not monitor.bad_nearby:
+            monitor.bad_nearby = self._network.bad_nearby(id, now)
 
     def forget(self, id: str) -> None:
         self._network.leave(id)

@@ -2,29 +2,30 @@
 
 import logging
 import time
-from pathlib import Path
 
 import msgspec
 
 from edgeagent.bugs import Bugs
 from edgeagent.daemon.dispatcher import Dispatcher
+from edgeagent.daemon.redating import Redating
+from edgeagent.daemon.saving.backups import Backups
 from edgeagent.daemon.saving.saver import Saver
 from edgeagent.daemon.stations import Stations
 from edgeagent.errors import EdgeagentError
 from edgeagent.store.importing import Addition, Imported
 from edgeagent.store.requests import answer_one
+from edgeagent.store.sqlite.erasing import Removal
+from edgeagent.store.writer import Writer
 
 _LOOK_SECONDS = 0.5
 
 _log = logging.getLogger(__name__)
 
 
-class Removal(msgspec.Struct, tag=True):
-    station: str
-
-
 class Answer(msgspec.Struct):
     imported: Imported | None = None
+    leftovers: list[str] = []
+    """The files that may still hold what was removed."""
     error: str | None = None
 
 
@@ -32,9 +33,17 @@ class Requests:
     """One at a time, so that readings are taken in between."""
 
     def __init__(
-        self, folder: Path, stations: Stations, saver: Saver, dispatcher: Dispatcher, bugs: Bugs
+        self,
+        store: Writer,
+        stations: Stations,
+        saver: Saver,
+        dispatcher: Dispatcher,
+        backups: Backups,
+        redating: Redating,
+        bugs: Bugs,
     ) -> None:
-        self._folder, self._stations, self._bugs = folder, stations, bugs
+        self._store, self._stations, self._bugs = store, stations, bugs
+        self._backups, self._redating = backups, redating
         self._saver, self._dispatcher = saver, dispatcher
         self._looked = self._served = 0.0
 
@@ -43,7 +52,7 @@ class Requests:
         # An import of many stations sends the next at once.
         if elapsed - self._looked >= _LOOK_SECONDS or elapsed - self._served < _LOOK_SECONDS:
             self._looked = elapsed
-            if answer_one(self._folder, lambda request: msgspec.json.encode(self._answer(request))):
+            if answer_one(self._store.folder, lambda request: msgspec.json.encode(self._answer(request))):
                 self._served = time.monotonic()
 
     def _answer(self, request: bytes) -> Answer:
@@ -62,9 +71,13 @@ class Requests:
         if trouble := self._saver.trouble.text:
             return Answer(error=f"nothing was changed. The daemon says: {trouble}")
         answer = Answer()
+        self._redating.trust()
         if isinstance(request, Removal):
-            self._stations.remove(request.station)
-            _log.info("station %s is removed, as asked", request.station)
+            self._backups.cancel()
+            self._stations.erase(request, time.time())
+            self._dispatcher.deliver()  # the topics that it clears are saved until then
+            answer.leftovers = self._store.sweep(request)
+            _log.info("%s %s: removed, as asked", "hours of" if request.span else "station", request.station)
         else:
             done = answer.imported = self._stations.add_history(request, time.time())
             _log.info(

@@ -3,12 +3,13 @@
 import itertools
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 
 from edgeagent.config.schema import Config
 from edgeagent.daemon import joining
 from edgeagent.daemon.devices import Devices
+from edgeagent.daemon.home.labels import ENTITIES
 from edgeagent.daemon.neighbourhood import Neighbourhood
 from edgeagent.daemon.process.heartbeat import Heartbeat
 from edgeagent.daemon.publishing.publisher import Publisher
@@ -21,13 +22,15 @@ from edgeagent.serving.runtime import Query, Runtime
 from edgeagent.station.clock import Waited
 from edgeagent.station.restore import Relearning, restore
 from edgeagent.station.station import Station
-from edgeagent.store.calibrating import calibrate_stored
+from edgeagent.store.calibrating import RULES, RULES_FACT, calibrate_stored
 from edgeagent.store.importing import Addition, Imported, put_addition
+from edgeagent.store.removing import put_removal
 from edgeagent.store.saved import saved
+from edgeagent.store.sqlite.erasing import Removal
 from edgeagent.store.writer import Writer
 
 _PROOF_MESSAGES = 3
-"""A station that has sent PM2.5 this often is never evicted."""
+"""A station that has had PM2.5 this often, has so many hours, or was imported, is never evicted."""
 _MAX_APPLICANTS = 10_000
 _ROUND_SECONDS = 600
 """How often, in replayed time, the silent stations are looked for."""
@@ -74,10 +77,13 @@ class Stations:
             self._try_to_load(id, time.time())
         self._replayed = max((station.clock.now for station in self.served.values()), default=0.0)
         joining.point_out_namesakes(self.served, self._config, self.devices)
+        others = (id for id in self._config.stations if not self.devices.serves(id))
+        joining.point_out_unmatched({*self.served, *others}, self._config)
+        self._store.put_fact(RULES_FACT, RULES)
         self._publisher.record_prefixes()
         self._saver.within()
 
-    def admit(self, id: str) -> bool:
+    def admit(self, id: str, name: str) -> bool:
         """Found a station, if there is room. At the limit, it replaces only one heard less than itself."""
         heard = 0
         if len(self.served) >= self._config.limits.stations and id not in self._config.stations:
@@ -87,11 +93,12 @@ class Stations:
                 if len(self._applicants) > _MAX_APPLICANTS:
                     self._applicants = dict(list(self._applicants.items())[_MAX_APPLICANTS // 2 :])
                 return False
-        settings = self._config.settings(id)
+        settings = self.devices.settings(id, name)
         weather = partial(self._shelf.view, id)
         self.served[id] = Station(id, settings, self._runtime, self._config.clock, weather=weather)
         self._heard[id] = heard
         self._store.put_station(id, settings)
+        self._shelf.welcome(id, settings.place.position)
         self.neighbourhood.join(self.served[id])
         return True
 
@@ -108,7 +115,8 @@ class Stations:
         self._store.put_station(id, self._config.settings(id))
         self._saver.save(now)
         self._shelf.take_stock()
-        self._restore(id, now)
+        self._shelf.welcome(id, self._config.settings(id).place.position)
+        self._restore(id, now, name=name)
         self._heard[id] = _PROOF_MESSAGES
         return True
 
@@ -121,6 +129,7 @@ class Stations:
         forecasts = self.served[id].add(reading, arrived, waited)
         if self._config.clock == "replay" and before:  # a first stamp has nothing to vouch for it
             self._overtake(id, before, now)
+        self.neighbourhood.look_for_smoke(id)
         self.changed(id, now, reading.time if reading.zoned or self._config.clock == "replay" else None)
         self.issue(id, forecasts, now)
 
@@ -131,6 +140,10 @@ class Stations:
 
     def tick(self, id: str, now: float, reached: float) -> Sequence[Forecast]:
         """The forecasts that have fallen due, for `issue`."""
+        state = self.served[id].timeline.state
+        state.monitor.outage = (
+            None if state.device and state.device[0] == ENTITIES else self._publisher.outage
+        )
         forecasts = self.served[id].tick(reached)
         if (published := self._publisher.healths.get(id)) and published.reason:
             self._review(id, now)
@@ -151,19 +164,32 @@ class Stations:
         config, devices = self._config, self.devices
         addition.station = devices.routes.get(addition.station, addition.station)
         self._saver.save(now)
-        imported = put_addition(
-            self._store, addition, config.settings, config.links().references, self._pulse
+        imported = put_addition(self._store, addition, config.settings, config.links.references, self._pulse)
+        self.reload(imported.changed, now)
+        return imported
+
+    def erase(self, removal: Removal, now: float) -> None:
+        """Delete what the owner has asked to, from the state. Raises SaveError."""
+        config = self._config
+        if not removal.span:
+            self.remove(removal.station)
+            for device in removal.devices:
+                self.devices.release(device)
+        self._saver.save(now)
+        self.reload(
+            put_removal(self._store, removal, config.settings, config.links.references, self._pulse), now
         )
-        for id in imported.changed:
+
+    def reload(self, ids: Collection[str], now: float) -> None:
+        """Go on from the store, in which these stations' histories have changed."""
+        for id in ids:
             self._saver.forget(id)  # a checkpoint that is due would be of the old history
         self._saver.save(now)
-        if imported.issues:
-            self._shelf.take_stock()
-        for id in imported.changed:
-            if devices.serves(id) and not devices.ignored(id):
+        self._shelf.take_stock()
+        for id in ids:
+            if self.devices.serves(id) and not self.devices.ignored(id):
                 self.neighbourhood.forget(id)  # its standing is now the stored one
                 self._try_to_load(id, now)
-        return imported
 
     def remove(self, id: str) -> None:
         """Delete a station with its history and its topics, at the next save."""
@@ -189,7 +215,7 @@ class Stations:
         while self.relearning and time.monotonic() < deadline:
             id = next(iter(self.relearning))
             station = self.served[id]
-            work = self.relearning[id] or Relearning(station, partial(self._store.steps, id))
+            work = self.relearning[id] or Relearning(station, partial(self._store.recent_steps, id))
             self.relearning[id] = work
             if work.trainer.refitting:
                 return
@@ -224,6 +250,7 @@ class Stations:
     def _try_to_load(self, id: str, now: float) -> None:
         self.broken.discard(id)
         try:
+            self._shelf.welcome(id, self._config.settings(id).place.position)
             self._load(id, now)
         except Exception:
             _log.exception("station %s cannot be restored, and is left as it is; please report this", id)
@@ -232,22 +259,23 @@ class Stations:
 
     def _load(self, id: str, now: float) -> None:
         store, status, settings = self._store, self._store.status(id), self._config.settings
-        new_reference = store.settings(id).reference != settings(id).reference
-        if new_reference and calibrate_stored(store, id, settings, self._pulse):
+        outdated = store.settings(id).reference != settings(id).reference or store.fact(RULES_FACT) != RULES
+        if outdated and calibrate_stored(store, id, settings, self._pulse):
             self._saver.save(now)
         station = self._restore(id, now, status.steps_since_checkpoint if status else 0)
         first = itertools.islice(store.steps(id), _PROOF_MESSAGES)
-        self._heard[id] = sum(step.counts.get("pm25", 0) for step in first)
+        heard = sum(step.counts.get("pm25", 0) for step in first)
+        self._heard[id] = heard if station.timeline.state.monitor.live else _PROOF_MESSAGES
         if store.settings(id) != station.settings:
             store.put_station(id, station.settings)
         for cause, count in status.refused.items() if status else ():
             station.timeline.drop(cause, count)
         self._publisher.introduce(id, published=status is not None)
 
-    def _restore(self, id: str, now: float, behind: int = 0) -> Station:
+    def _restore(self, id: str, now: float, behind: int = 0, name: str | None = None) -> Station:
         """`behind` counts the closed steps that its checkpoint does not hold."""
         config, stored = self._config, saved(self._store, id)
-        attempt = partial(restore, id, config.settings(id), self._runtime, config.clock, now=now)
+        attempt = partial(restore, id, self.devices.settings(id, name), self._runtime, config.clock, now=now)
         attempt = partial(attempt, wait=config.clock == "replay", pulse=self._pulse)
         attempt = partial(attempt, weather=partial(self._shelf.view, id))
         try:
@@ -302,7 +330,7 @@ class Stations:
         monitor, present = station.timeline.state.monitor, station.clock.present
         verdict = monitor.judge(present)
         if published and (
-            verdict.state != published.state
+            verdict.state != published.sensor_state
             or verdict.reason not in (None, published.reason)
             or (
                 verdict.state == "ok"
@@ -314,7 +342,8 @@ class Stations:
     def _evict(self, at_most: int) -> bool:
         """Remove the newest station that was heard no more often than this."""
         for id in reversed(self.served):
-            if self._heard[id] <= at_most and id not in self._config.stations:
+            unproven = self._heard[id] <= at_most and id not in self._config.stations
+            if unproven and self._store.count_steps(id, _PROOF_MESSAGES) < _PROOF_MESSAGES:
                 _log.info("station %s was a stray, and makes room for another", id)
                 self.remove(id)
                 return True

@@ -4,7 +4,7 @@ import math
 import time
 from array import array
 from collections import deque
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from concurrent.futures import Future
 from itertools import chain
 from typing import Any, TypeVar
@@ -19,8 +19,9 @@ from edgeagent.daemon.publishing.session import Session
 from edgeagent.daemon.saving.saver import Saver
 from edgeagent.places import Place
 from edgeagent.readings import QUANTITIES
+from edgeagent.series.health import CLOCK_BEHIND
 from edgeagent.station.station import Station
-from edgeagent.store.history import hour_of
+from edgeagent.store.history import Hour, hour_of
 from edgeagent.store.reader import Reader
 from edgeagent.web.source import History, Latest, Snapshot, Vitals
 
@@ -28,6 +29,8 @@ _STUCK_SECONDS = 120.0
 _WAIT_SECONDS = 2.0
 _HISTORY_SECONDS = 20.0
 _SLICE_SECONDS = 0.05
+
+_BEHIND = "this machine's clock is behind the stored history: `edgeagent status` says what to do"
 
 _Answer = TypeVar("_Answer")
 _Work = Generator[None, None, _Answer]
@@ -54,11 +57,19 @@ class StatusSource:
         self._store = store
         self._questions: deque[tuple[str, _Work[Any], Future[Any]]] = deque()
         self._turned = time.monotonic()
+        self.starting = True
+
+    @property
+    def asked(self) -> bool:
+        return bool(self._questions)
 
     @property
     def problem(self) -> str | None:
         """Why the agent cannot do its work now."""
-        return self._session.problem or self._saver.trouble.text
+        if self.starting:
+            return "the agent is starting"
+        behind = any(health.has(CLOCK_BEHIND) for health in list(self._publisher.healths.values()))
+        return self._session.problem or self._saver.trouble.text or (_BEHIND if behind else None)
 
     def answer(self) -> None:
         """Call at each turn of the loop."""
@@ -76,13 +87,14 @@ class StatusSource:
                         reply.set_result(end.value)
 
     def vitals(self) -> Vitals:
-        stuck = time.monotonic() - self._turned
+        stuck = 0 if self.starting else time.monotonic() - self._turned
         others = {"superseded": self._publisher.shed, "error": self._bugs.count}
         return Vitals(
             id=self._session.id,
             clock=self._config.clock,
             connected=self._session.link.ready,
             problem=f"the agent has been stuck for {stuck:.0f} s" if stuck > _STUCK_SECONDS else self.problem,
+            starting=self.starting,
             messages=self._intake.messages,
             readings=self._intake.readings,
             forecasts=self._publisher.forecasts,
@@ -96,7 +108,7 @@ class StatusSource:
         everyone = list(self._served.values())  # one step under the GIL, so the loop cannot interfere
         published, outlooks = self._publisher.healths, self._publisher.outlooks
         return [
-            Latest(s.id, health, s.forecast and s.forecast.given(health.state), outlooks.get(s.id))
+            Latest(s.id, health, s.forecast and s.forecast.given(health.sensor_state), outlooks.get(s.id))
             for s in everyone
             if (health := published.get(s.id))
         ]
@@ -108,9 +120,21 @@ class StatusSource:
         found = self._served.get(station)
         return found.timeline.latest_pm25() if found and self._config.clock == "live" else None
 
+    def heard(self, station: str) -> float | None:
+        found = self._served.get(station)
+        return found.timeline.state.monitor.heard if found and self._config.clock == "live" else None
+
     def place(self, station: str) -> Place:
         found = self._served.get(station)
-        return found.place if found else Place()
+        # Of one that is not served, such as another shard's neighbour, the marks are not all known.
+        return found.place if found else Place(public=False)
+
+    def placed_by_owner(self, station: str) -> bool:
+        found = self._served.get(station)
+        return found is not None and found.settings.place.position is not None
+
+    def hours(self, station: str, since: int, until: int) -> list[Hour]:
+        return self._ask(station, self._list_hours(station, since, until), _HISTORY_SECONDS)
 
     def snapshot(self, station: str) -> Snapshot | None:
         return self._ask(station, self._snapshot(station), _WAIT_SECONDS) if station in self._served else None
@@ -131,16 +155,25 @@ class StatusSource:
         return Snapshot(self._served[id].summary(), self._publisher.outlooks.get(id))
 
     def _history(self, id: str, since: int, until: int) -> _Work[History]:
+        times, values = array("q"), array("f")
+        for count, hour in enumerate(self._hours(id, since, until), 1):
+            if hour.values:
+                times.append(hour.time)
+                values.extend(hour.values.get(quantity, math.nan) for quantity in QUANTITIES)
+            if count % 100 == 0:
+                yield
+        return History(np.asarray(times), np.asarray(values).reshape(-1, len(QUANTITIES)))
+
+    def _list_hours(self, id: str, since: int, until: int) -> _Work[list[Hour]]:
+        yield
+        return list(self._hours(id, since, until))
+
+    def _hours(self, id: str, since: int, until: int) -> Iterator[Hour]:
         """Through the loop's own connection: opening the file again would drop this process's locks on it."""
-        station, times, values = self._served[id], array("q"), array("f")
+        station = self._served[id]
         # The steps that can still change may not be saved yet.
         fresh = {i: step for i, step in station.timeline.steps.items() if since <= i < until}
         first = min(fresh, default=until)
         fresh = {step.index: step for step in self._store.steps(id, first, until)} | fresh
         for step in chain(self._store.steps(id, since, first), (fresh[index] for index in sorted(fresh))):
-            if (hour := hour_of(step, station.settings.correct)).values:
-                times.append(hour.time)
-                values.extend(hour.values.get(quantity, math.nan) for quantity in QUANTITIES)
-            if step.index % 100 == 0:
-                yield
-        return History(np.asarray(times), np.asarray(values).reshape(-1, len(QUANTITIES)))
+            yield hour_of(step, station.settings.correct, growing=station.timeline.revisions > 0)

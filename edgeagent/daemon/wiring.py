@@ -21,6 +21,7 @@ from edgeagent.daemon.process.systemd import Notifier
 from edgeagent.daemon.process.worker_process import WorkerProcess
 from edgeagent.daemon.publishing.publisher import Publisher
 from edgeagent.daemon.publishing.session import Session
+from edgeagent.daemon.redating import Redating
 from edgeagent.daemon.requests import Requests
 from edgeagent.daemon.saving.backups import Backups
 from edgeagent.daemon.saving.model_files import ModelFiles
@@ -68,7 +69,7 @@ def _start(config: Config, heartbeat: Heartbeat, stack: contextlib.ExitStack) ->
     stack.callback(session.link.close)
     served: dict[str, Station] = {}
     bugs = Bugs()
-    devices = Devices(config, store.devices(), store.fact(labels.FACT))
+    devices = Devices(config, store.devices(), store.fact(labels.FACT), store.stations())
     home = HomeAssistant(config, session.id, devices.shown_name, store.fact(switches.FACT), devices.area)
     saver = Saver(store, config, served, home.adviser.outlooks, bugs)
     saver.save(time.time())  # the id must last before a broker keeps a session under it
@@ -106,7 +107,8 @@ def _start(config: Config, heartbeat: Heartbeat, stack: contextlib.ExitStack) ->
         _log.info("status page at %s", stack.enter_context(page))
 
     calls.start(config)
-    requests = Requests(config.state_dir, stations, saver, dispatcher, bugs)
+    redating = Redating(store, stations, saver)
+    requests = Requests(store, stations, saver, dispatcher, backups, redating, bugs)
     loop = Loop(
         config,
         session,
@@ -118,6 +120,7 @@ def _start(config: Config, heartbeat: Heartbeat, stack: contextlib.ExitStack) ->
         backups,
         calls,
         requests,
+        redating,
         status,
         bugs,
         heartbeat,
@@ -129,7 +132,10 @@ def _start(config: Config, heartbeat: Heartbeat, stack: contextlib.ExitStack) ->
         stack.callback(follower.close)
         loop.follow_home = follower.tend
     stations.load_stored()
+    if config.clock == "live":
+        redating.begin()
     calls.await_first(heartbeat.pause)
+    status.starting = False
     text = "edgeagent %s is agent %s on the %s clock, with %d stations in %s"
     _log.info(text, __version__, session.id, config.clock, len(served), config.state_dir)
     return loop

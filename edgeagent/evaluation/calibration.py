@@ -13,12 +13,13 @@ from edgeagent.forecast.settings import Settings
 from edgeagent.models.gram import Array
 from edgeagent.network.overheard import steps_of
 from edgeagent.readings import STEP_SECONDS, Reading, format_time
-from edgeagent.series.calibration import LEAST_PAIRS, recalibrate
+from edgeagent.series.calibration import LEAST_PAIRS, is_plausible, recalibrate
 from edgeagent.series.step import SETTLING_STEPS, Step, step_of
 from edgeagent.store.history import hour_of
 
 _LEAST_GAIN = 0.05
 _LEAST_R2 = 0.3
+_MOST_IMPLAUSIBLE = 0.5
 
 
 class Row(NamedTuple):
@@ -62,8 +63,17 @@ def replay_calibration(
     return [_row(step, settings) for step in steps if "pm25" in step.counts]
 
 
-def judge(rows: Iterable[Row]) -> Outcome:
+def judge(rows: Sequence[Row]) -> Outcome:
     """Raises EdgeagentError where too few hours can be scored."""
+    shared = [(row.raw, row.reference) for row in rows if row.reference is not None]
+    apart = sum(not is_plausible(*pair) for pair in shared)
+    if len(shared) >= LEAST_PAIRS and apart > _MOST_IMPLAUSIBLE * len(shared):
+        as_measured = _agreement(*np.array(shared).T)
+        verdict = (
+            f"Calibration does not help: in {apart:,} of {len(shared):,} hours the reference is at zero, "
+            "or over 5 times apart from the sensor. One of them has failed, or is in another unit."
+        )
+        return Outcome(len(shared), as_measured, as_measured, False, verdict)
     scored = [(row.raw, row.pm25, row.reference) for row in rows if row.scored]
     if len(scored) < LEAST_PAIRS:
         raise EdgeagentError(

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from edgeagent.forecast.aqi import Aqi
@@ -76,6 +77,8 @@ class Forecast(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     """The weather that it was made with. Like `unaided`, it is not published."""
     unaided: NDArray[np.float32] | None = None
     """[horizon]: the median that it would have had without the weather, where it had any."""
+    heard: float | None = None
+    """When PM2.5 last came, on the live clock and from a regular sensor. It is not published."""
 
     @cached_property
     def aqi(self) -> Aqi:
@@ -86,9 +89,12 @@ class Forecast(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         """Without a present value, where the sensor has failed since. The replay clock issues no such one."""
         if state == "ok" or self.current is None:
             return self
-        aqi = msgspec.structs.replace(self.aqi, now=None, category=None)
-        risk = Risk(self.risk.threshold, None, None)
-        return msgspec.structs.replace(self, status=state, current=None, risk=risk, assess=lambda: aqi)
+        aqi = replace(self.aqi, now=None, category=None)
+        failed = replace(self, status=state, current=None, risk=Risk(self.risk.threshold, None, None))
+        if state == "sensor_fault":  # smoke may have come, so what was forecast before is withdrawn
+            aqi, none = replace(aqi, peak=None, peak_time=None), self.points[:0]
+            failed = replace(failed, points=none, extended=none, hourly_risk=self.hourly_risk[:0])
+        return replace(failed, assess=lambda: aqi)
 
     def message(self) -> dict[str, Any]:
         """The payload as plain data."""

@@ -7,13 +7,15 @@ from msgspec import Meta
 
 from edgeagent.forecast.aqi import Scale
 from edgeagent.places import Place
-from edgeagent.readings import QUANTITIES
+from edgeagent.readings import QUANTITIES, UNMARKED, Marks
 from edgeagent.series.correction import epa_corrected
 from edgeagent.series.curve import Curve
 
 ModelName = Literal[
     "blend", "persistence", "ff-obls", "sw-obls", "obls", "bls", "scn", "dropout-babls", "factory"
 ]
+_USUAL_HUMIDITY = 50.0
+"""For a PurpleAir that gives none. That is off by 4 µg/m³ at most, where no correction is off by a third."""
 
 
 class ModelSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -38,7 +40,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     threshold: float = 35.0
     """The PM2.5, in µg/m³, whose exceedance the risk is about."""
     aqi_scale: Scale = "us-epa"
-    epa_correction: bool = False
+    epa_correction: bool | None = None
+    """None corrects what is known to be a PurpleAir's, unless the owner has a factor of their own for it."""
     reference: str | None = None
     """The id of the station that this one is calibrated against."""
     scale: float = 1.0
@@ -47,24 +50,31 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     """What the owner calls the station, where that is not its id."""
     place: Place = Place()
 
-    def correct(self, pm25: float, humidity: float | None, curve: bytes | None = None) -> float:
+    def correct(
+        self, pm25: float, humidity: float | None, curve: bytes | None = None, marks: Marks = UNMARKED
+    ) -> float:
         """The station's `Correction`. A curve is fitted to this very sensor, so it replaces the EPA's."""
         if self.reference and curve:
             return Curve.unpack(curve).apply(pm25, humidity)
-        if self.epa_correction and humidity is not None:
-            pm25 = epa_corrected(pm25, humidity)
+        if self._takes_epa(marks) and (humidity is not None or marks.purpleair):
+            pm25 = epa_corrected(pm25, _USUAL_HUMIDITY if humidity is None else humidity, cf1=marks.cf1)
         if self._scaled():
             return min(max(0.0, self.scale * pm25 + self.offset), QUANTITIES["pm25"].highest)
         return pm25
 
-    def corrections(self) -> list[str]:
+    def corrections(self, marks: Marks = UNMARKED) -> list[str]:
         """What `correct` does, in words."""
         applied = {
-            "EPA-corrected": self.epa_correction,
+            "EPA-corrected": self._takes_epa(marks),
             f"calibrated against {self.reference}": self.reference,
             f"scaled by {self.scale:g} with an offset of {self.offset:g}": self._scaled(),
         }
         return [words for words, applies in applied.items() if applies]
+
+    def _takes_epa(self, marks: Marks) -> bool:
+        if self.epa_correction is None:
+            return marks.purpleair and not self._scaled()
+        return self.epa_correction
 
     def _scaled(self) -> bool:
         return self.scale != 1 or self.offset != 0

@@ -1,16 +1,16 @@
 """What a home acts on: is bad air expected, what is the outlook, and should the room be aired?"""
 
-from collections import defaultdict
-
 import msgspec
+from msgspec.structs import replace
 
 from edgeagent.config.schema import Config
 from edgeagent.forecast.message import Forecast
-from edgeagent.home.outlook import DOUBTED, Outlook, make_outlook, settle_level
+from edgeagent.home.outlook import SUMMARIES, Outlook, make_outlook, settle_level
 from edgeagent.home.switches import Switches
-from edgeagent.home.ventilation import ventilation
+from edgeagent.home.ventilation import MAYBE_HAZARDOUS, ventilation
 from edgeagent.mqtt import topics
 from edgeagent.outlook.levels import LIKELY
+from edgeagent.series.health import Condition
 
 Retained = tuple[str, bytes]
 """A topic and its payload, to be published retained. An empty payload clears the topic."""
@@ -22,10 +22,7 @@ class Adviser:
     def __init__(self, config: Config, memory: str | None) -> None:
         """`memory` is what `switches.take_memory` last gave."""
         self._config, self._prefix = config, config.prefix
-        self.outdoors = config.outdoors()
-        self._rooms: dict[str, list[str]] = defaultdict(list)
-        for indoor, outdoor in self.outdoors.items():
-            self._rooms[outdoor].append(indoor)
+        self.outdoors = config.links.outdoors
         self.switches = Switches(memory)
         self.former_windows = self.switches.replace_windows(list(config.windows))
         self.unpaired = self.switches.all("ventilation").keys() - self.outdoors.keys()
@@ -33,7 +30,7 @@ class Adviser:
         self.outlooks: dict[str, Outlook] = {}
         """Each station's latest."""
         self._forecasts: dict[str, Forecast] = {}
-        self._doubted: set[str] = set()
+        self._conditions: dict[str, Condition | None] = {}
         self._co2: dict[str, float | None] = {}
         self._published: dict[str, bytes] = {}
 
@@ -42,7 +39,7 @@ class Adviser:
         station = forecast.station
         self._forecasts[station] = forecast
         messages = [self._alert(forecast), self._outlook(station)]
-        rooms = (station, *self._rooms.get(station, ()))
+        rooms = (station, *(room for room, outdoor in self.outdoors.items() if outdoor == station))
         messages += [self._ventilation(r) for r in rooms if r in self.outdoors and r in self._forecasts]
         if station in self.unpaired and station in self.switches.all("ventilation"):
             self.switches.forget(station, "ventilation", "stuffy")
@@ -60,11 +57,11 @@ class Adviser:
         message = self._ventilation(room)
         return self._changed([message] if self.switches.all("stuffy")[room] != before else [])
 
-    def update_doubt(self, station: str, *, doubted: bool) -> list[Retained]:
-        """While a sensor disagrees with others, neither an outlook nor airing advice rests on it."""
-        if doubted == (station in self._doubted):
+    def update_condition(self, station: str, condition: Condition | None) -> list[Retained]:
+        """Take what a station's health says beside its forecast."""
+        if condition == self._conditions.get(station):
             return []
-        self._doubted ^= {station}
+        self._conditions[station] = condition
         return self.update(self._forecasts[station]) if station in self._forecasts else []
 
     def reword(self) -> list[Retained]:
@@ -79,8 +76,7 @@ class Adviser:
     def forget(self, station: str) -> None:
         """Drop all that is known of a station."""
         self.switches.forget(station)
-        self._doubted.discard(station)
-        for known in (self.outlooks, self._forecasts, self._co2):
+        for known in (self._conditions, self.outlooks, self._forecasts, self._co2):
             known.pop(station, None)
         for topic in self._topics(station):
             self._published.pop(topic, None)
@@ -94,18 +90,25 @@ class Adviser:
         return messages
 
     def _alert(self, forecast: Forecast) -> Retained:
-        on = self.switches.settle("alert", forecast, LIKELY.verdict(forecast.risk.within_6))
+        verdict = LIKELY.verdict(forecast.risk.within_6)
+        if self._conditions.get(forecast.station) == "smoke":
+            forecast, verdict = replace(forecast, provisional=True), True  # newer than any closed hour
+        on = self.switches.settle("alert", forecast, verdict)
         return topics.alert(self._prefix, forecast.station), b"ON" if on else b"OFF"
 
     def _believed(self, station: str) -> Forecast:
-        return self._forecasts[station].given("sensor_fault" if station in self._doubted else "ok")
+        """Neither an outlook nor airing advice rests on a sensor that is doubted, or has just failed."""
+        return self._forecasts[station].given("sensor_fault" if self._conditions.get(station) else "ok")
 
     def _outlook(self, station: str) -> Retained:
         forecast = self._believed(station)
         level = settle_level(forecast, self._config.sensitivity_of(station), self.switches)
         outlook = make_outlook(forecast, level, self._config.windows)
-        if station in self._doubted and self._forecasts[station].current is not None:
-            outlook = msgspec.structs.replace(outlook, summary=DOUBTED)
+        condition = self._conditions.get(station)
+        if condition and (condition != "doubted" or self._forecasts[station].current is not None):
+            outlook = replace(
+                outlook, level="bad" if condition == "smoke" else level, summary=SUMMARIES[condition]
+            )
         self.outlooks[station] = outlook
         return topics.outlook(self._prefix, station), msgspec.json.encode(outlook)
 
@@ -113,4 +116,6 @@ class Adviser:
         outdoor = self.outdoors[room]
         outside = self._believed(outdoor) if outdoor in self._forecasts else None
         advice = ventilation(self._believed(room), outdoor, outside, self._co2.get(room), self.switches)
+        if self._conditions.get(outdoor) in ("smoke", "at_limit"):
+            advice = replace(advice, advice="keep_closed", reason=MAYBE_HAZARDOUS)
         return topics.ventilation(self._prefix, room), msgspec.json.encode(advice)

@@ -90,6 +90,10 @@ class HomeAssistant:
             **entities.outlook_entities(outlook),
             **entities.window_entities(outlook, self._config.windows),
         }
+        # What a person must be told does not wait for the sensor to be well.
+        for key in ("bad_air_expected", "outlook", "summary"):
+            when = entities.available_in_danger(topics.health(prefix, station), in_doubt=key == "summary")
+            present[key]["availability"] = [agent, when]
         for key, entity in present.items():
             entity["unique_id"] = f"{topics.device_id(prefix, station)}.{key}"
             entity["default_entity_id"] = f"{entity['platform']}.{_slug(f'{station}_{key}')}"

@@ -7,7 +7,7 @@ from typing import Any, get_args
 from edgeagent.home.ventilation import Advice
 from edgeagent.ids import station_id
 from edgeagent.outlook.levels import Level
-from edgeagent.series.health import DISAGREES, State
+from edgeagent.series.health import CLOCK_BEHIND, DISAGREES, SMOKE, State
 
 Entity = dict[str, Any]
 
@@ -22,6 +22,16 @@ def _template(expression: str) -> str:
 
 def available_if(topic: str, condition: str) -> dict[str, str]:
     return {"topic": topic, "value_template": _template(f"'online' if {condition} else 'offline'")}
+
+
+def available_in_danger(health: str, *, in_doubt: bool) -> dict[str, str]:
+    """Also under a wrong clock, and while smoke holds the sensor at its limit.
+
+    `in_doubt` is for words, which can say that it may be a fault that holds it there.
+    """
+    state = "!= 'stale'" if in_doubt else "== 'ok'"
+    codes = f"value_json.warnings | selectattr('code', 'in', ['{SMOKE}', '{CLOCK_BEHIND}']) | list"
+    return available_if(health, f"value_json.state {state} or {codes}")
 
 
 def _sensor(name: str, expression: str, **options: Any) -> Entity:

@@ -13,8 +13,14 @@ from edgeagent.outlook.hours import Cleanest, Episode, Hours, cleanest, next_epi
 from edgeagent.outlook.levels import LIKELY, POSSIBLE, Level, Sensitivity, chance_in_sight
 from edgeagent.outlook.windows import Window, WindowForecast
 from edgeagent.readings import STEP_SECONDS
+from edgeagent.series.health import Condition
 
-DOUBTED = "No outlook to rely on: this sensor disagrees with others."
+SUMMARIES: dict[Condition, str] = {
+    "smoke": "Bad air, and the sensor is at its limit: either the air is hazardous, or the sensor is faulty.",
+    "at_limit": "The sensor is at its limit: either the air is hazardous, or the sensor is faulty.",
+    "no_broker": "No outlook: the agent has been cut off from its broker.",
+    "doubted": "No outlook to rely on: this sensor disagrees with others.",
+}
 
 _RECOVERED = 0.9
 """Within an hour, bad air stays bad down to this share of the threshold."""
@@ -43,8 +49,12 @@ def settle_level(forecast: Forecast, sensitivity: Sensitivity, switches: Switche
     return "bad" if bad else "warning" if warning else "watch" if watch else "clear"
 
 
-def make_outlook(forecast: Forecast, level: Level, windows: Mapping[str, Window]) -> Outlook:
-    """Put times and words to a level."""
+def make_outlook(
+    forecast: Forecast, level: Level, windows: Mapping[str, Window], as_of: float | None = None
+) -> Outlook:
+    """Put times and words to a level. `as_of` is the time of a reading that is too old to be called now."""
+    if forecast.heard and forecast.issued - forecast.heard > STEP_SECONDS:
+        as_of = as_of or forecast.heard
     hours, threshold = _hours(forecast), forecast.risk.threshold
     episode = None
     if level == "bad":
@@ -53,7 +63,7 @@ def make_outlook(forecast: Forecast, level: Level, windows: Mapping[str, Window]
         episode = next_episode(hours, threshold, _chance(forecast))
     return Outlook(
         level=level,
-        summary=_summary(forecast, level, episode),
+        summary=_summary(forecast, level, episode, f"at {local_time(as_of)}" if as_of else "now"),
         episode=episode,
         best=cleanest(hours.start, hours.points[:, 1]),
         windows={name: window.forecast(hours) for name, window in windows.items()},
@@ -72,15 +82,15 @@ def _chance(forecast: Forecast) -> float:
     return float(chance_in_sight(forecast.risk.within_24 or 0.0, forecast.hourly_risk))
 
 
-def _summary(forecast: Forecast, level: Level, episode: Episode | None) -> str:
+def _summary(forecast: Forecast, level: Level, episode: Episode | None, when: str) -> str:
     if forecast.current is None:
         return "No outlook: the sensor is not working."
     if episode and level == "bad":
         if episode.end is None:
-            return "Bad air now, with no end in sight."
-        return f"Bad air now. It should ease by {_local(episode.end)}."
+            return f"Bad air {when}, with no end in sight."
+        return f"Bad air {when}. It should ease by {_local(episode.end)}."
     band = band_of(min(forecast.current, forecast.risk.threshold), forecast.aqi.scale)
-    now = f"{words(band.name).capitalize()} now."
+    now = f"{words(band.name).capitalize()} {when}."
     if episode is None:
         return f"{now} No bad air is in sight."
     until = f"to {_local(episode.end)}" if episode.end else "on"

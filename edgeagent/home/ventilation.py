@@ -12,6 +12,8 @@ from edgeagent.readings import STEP_SECONDS
 
 Advice = Literal["open", "open_briefly", "keep_closed", "unknown"]
 
+MAYBE_HAZARDOUS = "Keep the windows closed: either the air outside is hazardous, or its sensor is faulty."
+
 # Each pair is (open at or below, close above). Between the two, the advice stays as it was.
 _CLEAN_PM25 = (10.0, 15.0)
 # Airing pulls the room towards the outdoor level, so the advice must end a little short of it.

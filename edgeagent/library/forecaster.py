@@ -53,7 +53,7 @@ class Forecaster:
         *,
         threshold: float = _DEFAULTS.threshold,
         aqi_scale: str = _DEFAULTS.aqi_scale,
-        epa_correction: bool = _DEFAULTS.epa_correction,
+        epa_correction: bool | None = None,
         model: str | Mapping[str, Any] = _DEFAULTS.model.name,
     ) -> None:
         """The keywords are the config's keys. `model` is its `[model]` table, or only the name.
@@ -167,7 +167,7 @@ def _standing(station: Station, snapshot: Snapshot) -> Message | None:
 
 
 def _latest(before: Message | None, forecasts: Iterable[message.Forecast]) -> Message | None:
-    """The last forecast. As in a backtest, a fault's is filled up with the end of the last whole one."""
+    """The last forecast. A frozen sensor's is filled up with the end of the last whole one."""
     last = whole = None
     for last in forecasts:
         if len(last.points) == HORIZONS:
@@ -176,6 +176,8 @@ def _latest(before: Message | None, forecasts: Iterable[message.Forecast]) -> Me
     if last is None or last is whole or good is None:
         return good
     latest = last.message()
+    if last.status == "sensor_fault":
+        return latest
     latest["forecast"] += good["forecast"][-1:] * (HORIZONS - len(last.points))
     latest["extended"] = good["forecast"][-1:] * HORIZONS
     return latest

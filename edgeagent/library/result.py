@@ -20,7 +20,7 @@ class Forecast:
     origin: datetime
     """The last hour with PM2.5."""
     status: str
-    """`warming_up` or `ok`. With `stale` or `sensor_fault`, the last good forecast is carried on."""
+    """`warming_up` or `ok`. With `stale` the last good forecast stands. With `sensor_fault` it is NaN."""
     time: list[datetime]
     pm25: NDArray[np.float64]
     """The median."""
@@ -48,7 +48,8 @@ class Forecast:
 def from_message(message: Message, hours: int) -> Forecast:
     origin, points = datetime.fromisoformat(message["origin"]), message["forecast"] + message["extended"]
     keys = ("pm25", "low", "high", "risk")
-    pm25, low, high, risk = (np.array([point[key] for point in points[:hours]], float) for key in keys)
+    points = (points + [{}] * hours)[:hours]
+    pm25, low, high, risk = (np.array([point.get(key) for point in points], float) for key in keys)
     return Forecast(
         origin=origin,
         status=message["status"],

@@ -4,9 +4,10 @@ There is no network thread that could die unseen: all traffic moves inside `poll
 there ends the connection, which is then made anew. Only opening the socket, which may block for seconds,
 runs on a short-lived thread.
 
-MQTT neither dates a message nor marks the end of the queue that a broker kept for us. So after a long absence
-all counts as `queued`, and is fetched in rounds: acknowledge what came, ask something, await the answer.
-While the queue lasts, each round fills the broker's window. An empty round, or a smaller one, is the last.
+MQTT neither dates a message nor marks the end of the backlog that a broker kept for us. So that is fetched in
+rounds: ask something, await the answer, and let the owner save and acknowledge what came before it. While the
+backlog lasts, each round fills the broker's window. An empty round, or a smaller one, is the last. After a
+long absence, the link is not ready until then, and the backlog counts as `queued`.
 """
 
 import select
@@ -101,12 +102,17 @@ class Link:
         """Connections in a row that the broker ended early, for no message of ours."""
         self._offer_at, self._offer_delay = 0.0, _FIRST_RETRY_SECONDS
         self._failure: str | None = None
-        self._since = self._retry_at = self._tended = time.monotonic()
+        self._since = self._retry_at = self._tended = self._waited = time.monotonic()
         self._delay = _FIRST_RETRY_SECONDS
         self._polled = time.time(), time.monotonic()
-        self._round: list[int] | None = None
-        """While messages are `queued`, the packet ids of this round."""
+        self._round: int | None = None
+        """While a backlog lasts, how many messages this round has brought."""
         self._last_round = 0
+        self._question: int | None = None
+        """The id of the packet whose answer ends this round."""
+        self._round_end = 0
+        """What `inbox.passed` will be when all of the round is taken."""
+        self._absent = False
         self._bugs = Bugs()
 
     def __enter__(self) -> Self:
@@ -130,15 +136,27 @@ class Link:
         """Whether the broker says so when it denies a message."""
         return self.version == paho.MQTTv5 and self.sender.terms.qos > 0
 
+    @property
+    def awaits_save(self) -> bool:
+        """Whether the broker holds the rest of a backlog until we acknowledge what is taken."""
+        answered = self._round is not None and self._question is None
+        return answered and self.inbox.passed >= self._round_end and not self.inbox.held
+
     def publish(self, topic: str, payload: bytes, *, retain: bool = True) -> None:
         """Queue a message. It is sent, again if need be, until the broker confirms or refuses it."""
         self.outbox.append(Outgoing(topic, payload, retain))
 
     def acknowledge(self) -> None:
         """Let the broker forget every message taken from the inbox so far."""
+        if self._client is None or self.inbox.held:
+            return
         for packet_id in self.inbox.settle():
-            if self._client:
-                self._client.ack(packet_id, 1)
+            self._client.ack(packet_id, 1)
+        if self.awaits_save:
+            self._round, self._waited = 0, time.monotonic()
+            # Unlike a message to ourselves, this is answered under any ACL.
+            _, mid = self._client.unsubscribe(topics.agent_probe(self._config.prefix, "none"))
+            self._question = mid or 0
 
     def unsubscribe(self, filters: Sequence[str]) -> None:
         if self._client and filters:
@@ -211,7 +229,7 @@ class Link:
             reconnect_on_failure=False,
             manual_ack=True,
         )
-        client.on_message, client.on_unsubscribe = self._on_message, self._on_unsubscribe
+        client.on_message, client.on_unsubscribe = self._on_message, self._on_answer
         client.on_connect, client.on_subscribe = self._on_connect, self._on_subscribe
         client.on_publish, client.on_disconnect = self._on_publish, self._on_disconnect
         client.ws_set_options(broker.path)
@@ -242,7 +260,9 @@ class Link:
         if now - self._tended >= 0.5:
             self._tended = now
             client.loop_misc()
-            if not self.ready and now - self._since > _ANSWER_SECONDS:
+            if self.inbox.blocked or (self._round is not None and self._question is None):
+                self._waited = now  # for our owner, and not for the broker
+            if not self.ready and now - max(self._since, self._waited) > _ANSWER_SECONDS:
                 raise TimeoutError("no answer")
             if self.ready and now >= self._offer_at:
                 self._ask_again(client, now)
@@ -258,16 +278,17 @@ class Link:
         if self.refused_filters and not self._asked:
             self._subscribe(client, self.refused_filters)
 
-    def _subscribe(self, client: paho.Client, filters: list[str]) -> None:
+    def _subscribe(self, client: paho.Client, filters: list[str]) -> int:
         self._asked = filters
-        client.subscribe([(text, 1) for text in filters])
+        return client.subscribe([(text, 1) for text in filters])[1] or 0
 
     def _move(self, client: paho.Client, timeout: float) -> bool:
         """Write and read once, and say whether there was anything to read."""
         stream: Any = client.socket()
         if stream is None:
             raise ConnectionError("it hung up")
-        reading = [stream] if not (self.ready and self.inbox.blocked) else []
+        admitted = self.ready or self._round is not None
+        reading = [] if admitted and self.inbox.blocked else [stream]
         decrypted = reading and self._tls and stream.pending()
         writing = [stream] if client.want_write() else []
         readable, writable, _ = select.select(reading, writing, [], 0 if decrypted else timeout)
@@ -287,7 +308,7 @@ class Link:
         return True
 
     def _hang_up(self, *, suspect: bool = False) -> None:
-        client, self._client, self.ready = self._client, None, False
+        client, self._client, self.ready, self._round = self._client, None, False, None
         if client and (stream := client.socket()):
             stream.close()
         self.inbox.orphan()
@@ -338,12 +359,12 @@ class Link:
             client.disconnect()
             return
         self.resumed, self.sender.terms = flags.session_present, Terms.stated(properties)
-        absent = self.heard is not None and abs(time.time() - self.heard) > _ABSENCE_SECONDS
-        self._round, self._last_round = [] if self.resumed and absent else None, 0
+        self._absent = self.heard is not None and abs(time.time() - self.heard) > _ABSENCE_SECONDS
+        self._round, self._last_round = 0 if self.resumed and self.heard is not None else None, 0
         if self._filters:
-            self._subscribe(client, self._filters)
+            self._question = self._subscribe(client, self._filters)
         else:
-            self._end_round(client)
+            self._end_round()
 
     def _on_subscribe(
         self, client: paho.Client, _: Any, mid: int, reasons: list[ReasonCode], __: Any
@@ -351,34 +372,35 @@ class Link:
         answers = zip(self._asked, reasons, strict=False)
         self.refused_filters = [text for text, reason in answers if reason.is_failure]
         self._asked = []
-        self._end_round(client)
+        self._on_answer(client, _, mid)
 
-    def _on_unsubscribe(self, client: paho.Client, *_: Any) -> None:
-        self._end_round(client)
+    def _on_answer(self, client: paho.Client, _: Any, mid: int, *__: Any) -> None:
+        if mid == self._question:
+            self._end_round()
 
-    def _end_round(self, client: paho.Client) -> None:
-        if self.ready:
-            return
-        for packet_id in self._round or ():
-            client.ack(packet_id, 1)
-        if self._round and len(self._round) >= self._last_round:
-            self._round, self._last_round, self._since = [], len(self._round), time.monotonic()
-            # Unlike a message to ourselves, this is answered under any ACL.
-            client.unsubscribe(topics.agent_probe(self._config.prefix, "none"))
+    def _end_round(self) -> None:
+        self._question, self._round_end = None, self.inbox.passed + len(self.inbox)
+        if self._round and self._round >= self._last_round:
+            self._last_round = self._round
         else:
-            self._round, self.ready, self.problem = None, True, None
+            self._round = None
+        if not self.ready and (self._round is None or not self._absent):
+            self.ready, self.problem = True, None
             self.connections += 1
 
     def _on_message(self, client: paho.Client, _: Any, message: paho.MQTTMessage) -> None:
-        packet_id, queued = message.mid, self._round is not None and not message.retain
-        if packet_id and self._round is not None:
-            self._round.append(packet_id)
-            packet_id = 0
+        backlog = queued = False
+        if self._round is not None and not message.retain:
+            backlog = bool(message.mid)
+            queued = self._absent and (backlog or self._question is not None)
+            self._round += backlog
         payload, refusal = bytes(message.payload), None
         if len(payload) > self._config.limits.payload_bytes:
             payload, refusal = b"", "too_large"
         self.inbox.put(
-            Message(message.topic, payload, message.retain, packet_id, refusal, time.time(), queued)
+            Message(
+                message.topic, payload, message.retain, message.mid, refusal, time.time(), queued, backlog
+            )
         )
 
     def _on_publish(self, client: paho.Client, _: Any, mid: int, reason: ReasonCode, __: Any) -> None:

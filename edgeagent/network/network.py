@@ -7,13 +7,14 @@ is stored with its own step: it is restored and learned again without the others
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
+from itertools import islice
 from typing import Protocol
 
 import msgspec
 
 from edgeagent.forecast.settings import Settings
 from edgeagent.network.days import consensus
-from edgeagent.network.nearest import nearest
+from edgeagent.network.nearest import FARTHEST_KM, nearest
 from edgeagent.network.standing import Standing
 from edgeagent.places import Place, Position, kilometres
 from edgeagent.readings import STEP_SECONDS
@@ -50,6 +51,7 @@ class Links(msgspec.Struct, frozen=True):
     """What the owner has said, by station id."""
 
     outdoors: Mapping[str, str] = {}
+    """Each room's station outside."""
     references: Mapping[str, str] = {}
 
 
@@ -86,6 +88,25 @@ class Network:
     def leave(self, id: str) -> None:
         self.members.pop(id, None)
         self.records.pop(id, None)
+
+    def bad_nearby(self, id: str, now: float) -> bool:
+        """Whether at least half of the nearest working sensors read over its threshold, or at their limit."""
+        own = self.members[id]
+        verdicts = (
+            _reads_over(other.timeline, own.settings.threshold, now) for other in self._by_distance(own)
+        )
+        said = list(islice((verdict for verdict in verdicts if verdict is not None), _JUDGES))
+        return any(said) and 2 * sum(said) >= len(said)
+
+    def _by_distance(self, own: Member) -> list[Member]:
+        """The outdoor stations around one, or the one outside a room."""
+        if own.place.indoor or (here := own.place.position) is None:
+            return list(filter(None, [self.members.get(self._links.outdoors.get(own.id, ""))]))
+        places = ((id, other.place) for id, other in self.members.items() if id != own.id)
+        away = sorted(
+            (kilometres(here, at.position), id) for id, at in places if at.position and not at.indoor
+        )
+        return [self.members[id] for distance, id in away if distance <= FARTHEST_KM]
 
     def _reach(self, timeline: Timeline, index: int) -> None:
         """A station is about to move on to this step. If it goes on far behind, a clock was wrong."""
@@ -143,8 +164,9 @@ class Network:
             if own is not None and len(others) >= _LEAST_JUDGES:
                 pair = own, consensus(own, others)
                 awaits_curve = settings.reference and not timeline.steps[index].curve
-                if not awaits_curve and record.corrections != settings.corrections():
-                    record.corrections, record.standing.gaps = settings.corrections(), []
+                corrections = settings.corrections(timeline.steps[index].marks)
+                if not awaits_curve and record.corrections != corrections:
+                    record.corrections, record.standing.gaps = corrections, []
             record.standing.note(index, pair)
             fault = record.standing.fault
             notice = Notice.of(DISAGREES, fault.text, 24 * STEP_SECONDS * fault.since) if fault else None
@@ -161,3 +183,13 @@ class Network:
             id: timeline.mean(index) for id, timeline in timelines.items() if not timeline.state.disputed
         }
         return {id: mean for id, mean in means.items() if mean is not None}
+
+
+def _reads_over(timeline: Timeline, threshold: float, now: float) -> bool | None:
+    """None where its sensor is not to be believed."""
+    monitor, pm25 = timeline.state.monitor, timeline.latest_pm25()
+    if timeline.state.disputed:
+        return None
+    if monitor.at_limit(now):
+        return True
+    return pm25 > threshold if pm25 is not None and monitor.believed(now) else None

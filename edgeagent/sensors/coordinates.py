@@ -6,16 +6,16 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from edgeagent.places import Place, why_impossible
+from edgeagent.places import Place, Position, why_impossible
 from edgeagent.readings import Reading
 from edgeagent.sensors.payload import Object
+from edgeagent.sensors.privacy import read_marks, self_evident
 
 LATITUDES = ("latitude", "lat", "breitengrad")
 LONGITUDES = ("longitude", "lon", "lng", "long", "längengrad")
 
 _GROUPS = ("location", "position", "coordinates", "gps", "GPS")
 _MARKS = frozenset({*LATITUDES, *map(str.title, LATITUDES), *_GROUPS, "indoor", "place"})
-_INDOORS = ("true", "1", "yes", "inside", "indoor", "indoors")
 _NUMBER = r"\d+(?:[.,]\d+)?"
 _DEGREES = re.compile(
     rf"(?P<before>[-+NSEW(]?) ?(?P<degrees>{_NUMBER}(?:E[-+]?\d+)?)"
@@ -39,17 +39,13 @@ def read_degrees(text: str, compass: str) -> float | None:
     return -degrees if marks in ("-", "()", compass[1]) else degrees
 
 
-def read_place(latitude: Any, longitude: Any, indoor: Any) -> Place | None:
-    """What a source says of itself. Raises ValueError, with the cause, for an impossible position.
-
-    A receiver without a fix sends nothing, or 0 and 0.
-    """
+def read_position(latitude: Any, longitude: Any) -> Position | None:
+    """Raises ValueError, with the cause, for an impossible one. A receiver without a fix may send 0 and 0."""
     north, east = read_degrees(str(latitude), "NS"), read_degrees(str(longitude), "EW")
     position = None if north is None or east is None or north == east == 0 else (north, east)
     if position and (problem := why_impossible(*position)):
         raise ValueError(problem)
-    inside = str(indoor).strip().lower() in _INDOORS
-    return Place(position, inside or None) if position or inside else None
+    return position
 
 
 def placed(readings: list[Reading], body: Object) -> list[Reading]:
@@ -59,8 +55,22 @@ def placed(readings: list[Reading], body: Object) -> list[Reading]:
     group: Object = next((body[key] for key in _GROUPS if type(body.get(key)) is dict), {})
     fields = {key.lower(): value for key, value in (group | body).items() if type(value) not in (dict, list)}
     degrees = (next((fields[key] for key in keys if key in fields), None) for keys in (LATITUDES, LONGITUDES))
+    position = None
     try:
-        place = read_place(next(degrees), next(degrees), fields.get("indoor", fields.get("place")))
+        position = read_position(next(degrees), next(degrees))
     except ValueError as error:
-        return [replace(each, fault=each.fault or f"the device's {error}") for each in readings]
+        readings = [replace(each, fault=each.fault or f"the device's {error}") for each in readings]
+    indoor = _is_indoors(fields, position)
+    place = Place(position, indoor) if position or indoor else None
     return [replace(each, place=each.place or place) for each in readings]
+
+
+def _is_indoors(fields: Object, position: Position | None) -> bool | None:
+    """A message cannot be refused as a file is, so a mark that is not understood keeps a position hidden."""
+    said = [("indoor", str(fields["indoor"]))] if fields.get("indoor") not in (None, "") else []
+    if self_evident(word := str(fields.get("place"))):
+        said.append(("place", word))
+    try:
+        return read_marks(said).indoor
+    except ValueError:
+        return True if position else None

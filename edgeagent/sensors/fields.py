@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
-from edgeagent.readings import Reading
+from edgeagent.readings import CF1, UNMARKED, Marks, Reading
 from edgeagent.sensors.channels import Channels
 from edgeagent.sensors.coordinates import placed
 from edgeagent.sensors.names import MAX_NAME_LENGTH, Name, may_name_record, names_group, parse_name
@@ -38,26 +38,27 @@ class Field(NamedTuple):
     quantity: str
     convert: Conversion = SAME
     rank: int = 0
+    marks: Marks = UNMARKED
 
     def in_unit(self, unit: Any) -> "Field | None":
         """The field in a unit that the message states, or None if that is no unit of the quantity."""
         if not isinstance(unit, str) or not unit:
             return self
         convert = conversion(self.quantity, unit[:MAX_NAME_LENGTH])
-        return None if convert is None else Field(self.quantity, convert, self.rank)
+        return None if convert is None else self._replace(convert=convert)
 
 
-def field(quantity: str, unit: str | None = None, rank: int = 0) -> Field:
+def field(quantity: str, unit: str | None = None, rank: int = 0, marks: Marks = UNMARKED) -> Field:
     """A row of a profile's key table."""
     convert = conversion(quantity, unit)
     if convert is None:
         raise ValueError(f"{unit} is no unit of {quantity}")
-    return Field(quantity, convert, rank)
+    return Field(quantity, convert, rank, marks)
 
 
 def named_field(name: Name) -> Field:
     """The field that a free-form name stands for."""
-    return field(name.quantity, name.unit, name.rank)
+    return field(name.quantity, name.unit, name.rank, CF1 if name.cf1 else UNMARKED)
 
 
 class Keys(dict[str, Field | None]):
@@ -164,7 +165,7 @@ def screen(found: Iterable[tuple[Field, Any]]) -> tuple[dict[str, float], tuple[
     ranks: dict[str, int] = {}
     dropped: tuple[str, ...] = ()
     causes = {}
-    for (quantity, convert, rank), sent in found:
+    for (quantity, convert, rank, _), sent in found:
         if quantity in ranks:
             if rank > ranks[quantity] or (rank == ranks[quantity] and quantity in values):
                 continue
@@ -183,6 +184,15 @@ def screen(found: Iterable[tuple[Field, Any]]) -> tuple[dict[str, float], tuple[
     return values, dropped
 
 
+def _marks(found: Found) -> Marks:
+    """Those of the field that gives the PM2.5."""
+    best = None
+    for known, _ in found:
+        if known.quantity == "pm25" and (best is None or known.rank < best.rank):
+            best = known
+    return best.marks if best else UNMARKED
+
+
 def mean_of_channels(first: Found, second: Found, channels: Channels) -> tuple[Found, str | None]:
     """The fields of a sensor's two laser channels as one, without a dead one, and the fault to report."""
     (a, dropped_a), (b, dropped_b) = screen(first), screen(second)
@@ -197,9 +207,10 @@ def mean_of_channels(first: Found, second: Found, channels: Channels) -> tuple[F
         return first + second, None
     live = [values for channel, values in (("A", a), ("B", b)) if channel != dead]
     found: Found = []
+    marks = _marks(first + second)
     for quantity in a | b:
         if levels := [values[quantity] for values in live if quantity in values]:
-            found.append((field(quantity), round(sum(levels) / len(levels), 6)))
+            found.append((field(quantity, marks=marks), round(sum(levels) / len(levels), 6)))
     return found, dead and f"Laser channel {dead} has failed or is dirty, so only the other one is used."
 
 
@@ -218,8 +229,14 @@ def reading(
     values, dropped = screen(found)
     bad = None
     if dropped and "pm25" not in values:
-        bad = next(iter(screen(each for each in found if each[0].quantity == "pm25")[1]), None)
-    return [Reading(station, stamp[0], values, stamp[1], network, on_change, dropped, fault, bad_pm25=bad)]
+        pm25 = [each for each in found if each[0].quantity == "pm25"]
+        bad = next(iter(screen(pm25)[1]), None)
+        if bad == "out_of_range" and any(as_number(sent) > 0 for _, sent in pm25):
+            bad = "above_range"
+    (time, zoned), marks = stamp, _marks(found)
+    return [
+        Reading(station, time, values, zoned, network, on_change, dropped, fault, bad_pm25=bad, marks=marks)
+    ]
 
 
 def own_stamp(body: Object, otherwise: Stamp = NO_STAMP) -> Stamp:

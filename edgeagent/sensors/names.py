@@ -31,6 +31,8 @@ class Name(NamedTuple):
     outdoor before indoor, station before sea-level pressure."""
     foreign: bool
     """The device has words that are no known sensor model or place, as in `motor_temperature`."""
+    cf1: bool
+    corrected: bool
 
 
 _PM = r"(?:pm|particulate matter|particulates?|mass concentration pm|mc) ?"
@@ -67,12 +69,9 @@ _NEUTRAL = (
     r"concentration|conc|mass|weight|density|value|level|reading|current|sensor|air|ambient|measured"
     r"|raw|atm|atmospheric|env|environmental|outdoor|outside|out|station|surface|local|2m|10m"
 )
-_RANKS = {
-    r"cf ?1|std|standard|sea ?level|msl": 1,
-    r"corrected|compensated|calibrated": 2,
-    r"indoor|inside": 4,
-}
-_RANKED = [(re.compile(rf"\b(?:{words})\b"), rank) for words, rank in _RANKS.items()]
+_CF1, _CORRECTED = r"cf ?1|std|standard", r"corrected|compensated|calibrated"
+_RANKS = {_CF1: 1, r"sea ?level|msl": 1, _CORRECTED: 2, r"indoor|inside": 4}
+_RANKED = {words: re.compile(rf"\b(?:{words})\b") for words in _RANKS}
 _KNOWN = re.compile(rf"\b(?:{'|'.join([_MODEL, _ROOM, *_RANKS, _NEUTRAL])})\b")
 _PLACE = re.compile(rf"\b(?:{_ROOM}|outdoor|outside|indoor|inside)\b")
 _COPY = re.compile(r"(?:^| )(?:ch ?)?[1-9]$|^ch ?[1-9] ")  # Home Assistant's `_2`, or a channel
@@ -194,10 +193,13 @@ def _qualified(quantity: str, before: str, phrase: str, after: str) -> Name | No
     if (previous := _QUANTITY.match(before)) and previous.end(str(previous.lastgroup)) == len(before):
         return None  # a ratio such as `pm25/pm10`, or Ecowitt's `pm25_co2`
     last_words = " ".join(before.split()[-2:])
+    said = [words for words, pattern in _RANKED.items() if pattern.search(f"{last_words} {after}")]
     return Name(
         quantity,
         unit or None,
         "_".join(" ".join([before, *_PLACE.findall(after), copy]).split()),
-        sum(rank for pattern, rank in _RANKED if pattern.search(f"{last_words} {after}")),
+        sum(_RANKS[words] for words in said),
         bool(_KNOWN.sub("", before).strip()),
+        cf1=_CF1 in said,
+        corrected=_CORRECTED in said,
     )

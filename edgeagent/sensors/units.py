@@ -107,6 +107,7 @@ _SENTINELS = frozenset(
     {-1, -99, -99.9, -127, -200, -999, -999.9, -1000, -9999, -32768, 255, 999, 999.9, 6553.4, 6553.5}
     | {9999, 32767, 65534, 65535, 99999}
 )
+_LOWEST_CORRECTED = -5.0
 # Only these two ranges are wide enough to hold a sentinel that is not also a common real value.
 _SENTINELS_IN_RANGE = {"co": (9999, 65535, 99999), "co2": (9999, 32767)}
 
@@ -148,4 +149,6 @@ def measure(quantity: str, number: float, convert: Conversion = SAME) -> float |
         return "sentinel" if number in _SENTINELS_IN_RANGE.get(quantity, ()) else value
     if not math.isfinite(number):
         return "not_a_number"
+    if quantity.startswith("pm") and _LOWEST_CORRECTED < value < 0 and number % 1:
+        return 0.0  # clean air, less a device's own correction. Error codes are whole numbers
     return "sentinel" if number in _SENTINELS else "out_of_range"

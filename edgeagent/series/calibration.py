@@ -6,6 +6,9 @@ the first remains once the reference has gone. The measured value takes the shar
 An hour is learned from once it has settled, so no curve knows the reference of its own step or a later one.
 Each step keeps its reference and its curve: nothing else is stored, and the curve outlasts the hours that
 taught it.
+
+A monitor fails too, and a curve that it had taught then would hide bad air. So an hour is learned from only
+if its reference is plausible, and not while most of the recent ones were not.
 """
 
 import math
@@ -16,7 +19,9 @@ from typing import NamedTuple
 import numpy as np
 
 from edgeagent.models.gram import Gram
+from edgeagent.readings import STEP_SECONDS
 from edgeagent.series.curve import COLUMNS, FLOOR, Curve, Inputs, columns_of, inputs_of
+from edgeagent.series.health import Notice
 from edgeagent.series.step import SETTLING_STEPS, Step
 
 LEAST_PAIRS = 24
@@ -30,6 +35,24 @@ _RIDGE = 1.0
 _USUAL_MISS = 0.5
 """As a logarithm. An hour that is further off weighs less, since one spike says little of a sensor."""
 _SAME_REFERENCE = 0.01
+
+
+_LEAST_REFERENCE = 0.5
+"""A failed monitor reads 0, and even a true 0 says nothing of a ratio."""
+_WIDEST_RATIO = 5.0
+_RECENT_PAIRS, _FAILED_PAIRS = 12, 6
+_BAD_REFERENCE = (
+    "its reference is stuck, at zero, or over 5 times apart from it, so the calibration learns nothing: "
+    "check the monitor, its unit and this sensor"
+)
+
+
+def is_plausible(pm25: float, reference: float) -> bool:
+    """Whether both can be measurements of the same air."""
+    lower, higher = sorted((pm25, reference))
+    return higher - lower <= FLOOR or (
+        reference >= _LEAST_REFERENCE and higher <= _WIDEST_RATIO * lower + FLOOR
+    )
 
 
 class _Pair(NamedTuple):
@@ -50,6 +73,18 @@ class Calibrator:
         self._said = self._borne_out = 0.0
         self._latest: Step | None = None
         """The last step that has a curve."""
+        self._seen = 0
+        self._last_pair = -math.inf, math.nan
+        """The index and the reference of the last step that had one."""
+        self._failures: deque[bool] = deque(maxlen=_RECENT_PAIRS)
+        self.doubted_since: int | None = None
+        """The step since which the reference has been failing."""
+
+    def warning(self) -> Notice | None:
+        """It ends when the reference is sound again, or has been away for days."""
+        if self.doubted_since is None or self._seen - self._last_pair[0] > _REACH_STEPS:
+            return None
+        return Notice.of("bad_reference", _BAD_REFERENCE, self.doubted_since * STEP_SECONDS)
 
     def recall(self, settled: Iterable[Step]) -> None:
         """Take stored steps back."""
@@ -72,11 +107,12 @@ class Calibrator:
         self.notice(step)
 
     def learn(self, step: Step) -> None:
+        self._seen = step.index
         if step.reference is None or step.faulty or not step.raw or "pm25" not in step.counts:
             return
-        if self._window and step.index <= self._window[-1].step:
-            return
         pm25 = step.means()["pm25"]
+        if step.index <= self._last_pair[0] or not self._vet(step.index, pm25, step.reference):
+            return
         inputs, target = inputs_of(pm25, step.humidity()), math.log((step.reference + FLOOR) / (pm25 + FLOOR))
         said = Curve.unpack(step.curve).log_ratio(inputs) if step.curve else 0.0
         pair = _Pair(
@@ -90,6 +126,17 @@ class Calibrator:
         self._lowest = min(self._lowest[0], inputs[0]), min(self._lowest[1], inputs[1])
         self._highest = max(self._highest[0], inputs[0]), max(self._highest[1], inputs[1])
 
+    def _vet(self, index: int, pm25: float, reference: float) -> bool:
+        """Follow the reference's soundness, and say whether this hour may be learned from."""
+        stuck, self._last_pair = reference == self._last_pair[1], (index, reference)
+        failed = not is_plausible(pm25, reference) or (stuck and abs(reference - pm25) > FLOOR)
+        self._failures.append(failed)
+        if sum(self._failures) < _FAILED_PAIRS:
+            self.doubted_since = None
+        elif self.doubted_since is None:
+            self.doubted_since = index
+        return not (failed or stuck or reference < _LEAST_REFERENCE or self.doubted_since)
+
     def _solve(self, index: int) -> Curve:
         weights = self._sums.solve(_RIDGE)
         if recent := [pair for pair in self._window if pair.step >= index - _REACH_STEPS]:
@@ -102,11 +149,12 @@ class Calibrator:
 
 
 def recalibrate(
-    history: Iterable[Step], references: Mapping[int, float], since: float = math.inf
+    history: Iterable[Step], references: Mapping[int, float], since: float = math.inf, wrong: range = range(0)
 ) -> Iterator[Step]:
     """Give stored steps these references and the curves that follow, and yield those that this changes.
 
-    A step keeps its curve unless it is later than a new reference, or than the step `since`.
+    The `wrong` steps lose their reference. A step keeps its curve unless it is later than a reference that is
+    new, wrong or failing, or than the step `since`.
     """
     calibrator, unsettled = Calibrator(), deque[Step]()
     for step in history:
@@ -114,6 +162,12 @@ def recalibrate(
             calibrator.learn(unsettled.popleft())
         unsettled.append(step)
         before = step.reference, step.curve
+        if step.index in wrong:
+            step.reference = None
+        if wrong and step.index >= wrong.start:
+            since = min(since, wrong.start)
+        if calibrator.doubted_since:
+            since = min(since, calibrator.doubted_since)
         if step.curve is None or step.index - SETTLING_STEPS > since:
             calibrator.stamp(step)
         calibrator.notice(step)

@@ -9,7 +9,9 @@ from edgeagent.readings import format_time
 
 State = Literal["ok", "stale", "sensor_fault"]
 
-DISAGREES = "disagrees"
+Condition = Literal["smoke", "at_limit", "no_broker", "doubted"]
+"""Why a station's forecast is not all that advice can go by."""
+DISAGREES, SMOKE, NO_BROKER, CLOCK_BEHIND = "disagrees", "smoke", "no_broker", "clock_behind"
 
 _HOUR = 3600.0
 HOLD_SECONDS = 6 * _HOUR
@@ -28,17 +30,27 @@ _SDS011_CEILING = 999.9
 _INDOOR_CEILINGS = (999.0, 1000.0)
 _FOG_HUMIDITY = 90
 
+_LEAST_PATIENCE, _FIRST_PATIENCE = _HOUR / 2, 2 * _HOUR
+_ERRORS_IN_A_ROW = 3
+_NO_BROKER = "no readings can come, since the agent has been cut off from its broker: see the agent's log"
+_EITHER = (
+    "so either the air is hazardous or the sensor is faulty: keep the windows closed, and check its inlet"
+)
 _SEND_CHECK = "check that it is switched on, and its cable"
 _REFUSALS = {
     "sentinel": f"the sensor sends an invalid value for PM2.5, an error code such as -1: {_SEND_CHECK}",
     "not_a_number": f"the sensor sends an invalid value for PM2.5, not a number: {_SEND_CHECK}",
     "out_of_range": "the sensor sends an invalid value for PM2.5, out of range: check its unit and its cable",
+    "above_range": f"the sensor sends an invalid value for PM2.5, above its range, {_EITHER} and its unit",
     "malformed": "the sensor's messages are malformed, such as broken JSON: see why in the agent's log",
     "too_large": "the sensor's messages are too large: raise limits.payload_bytes",
     "too_deep": "the sensor's messages are nested too deeply: raise limits.nesting",
     "too_late": "the sensor's readings are stamped over 7 hours ago: set its clock",
     "no_time": "the sensor's readings have no time, which the replay clock needs: add one",
 }
+
+
+_ERROR_VALUES = ("sentinel", "not_a_number", "out_of_range", "above_range")
 
 
 class Notice(msgspec.Struct, frozen=True):
@@ -67,7 +79,21 @@ class Health(msgspec.Struct, frozen=True):
     @property
     def doubted(self) -> bool:
         """Whether the sensor's values say nothing of the air, since others speak against them."""
-        return any(warning.code == DISAGREES for warning in self.warnings)
+        return self.has(DISAGREES)
+
+    @property
+    def sensor_state(self) -> State:
+        """The state but for a wrong clock, which is no reason to say nothing of the air."""
+        return "ok" if self.has(CLOCK_BEHIND) else self.state
+
+    @property
+    def condition(self) -> Condition | None:
+        if self.state == "sensor_fault":
+            return "smoke" if self.has(SMOKE) else "at_limit"
+        return "no_broker" if self.has(NO_BROKER) else "doubted" if self.doubted else None
+
+    def has(self, code: str) -> bool:
+        return any(warning.code == code for warning in self.warnings)
 
     def warned(self, *notices: Notice) -> Self:
         """With further warnings."""
@@ -127,7 +153,9 @@ class Monitor(msgspec.Struct):
     heard: float | None = None
     """When PM2.5 last arrived."""
     cadence: float | None = None
-    """The longest recent wait for PM2.5, fading with a half-life of 12 hours."""
+    """The longest recent wait for PM2.5. Shorter waits wear it down, each by a quarter of its length."""
+    live: bool = False
+    """Whether the cadence is that of readings as they arrived. A file's rows say nothing of that."""
     on_change: bool = False
     offline: bool = False
     complaint: str | None = None
@@ -141,8 +169,21 @@ class Monitor(msgspec.Struct):
     complained: float | None = None
     fogged: float | None = None
 
+    before: float = 0.0
+    """The PM2.5 before the present run of one value."""
+    bad_nearby: bool = False
+    """Its neighbours have read bad air since it reached its limit. The network sets it."""
+    outage: tuple[float, float] | None = None
+    """From when to when the agent was last without its broker. The daemon sets it."""
+
+    def go_live(self) -> None:
+        if not self.live:
+            self.live, self.cadence, self.heard = True, None, None
+
     def hear(self, pm25: float, time: float, now: float) -> None:
         """Note that PM2.5 measured at `time` arrived at `now`."""
+        if pm25 != self.pm25.value:
+            self.before, self.bad_nearby = self.pm25.value, False
         self.pm25.extend(pm25, time)
         if pm25 >= 1:
             self.usual += 0.02 * (pm25 - self.usual)
@@ -156,7 +197,7 @@ class Monitor(msgspec.Struct):
         # A device that uploads in batches shows it at once, by the age of what it sends.
         longest = max(min(wait, self.patience()), min(age, _HOUR))
         if self.cadence is not None:
-            self.cadence = max(longest, self.cadence * 0.5 ** (max(wait, 0.0) / (12 * _HOUR)))
+            self.cadence = max(longest, self.cadence - max(wait, 0.0) / 4)
         elif wait >= 1:
             self.cadence = longest
 
@@ -177,7 +218,20 @@ class Monitor(msgspec.Struct):
         """The seconds of silence after which the station is stale."""
         if self.on_change:
             return _OFFLINE_SECONDS if self.offline else HOLD_SECONDS
-        return min(max(4 * (self.cadence or 2 * _HOUR), _HOUR / 2), 24 * _HOUR)
+        return min(max(4 * self.cadence, _LEAST_PATIENCE), 24 * _HOUR) if self.cadence else _FIRST_PATIENCE
+
+    def sends_errors(self) -> bool:
+        """Whether the sensor itself keeps saying that it has no value, which is more than silence."""
+        refusal = self.refusal
+        return refusal is not None and refusal.cause in _ERROR_VALUES and refusal.count >= _ERRORS_IN_A_ROW
+
+    def at_limit(self, now: float) -> bool:
+        """Whether it is pinned or above its range, as smoke and a fault both make it."""
+        return self.judge(now).state == "sensor_fault"
+
+    def suggests_smoke(self, threshold: float) -> bool:
+        """For a sensor at its limit: whether the air was bad on the way there, or is bad nearby."""
+        return self.bad_nearby or (self.pm25.value if self.sends_errors() else self.before) > threshold
 
     def topped_out(self) -> bool:
         """Whether the latest reading is the SDS011's highest, which a dirty inlet gives too."""
@@ -192,7 +246,7 @@ class Monitor(msgspec.Struct):
         topped = self.topped_out() and (run.count > 1 or (self.cadence or 0) > 600)
         hours = 0.25 if run.value in _INDOOR_CEILINGS else 3
         if topped or (run.value >= LOWEST_CEILING and run.lasted(hours, 3)):
-            return "sensor_fault", f"PM2.5 is pinned at {run.value:g}, the sensor's limit: check its inlet"
+            return "sensor_fault", f"PM2.5 is pinned at {run.value:g}, the sensor's limit, {_EITHER}"
         if run.lasted(_FROZEN_HOURS if run.value > 3 else 48, 10):
             return "stale", f"PM2.5 is frozen at {run.value:g}: restart the sensor"
         return None
@@ -208,11 +262,13 @@ class Monitor(msgspec.Struct):
 
     def believed(self, now: float) -> bool:
         """Whether the state is `ok`."""
-        return self.heard is not None and now - self.heard <= self.patience() and self.stuck() is None
+        return not (self._overdue(now) or self._overflows(now)) and self.stuck() is None
 
     def judge(self, now: float) -> Verdict:
         """The state at `now`, and the reason for it."""
-        if self.heard is None or now - self.heard > self.patience():
+        if self.refusal and self._overflows(now):
+            return Verdict("sensor_fault", self.refusal.reason(), self.refusal.first)
+        if self._overdue(now):
             since = self.heard or (self.refusal.first if self.refusal else None)
             return Verdict("stale", self._absence(now), since)
         if stuck := self.stuck():
@@ -236,9 +292,29 @@ class Monitor(msgspec.Struct):
             text = "humidity is over 90%, and fog can read as PM2.5: doubt high values until it lifts"
             yield Notice.of("fog", text, self.fogged)
 
+    def cut_off(self, now: float) -> Notice | None:
+        """Where the agent's own outage explains the silence of a sensor that was working until then."""
+        if self.outage is None or self.heard is None or self.sends_errors() or self.offline:
+            return None
+        (start, end), patience = self.outage, self.patience()
+        missed = min(end, now) - max(start, self.heard)
+        explains = start <= self.heard + patience and missed >= patience / 2 and now <= end + patience
+        return Notice.of(NO_BROKER, _NO_BROKER, self.heard) if explains and self._overdue(now) else None
+
+    def _overdue(self, now: float) -> bool:
+        patience = min(self.patience(), _LEAST_PATIENCE) if self.sends_errors() else self.patience()
+        return self.heard is None or now - self.heard > patience
+
+    def _overflows(self, now: float) -> bool:
+        if self.refusal is None or self.refusal.cause != "above_range":
+            return False
+        return self.sends_errors() and now - self.refusal.last <= self.patience()
+
     def _absence(self, now: float) -> str:
         """Why there is no PM2.5. What the sensor sent instead counts for as long as PM2.5 would."""
         lately = now - self.patience()
+        if notice := self.cut_off(now):
+            return notice.text
         if self.offline and self.heard is not None:
             return "the sensor is offline or switched off, as its own messages say: switch it on"
         if self.refusal and self.refusal.last >= lately:

@@ -1,6 +1,7 @@
 """A short cut for files, which have many readings to the hour and seldom anything odd among them."""
 
 from collections import deque
+from functools import partial
 from itertools import repeat
 from operator import eq, lt
 
@@ -23,13 +24,13 @@ def add_ordinary(timeline: Timeline, hour: list[Reading]) -> bool:
         step is not None
         and (index, first.time) == (state.open, state.last_time)
         and step.raw
-        and not (step.faulty or state.held or state.leap or state.before_run or state.devices.shares)
+        and not (step.faulty or state.held or state.leap or state.devices.shares)
         and monitor.far_from_stuck()
         and "pm25" in quantities
         and ("humidity" in quantities or not monitor.humidity.count)
         and all(map(lt, times, times[1:]))
         and all(map(eq, map(dict.keys, rows), repeat(quantities)))
-        and hour == list(map(Reading, repeat(first.station), times, rows))
+        and hour == list(map(partial(Reading, first.station, marks=step.marks), times, rows))
     ):
         return False
     times, rows = times[1:-1], rows[1:-1]

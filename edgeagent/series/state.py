@@ -3,7 +3,7 @@
 import msgspec
 
 from edgeagent.places import Place
-from edgeagent.readings import Reading
+from edgeagent.readings import UNMARKED, Marks, Reading
 from edgeagent.series.agreement import Agreement
 from edgeagent.series.health import Monitor, Notice
 from edgeagent.series.jumps import Jumps
@@ -18,6 +18,7 @@ class Held(msgspec.Struct):
     expiry: int
     raw: bool = False
     """As `Step.raw`."""
+    marks: Marks = UNMARKED
 
 
 class TimelineState(msgspec.Struct):
@@ -33,9 +34,10 @@ class TimelineState(msgspec.Struct):
     leap: Reading | None = None
     """A replayed reading far ahead of the others, waiting for the next to confirm it."""
     last_good: tuple[int, bytes] | None = None
-    """The origin and the float32 points of the last forecast from usable PM2.5."""
-    before_run: tuple[int, bytes] | None = None
-    """What `last_good` was before a run of readings began that may yet prove pinned."""
+    """The origin and the float32 points of the last forecast from usable PM2.5.
+
+    It is withdrawn when the sensor reaches its limit, since smoke may have come.
+    """
     device: tuple[str, str | None] | None = None
     """The network and name of the device that sent the latest PM2.5."""
     jumps: Jumps = msgspec.field(default_factory=Jumps)

@@ -6,7 +6,7 @@ from functools import reduce
 
 import msgspec
 
-from edgeagent.readings import STEP_SECONDS
+from edgeagent.readings import STEP_SECONDS, UNMARKED, Marks
 from edgeagent.series.correction import Correction
 
 SETTLING_STEPS = 7
@@ -77,6 +77,8 @@ class Step(msgspec.Struct, omit_defaults=True):
     """The PM2.5 of the station's reference."""
     curve: bytes | None = None
     """The calibration that earlier steps had taught when this one began: a packed `Curve`."""
+    marks: Marks = UNMARKED
+    """Those of its first PM2.5."""
 
     def add(self, values: dict[str, float], minute: int) -> None:
         """Count one reading into an unsettled step."""
@@ -124,12 +126,21 @@ class Step(msgspec.Struct, omit_defaults=True):
         self.sums = other.sums | self.sums
         if "pm25" in missing:
             self.tail, self.faulty, self.detail = other.tail, other.faulty, other.detail
-            self.raw, self.recent_humidity = other.raw, other.recent_humidity
+            self.raw, self.marks = other.raw, other.marks
+            self.recent_humidity = other.recent_humidity or self.recent_humidity
+        elif other.marks != self.marks == UNMARKED and "pm25" in other.counts.keys() - self.differences(
+            other
+        ):
+            self.marks, missing = other.marks, {"marks"}  # the same PM2.5, and now it is known whose
         surrounded = other.neighbours and not self.neighbours
         surrounded = surrounded or (self.reference is None and other.reference is not None)
         self.neighbours = self.neighbours or other.neighbours
         self.reference = other.reference if self.reference is None else self.reference
         return bool(missing or surrounded)
+
+    def size(self) -> int:
+        """How many values its means are made of."""
+        return sum(self.counts.values()) - self.wild()
 
     def differences(self, other: "Step") -> list[str]:
         """The quantities that both have, with means that are further apart than a file's rounding."""
@@ -190,7 +201,7 @@ class Step(msgspec.Struct, omit_defaults=True):
 
     def corrected(self, pm25: float, correct: Correction) -> float:
         """A PM2.5 value of this step, as it is to be used."""
-        return correct(pm25, self.humidity(), self.curve) if self.raw else pm25
+        return correct(pm25, self.humidity(), self.curve, self.marks) if self.raw else pm25
 
     def calm_minutes(self) -> Minutes:
         """PM2.5 by minute, without a wild reading. Empty once settled."""

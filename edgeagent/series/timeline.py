@@ -4,11 +4,13 @@ import math
 import struct
 from collections.abc import Callable, Iterable
 
+from msgspec.structs import replace
+
 from edgeagent.places import Place, kilometres
-from edgeagent.readings import QUANTITIES, STEP_SECONDS, Reading
+from edgeagent.readings import QUANTITIES, STEP_SECONDS, Marks, Reading
 from edgeagent.series.calibration import Calibrator
 from edgeagent.series.correction import Correction
-from edgeagent.series.health import HOLD_SECONDS, LOWEST_CEILING
+from edgeagent.series.health import HOLD_SECONDS
 from edgeagent.series.state import Held, TimelineState
 from edgeagent.series.step import SETTLING_STEPS, Detail, Minutes, Step, step_of
 
@@ -45,6 +47,8 @@ class Timeline:
         self.steps: dict[int, Step] = {}
         self.protected: set[int] = set()
         """Stored steps with PM2.5 that a clock set back has ahead of it. They are never saved over."""
+        self.protected_until = 0.0
+        """When the readings in those steps end."""
         self.revisions = 0
         """Goes up when a closed step changes. History does not say when, so a restore cannot repeat that."""
         self.on_leaving: Callable[[int], None] = lambda index: None
@@ -60,6 +64,16 @@ class Timeline:
     def open(self) -> int | None:
         """The index of the step now running. None before the first PM2.5."""
         return self.state.open
+
+    @property
+    def live(self) -> bool:
+        """Whether it has met a wall clock."""
+        return self._started < math.inf
+
+    @property
+    def behind(self) -> bool:
+        """Whether that clock was well behind the stored history."""
+        return self.protected_until > self._started + CLOCK_SLACK_SECONDS
 
     def begin(self, index: int) -> int:
         """The open step, which is `index` if there was none."""
@@ -85,6 +99,7 @@ class Timeline:
         for step in stored:
             if _reaches_past(step, self._started) and "pm25" in step.counts:
                 self.protected.add(step.index)
+                self.protected_until = _end_of(step)
             if step.index * STEP_SECONDS <= self._started:
                 state.open = max(self.begin(step.index), step.index)
                 self.steps[step.index] = step
@@ -129,7 +144,12 @@ class Timeline:
         for cause in reading.dropped:
             self.drop(cause)
         if reading.bad_pm25:
-            self.state.monitor.refuse(reading.bad_pm25, now, reading.fault)
+            state, monitor = self.state, self.state.monitor
+            monitor.refuse(reading.bad_pm25, now, reading.fault)
+            if state.held and monitor.sends_errors():
+                state.held.expiry = min(state.held.expiry, int(now // 60))
+            if monitor.at_limit(now):
+                state.last_good = None
         elif "pm25" not in reading.values:
             self.state.monitor.heard_other = now
 
@@ -166,6 +186,8 @@ class Timeline:
                 self.drop("stuck_humidity")
                 values = {quantity: value for quantity, value in values.items() if quantity != "humidity"}
         minute = min(int(time // 60) - index * 60, 59)
+        if "pm25" not in step.counts:
+            step.marks = reading.marks
         if "pm25" not in values:
             step.add(values, minute)
             return False
@@ -174,13 +196,15 @@ class Timeline:
             step.recover(minute)
         if "pm25" not in step.counts:
             self._join(step, values["pm25"])
-        self._count(step, values, minute, raw=not reading.corrected)
+        self._count(step, values, minute, reading.marks, raw=not reading.corrected)
+        step.faulty |= reading.marks.fault
         if state.held is None or state.held.counted <= time // 60:
-            expiry = int((time + HOLD_SECONDS) // 60)
-            holds = reading.on_change and moving
-            state.held = (
-                Held(values["pm25"], int(time // 60), expiry, not reading.corrected) if holds else None
-            )
+            state.held = None
+            if reading.on_change and moving:
+                expiry = int((time + HOLD_SECONDS) // 60)
+                state.held = Held(
+                    values["pm25"], int(time // 60), expiry, not reading.corrected, reading.marks
+                )
         return True
 
     def hold(self, now: float) -> None:
@@ -190,7 +214,7 @@ class Timeline:
             return
         end = min(int(now // 60), (index + 1) * 60, held.expiry)
         for minute in range(max(held.counted + 1, index * 60), end):
-            self._count(self._step(index), {"pm25": held.pm25}, minute % 60, raw=held.raw)
+            self._count(self._step(index), {"pm25": held.pm25}, minute % 60, held.marks, raw=held.raw)
         held.counted = max(held.counted, end - 1)
         if end == held.expiry:
             self.state.held = None
@@ -312,20 +336,20 @@ class Timeline:
             and known.position
             and kilometres(known.position, place.position or known.position) < _JITTER_KM
         ):
-            place = Place(known.position, place.indoor)
-        self.state.place = place
+            place = replace(place, position=known.position)
+        self.state.place = place.completed(known)
 
-    def _count(self, step: Step, values: dict[str, float], minute: int, *, raw: bool) -> None:
+    def _count(self, step: Step, values: dict[str, float], minute: int, marks: Marks, *, raw: bool) -> None:
         """Add values with PM2.5 to a step, whose first such says whether it is raw."""
         monitor = self.state.monitor
         age = step.index * STEP_SECONDS + 60 * minute - monitor.humidity.last
         if "humidity" not in values and abs(age) <= HOLD_SECONDS and not monitor.humidity_stuck():
             step.recent_humidity = monitor.humidity.value if monitor.humidity.count else None
         if "pm25" not in step.counts:
-            step.raw = raw
+            step.raw, step.marks = raw, marks
         elif raw and not step.raw:
             humidity = values.get("humidity", step.humidity())
-            values = values | {"pm25": self._correct(values["pm25"], humidity, step.curve)}
+            values = values | {"pm25": self._correct(values["pm25"], humidity, step.curve, marks)}
         step.add(values, minute)
 
     def _step(self, index: int) -> Step:
@@ -355,14 +379,14 @@ class Timeline:
             state.devices.hear(name[:100], reading.values["pm25"], time, turn=turn)
         monitor.on_change = reading.on_change
         monitor.hear_complaint(reading.fault, time)
+        if self.live:
+            monitor.go_live()
         monitor.hear(reading.values["pm25"], time, now)
-        if monitor.pm25.count == 1:
-            state.before_run = state.last_good if monitor.pm25.value >= LOWEST_CEILING else None
         if stuck := monitor.stuck():
             pinned = stuck[0] == "sensor_fault"
             self.drop("pinned" if pinned else "frozen")
             if pinned:
-                state.last_good = state.before_run
+                state.last_good = None
             for index, step in self.steps.items():
                 if not step.faulty and step_of(monitor.pm25.first) <= index <= step_of(time):
                     self._step(index).faulty = True
@@ -388,4 +412,9 @@ def _reaches_past(step: Step, now: float) -> bool:
     start = step.index * STEP_SECONDS
     if not start <= now < start + STEP_SECONDS:
         return start > now
-    return step.detail is None or start + 60 * max(step.detail.minutes, default=0) > now + CLOCK_SLACK_SECONDS
+    return step.detail is None or _end_of(step) > now + CLOCK_SLACK_SECONDS
+
+
+def _end_of(step: Step) -> int:
+    """The time of a stored step's last PM2.5, as far as that is known."""
+    return step.index * STEP_SECONDS + 60 * (max(step.detail.minutes, default=0) if step.detail else 60)

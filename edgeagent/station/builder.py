@@ -166,7 +166,7 @@ class ForecastBuilder:
         prediction: Prediction | None = None,
     ) -> Forecast:
         """Without a prediction, the points are provisional."""
-        threshold = self._settings.threshold
+        threshold, monitor = self._settings.threshold, self._state.monitor
         self._timeline.keep_good(origin, points[:, :HORIZONS].tobytes())
         risks = prediction.evidence if prediction else evidence(points, threshold)
         within_6, within_24 = memory.risk.risk(risks.rows)
@@ -191,6 +191,7 @@ class ForecastBuilder:
             neighbours=near.heard() if (near := self._trainer.neighbours(origin)) else (),
             weather_view=view,
             unaided=view and unaided[1],
+            heard=monitor.heard if self._timeline.live and not monitor.on_change else None,
         )
 
     def _assess(self, past: Callable[[], Floats], points: Array, origin: int) -> Aqi:

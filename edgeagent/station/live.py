@@ -86,8 +86,10 @@ class LiveClock(Clock):
         return [] if self.latest is None else [self.latest]
 
     def displaced(self, now: float) -> bool:
-        """Whether the clock went back, or forward over stored steps."""
+        """Whether the clock went back, or forward over stored steps, or has caught up with them."""
         index = self._timeline.open
+        if self._timeline.protected and now >= self._timeline.protected_until:
+            return True
         if index is None:
             return False
         if now < index * STEP_SECONDS - CLOCK_SLACK_SECONDS:

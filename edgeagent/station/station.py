@@ -16,7 +16,7 @@ from edgeagent.forecast.settings import ModelName, Settings
 from edgeagent.forecast.trainer import Trainer, WeatherAt, member_names
 from edgeagent.places import Place
 from edgeagent.readings import Reading, format_time
-from edgeagent.series.health import DISAGREES, Health, Notice
+from edgeagent.series.health import CLOCK_BEHIND, DISAGREES, SMOKE, Health, Notice
 from edgeagent.series.state import TimelineState
 from edgeagent.series.step import Step
 from edgeagent.series.timeline import Timeline
@@ -27,6 +27,12 @@ from edgeagent.station.clock import ClockName, Waited
 from edgeagent.station.live import LiveClock
 from edgeagent.station.replay import ReplayClock
 from edgeagent.station.summary import Summary
+
+_BEHIND = (
+    "this machine's clock is behind the history, which runs until {}, and stored hours are not overwritten: "
+    "set the clock, or delete the hours with a wrong date by `edgeagent remove STATION --from TIME`"
+)
+_SMOKE = "the air was bad on the way to that limit, or is bad nearby: take it for smoke"
 
 
 class Station:
@@ -98,6 +104,15 @@ class Station:
             warnings.append(Notice.of(DISAGREES, sentence, own.devices.apart_since))
         if state == "ok":
             warnings += own.monitor.warnings(now)
+            if self.timeline.calibrator and (doubt := self.timeline.calibrator.warning()):
+                warnings.append(doubt)
+            if self.timeline.behind:
+                text = _BEHIND.format(format_time(self.timeline.protected_until))
+                state, warnings = "stale", [Notice(CLOCK_BEHIND, text), *warnings]
+        elif state == "sensor_fault" and own.monitor.suggests_smoke(self.settings.threshold):
+            warnings.append(Notice.of(SMOKE, _SMOKE, since))
+        elif cut_off := own.monitor.cut_off(now):
+            warnings.append(cut_off)
         return Health(state, reason, self.timeline.dropped(), format_time(since) if since else None).warned(
             *warnings
         )
@@ -115,7 +130,7 @@ class Station:
         """A snapshot for people to look at."""
         self.take_in_late_readings()
         health = self.health()
-        return self._builder.summary(health, self.forecast and self.forecast.given(health.state))
+        return self._builder.summary(health, self.forecast and self.forecast.given(health.sensor_state))
 
     def take_steps(self) -> list[Step]:
         """The steps changed since the last call. They may change again, so encode them at once."""

@@ -8,6 +8,9 @@ from edgeagent.series.calibration import recalibrate
 from edgeagent.series.ring import row_of
 from edgeagent.store.writer import Writer
 
+RULES_FACT, RULES = "calibration_rules", "1"
+"""Raise it when the calibrator comes to refuse references that it once learned from. Each start checks it."""
+
 
 def calibrate_stored(
     store: Writer,
@@ -15,10 +18,12 @@ def calibrate_stored(
     settings_of: Callable[[str], Settings],
     pulse: Callable[[], None],
     since: float = math.inf,
+    wrong: range = range(0),
 ) -> bool:
     """Pair a station's stored hours with its reference's, and say whether that changed any.
 
-    `since` is the first step with a reference whose own values are new. `pulse` is called at each step.
+    `since` is the first step with a reference whose own values are new. The `wrong` steps' references are
+    dropped. `pulse` is called at each step.
     """
     if (reference := settings_of(id).reference) is None:
         return False
@@ -26,7 +31,7 @@ def calibrate_stored(
     rows = ((step.index, row_of(step, correct)) for step in store.steps(reference))
     references = {index: row["pm25"] for index, row in rows if "pm25" in row}
     changed = False
-    for step in recalibrate(store.steps(id), references, since):
+    for step in recalibrate(store.steps(id), references, since, wrong):
         store.put_steps(id, [step])
         pulse()
         changed = True

@@ -7,7 +7,7 @@ counts, and how that file begins. So a checkpoint still takes effect with the tr
 import contextlib
 from pathlib import Path
 
-from edgeagent.files import make_folder, replacing
+from edgeagent.files import PRIVATE_FILE, make_folder, replacing
 
 _HEAD_BYTES = 8
 """A checkpoint begins with its checksum."""
@@ -27,7 +27,7 @@ def write(folder: Path, station: str, checkpoint: bytes, beside: bytes | None) -
     turn = 0 if beside is None else (beside[0] + 1) % 2
     path = _path(folder, station, turn)
     make_folder(path.parent)
-    with replacing(path, 0o644, draft=folder / "checkpoint.tmp") as draft:
+    with replacing(path, PRIVATE_FILE, draft=folder / "checkpoint.tmp") as draft:
         draft.write_bytes(checkpoint)
     return bytes([turn]) + checkpoint[:_HEAD_BYTES]
 

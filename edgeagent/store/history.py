@@ -10,11 +10,13 @@ from itertools import groupby
 from statistics import fmean
 from typing import IO, NamedTuple
 
-from edgeagent.readings import QUANTITIES, STEP_SECONDS, format_time
+from msgspec.structs import replace
+
+from edgeagent.readings import QUANTITIES, STEP_SECONDS, UNMARKED, Marks, format_time
 from edgeagent.sensors.files.clean_csv import guard_formula
-from edgeagent.sensors.tables.headers import RAW_HEADER
+from edgeagent.sensors.tables.headers import MARKS_HEADER, RAW_HEADER
 from edgeagent.series.correction import Correction
-from edgeagent.series.step import Step
+from edgeagent.series.step import SETTLING_STEPS, Step, step_of
 from edgeagent.store.reader import Reader
 
 
@@ -30,6 +32,7 @@ class Hour(NamedTuple):
     """Its PM2.5 came from a sensor at fault, and is left out."""
     hours: int | None = None
     """For a day, how many of its hours had PM2.5."""
+    marks: Marks = UNMARKED
 
 
 def bounds(start: str | None, end: str | None) -> tuple[int, int]:
@@ -44,20 +47,26 @@ def bounds(start: str | None, end: str | None) -> tuple[int, int]:
     return since, until
 
 
-def hour_of(step: Step, correct: Correction | None) -> Hour:
-    """Without `correct`, the PM2.5 is as it was stored."""
+def hour_of(step: Step, correct: Correction | None, *, growing: bool = False) -> Hour:
+    """Without `correct`, the PM2.5 is as it was stored. With `growing`, readings may still come."""
     means = step.means()
     faulty = step.faulty and means.pop("pm25", None) is not None
     measured = means.get("pm25") if step.raw else None
     if measured is not None and correct:
         means["pm25"] = step.corrected(measured, correct)
-    return Hour(step.index * STEP_SECONDS, means, measured, faulty)
+    marks = UNMARKED if measured is None else step.marks
+    if growing and step.detail is not None:
+        marks = replace(marks, so_far=step.size())
+    return Hour(step.index * STEP_SECONDS, means, measured, faulty, marks=marks)
 
 
 def read_hours(store: Reader, station: str, since: int, until: int, *, raw: bool = False) -> Iterator[Hour]:
     """The steps within these `bounds`. With `raw`, nothing is corrected."""
     correct = None if raw else store.settings(station).correct
-    return (hour_of(step, correct) for step in store.steps(station, since, until))
+    status, settled = store.status(station), step_of(time.time()) - SETTLING_STEPS
+    running = store.in_use() and status is not None and status.received_at is not None
+    for step in store.steps(station, since, until):
+        yield hour_of(step, correct, growing=running or step.index >= settled)
 
 
 def daily(hours: Iterable[Hour]) -> Iterator[Hour]:
@@ -72,25 +81,44 @@ def daily(hours: Iterable[Hour]) -> Iterator[Hour]:
 
 
 def write_hours(
-    out: IO[str], stations: Sequence[str], hours_of: Callable[[str], Iterable[Hour]], *, with_raw: bool
-) -> None:
-    """Write CSV, one station after another. Each is read twice, so that none is held in memory."""
-    present, days = set[str](), False
+    out: IO[str],
+    stations: Sequence[str],
+    hours_of: Callable[[str], Iterable[Hour]],
+    *,
+    with_raw: bool,
+    named: bool = True,
+) -> bool:
+    """Write CSV that reads back to the same hours, and say whether any PM2.5 in it is corrected.
+
+    Each station is read twice, so that none is held in memory.
+    """
+    present, days, corrected, marked = set[str](), False, False, False
     for station in stations:
         for hour in hours_of(station):
             present.update(hour.values)
             days = hour.hours is not None
-    quantities = [quantity for quantity in QUANTITIES if quantity in present]
-    with_raw &= "pm25" in present
-    writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(["time", "station", *quantities, *[RAW_HEADER] * with_raw, *["hours"] * days])
+            corrected |= hour.raw not in (None, hour.values.get("pm25"))
+            marked |= hour.marks != UNMARKED
+    columns = {
+        "time": True,
+        "station": named,
+        **{quantity: quantity in present for quantity in QUANTITIES},
+        RAW_HEADER: (with_raw or corrected) and "pm25" in present,
+        "hours": days,
+        MARKS_HEADER: marked,
+    }
+    header = [name for name, wanted in columns.items() if wanted]
+    writer = csv.DictWriter(out, header, extrasaction="ignore", lineterminator="\n")
+    writer.writeheader()
     for station in stations:
         for hour in hours_of(station):
             if hour.values:
-                numbers = [*map(hour.values.get, quantities), *[hour.raw] * with_raw, *[hour.hours] * days]
-                cells = ("" if number is None else f"{number:.10g}" for number in numbers)
+                numbers = hour.values | {RAW_HEADER: hour.raw, "hours": hour.hours}
+                cells = {name: f"{number:.10g}" for name, number in numbers.items() if number is not None}
                 start = _local(hour.time) if days else format_time(hour.time)
-                writer.writerow([start, guard_formula(station), *cells])
+                texts = {"time": start, "station": guard_formula(station), MARKS_HEADER: str(hour.marks)}
+                writer.writerow(cells | texts)
+    return corrected
 
 
 def _local(seconds: int) -> str:

@@ -1,6 +1,7 @@
 """Adds history to a station. It takes two parts, since the daemon may be the one to store it."""
 
 import math
+import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import msgspec
@@ -9,14 +10,16 @@ from edgeagent.forecast.settings import Settings
 from edgeagent.network.network import Record
 from edgeagent.network.overheard import Peer, steps_of
 from edgeagent.network.replay import Surroundings
-from edgeagent.readings import Reading
-from edgeagent.series.step import Step
+from edgeagent.places import combined
+from edgeagent.readings import Marks, Reading
+from edgeagent.series.state import read_state
+from edgeagent.series.step import Step, step_of
 from edgeagent.serving.runtime import Runtime
 from edgeagent.station.restore import restore
 from edgeagent.station.station import Station
+from edgeagent.store import copies
 from edgeagent.store import weather as stored_weather
 from edgeagent.store.calibrating import calibrate_stored
-from edgeagent.store.replaced import keep_replaced
 from edgeagent.store.saved import saved
 from edgeagent.store.writer import Writer
 from edgeagent.weather.issue import Issue, pack, unpack
@@ -50,6 +53,8 @@ class Imported(msgspec.Struct):
     """Of the completed and the kept, those with a value other than the addition's."""
     issues: int
     """The weather's that were new."""
+    unfinished: int = 0
+    """The steps that were not replaced, since they have readings that the addition cannot know of."""
     way_back: str | None = None
     """The name of the file in the state folder that holds the replaced steps."""
     changed: list[str] = []
@@ -80,25 +85,36 @@ def put_addition(
 ) -> Imported:
     """Put all that is new into the store's next commit, and drop what was learned without it."""
     id, steps = addition.station, addition.steps
-    stored = {step.index: step for step in store.steps(id)}
+    span = (steps[0].index, steps[-1].index + 1) if steps else (0, 0)
+    stored, last = {step.index: step for step in store.steps(id, *span)}, store.last_step(id)
+    unfinished = {step.index for step in steps if _is_behind(step, stored.get(step.index))}
+    for step in steps:
+        if step.marks.fault or step.marks.so_far is not None:  # those two speak only of the file's row
+            step.marks = Marks(step.marks.purpleair, step.marks.cf1)
     added = [step for step in steps if step.index not in stored]
     shared = [(stored[step.index], step) for step in steps if step.index in stored]
     differing = {own.index: names for own, step in shared if (names := own.differences(step))}
+    unfinished.intersection_update(differing)
+    differing = {index: names for index, names in differing.items() if index not in unfinished}
     replaced = differing if addition.replace else {}
-    way_back = keep_replaced(store.folder, id, [stored[i] for i in replaced]).name if replaced else None
+    way_back = (
+        copies.keep_replaced(store.folder, id, [stored[i] for i in replaced]).name if replaced else None
+    )
     for index, names in replaced.items():
         stored[index].discard(names)
     altered = [own for own, step in shared if own.complete_from(step)]
-    issues = _put_weather(store, id, addition.weather) if steps or stored else 0
+    issues = _put_weather(store, id, addition.weather) if steps or last is not None else 0
     counts = len(added), len(altered) - len(replaced), len(replaced), len(shared) - len(altered)
-    imported = Imported(id, *counts, len(differing) - len(replaced), issues, way_back=way_back)
-    if not (added or altered or issues):
+    imported = Imported(id, *counts, len(differing) - len(replaced), issues, len(unfinished), way_back)
+    own, theirs = read_state(store.state(id)), read_state(addition.state)
+    newest = bool(steps) and (last is None or steps[-1].index > last)
+    state, older = (theirs, own) if newest and addition.state else (own, theirs)
+    place = combined(state.place, older.place)
+    if not (added or altered or issues or (stored and place != own.place)):
         return imported
     store.put_station(id, settings_of(id))
     store.put_steps(id, added + altered)
-    newest = bool(steps) and steps[-1].index > max(stored, default=-math.inf)
-    if newest and addition.state:
-        store.put_state(id, addition.state)
+    store.put_state(id, msgspec.msgpack.encode(msgspec.structs.replace(state, place=place)))
     if addition.record and (newest or store.peer(id).record is None):
         store.put_peer(id, Peer(addition.record))
     store.put_checkpoint(id, None)
@@ -127,6 +143,13 @@ def learn_stored(
     store.put_checkpoint(id, station.checkpoint() or None)
     store.commit()
     return station
+
+
+def _is_behind(step: Step, stored: Step | None) -> bool:
+    """Whether a file's hour was written down before the stored one had all its readings."""
+    if stored is None:
+        return False
+    return step.marks.so_far not in (None, stored.size()) or step.index >= step_of(time.time())
 
 
 def _put_weather(store: Writer, id: str, packed: Sequence[bytes]) -> int:

@@ -148,6 +148,16 @@ class Reader:
                     _log.warning("station %s: step %s is damaged and left out", station, index)
             since = rows[-1][0] + 1
 
+    def recent_steps(self, station: str, since: int, until: int) -> Iterator[Step]:
+        """As `steps`, of the latest two years' worth alone. So no start grows with the history."""
+        query = "SELECT step FROM steps WHERE station = ? AND step >= ? ORDER BY 1 DESC LIMIT 1 OFFSET ?"
+        first = self._value(query, station, since, schema.RECENT_STEPS - 1)
+        return self.steps(station, since if first is None else first, until)
+
+    def last_step(self, station: str) -> int | None:
+        step: int | None = self._value("SELECT max(step) FROM steps WHERE station = ?", station)
+        return step
+
     def first_step(self, station: str, since: int) -> int | None:
         step: int | None = self._value(
             "SELECT min(step) FROM steps WHERE station = ? AND step >= ?", station, since

@@ -8,6 +8,7 @@ deleted unread, so nothing is done long after its command was killed. Every requ
 import contextlib
 import fcntl
 import os
+import stat
 import struct
 import time
 from collections.abc import Callable
@@ -68,7 +69,7 @@ def _give_to_daemon(descriptor: int, folder: Path) -> None:
         with contextlib.suppress(OSError):
             os.fchown(descriptor, owner, status.st_gid)
     with contextlib.suppress(OSError):  # FAT has no modes
-        os.fchmod(descriptor, 0o660 | status.st_mode & 0o006)
+        os.fchmod(descriptor, 0o666 if status.st_mode & stat.S_IWOTH else 0o660)
 
 
 def _await_answer(folder: Path, read: Callable[[], bytes]) -> bytes | None:

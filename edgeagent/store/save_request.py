@@ -10,6 +10,7 @@ import select
 from collections.abc import Callable
 from pathlib import Path
 
+from edgeagent.files import PRIVATE_FILE
 from edgeagent.store.lock import is_locked
 
 _FILE = "save.lock"
@@ -31,7 +32,7 @@ def answer_save_request(folder: Path, save: Callable[[], None]) -> None:
     """Call `save` if a reader waits for that."""
     path = folder / _FILE
     try:
-        with os.fdopen(os.open(path, os.O_RDONLY | os.O_CREAT, 0o666), "rb") as file:
+        with os.fdopen(os.open(path, os.O_RDONLY | os.O_CREAT, PRIVATE_FILE), "rb") as file:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         save()

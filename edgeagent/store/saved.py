@@ -11,7 +11,7 @@ from edgeagent.store.weather import seen_by
 
 
 def saved(store: Reader, id: str) -> Saved:
-    return Saved(partial(store.steps, id), store.state(id), store.checkpoint(id))
+    return Saved(partial(store.recent_steps, id), store.state(id), store.checkpoint(id))
 
 
 def as_saved(store: Reader, id: str, runtime: Runtime, settings: Settings | None = None) -> Station:

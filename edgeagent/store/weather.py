@@ -10,12 +10,11 @@ from operator import attrgetter
 import msgspec
 
 from edgeagent.store.reader import Reader
+from edgeagent.store.sqlite.erasing import PLACES_FACT
 from edgeagent.store.writer import Writer
 from edgeagent.weather.issue import Issue, merged, pack
 from edgeagent.weather.settings import Locality
 from edgeagent.weather.view import EVERY_STATION, Viewer, WeatherView
-
-_PLACES = "weather_places"
 
 
 def owner_at(place: Locality | None) -> str:
@@ -26,12 +25,12 @@ def owner_at(place: Locality | None) -> str:
 def places(store: Reader) -> dict[str, Locality]:
     """Where the weather was last fetched for: by station, and under `EVERY_STATION` for all others."""
     with contextlib.suppress(msgspec.DecodeError):
-        return msgspec.json.decode(store.fact(_PLACES) or "{}", type=dict[str, Locality])
+        return msgspec.json.decode(store.fact(PLACES_FACT) or "{}", type=dict[str, Locality])
     return {}
 
 
 def put_places(store: Writer, by_station: Mapping[str, Locality]) -> None:
-    store.put_fact(_PLACES, msgspec.json.encode(by_station).decode())
+    store.put_fact(PLACES_FACT, msgspec.json.encode(by_station).decode())
 
 
 def place_of(id: str, by_station: Mapping[str, Locality]) -> Locality | None:

@@ -9,6 +9,7 @@ import logging
 import sqlite3
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from functools import reduce
 from pathlib import Path
 
 import msgspec
@@ -16,11 +17,13 @@ import msgspec
 from edgeagent.errors import EdgeagentError, UsageError
 from edgeagent.forecast.settings import Settings
 from edgeagent.network.overheard import Peer
+from edgeagent.places import combined
+from edgeagent.readings import STEP_SECONDS, format_time
+from edgeagent.series.state import TimelineState, read_state
 from edgeagent.series.step import Step
-from edgeagent.store import checkpoints
+from edgeagent.store import checkpoints, copies
 from edgeagent.store.reader import Reader, SavedStatus, decode
-from edgeagent.store.replaced import replaced_files
-from edgeagent.store.sqlite import backup, schema
+from edgeagent.store.sqlite import backup, database, erasing, schema
 from edgeagent.store.sqlite.batch import Batch, Statement
 from edgeagent.store.sqlite.faults import is_bug, why_unwritable
 from edgeagent.store.sqlite.state_file import StateFile
@@ -56,6 +59,14 @@ class Writer(Reader):
         self._logged_bug = ""
         self._file = StateFile(folder, pulse)
 
+        self.unchecked = self._file.unchecked
+        """Whether the start has left the oldest hours for later, so as not to grow with them."""
+
+    @property
+    def saved(self) -> bool:
+        """Whether all that was put is committed."""
+        return not self._batch
+
     def close(self) -> None:
         """Refresh the backup if anything was committed since the last one, and release the folder."""
 
@@ -89,6 +100,27 @@ class Writer(Reader):
         if error:
             self._batch.shed()
             raise SaveError(f"cannot save the state in {self.folder}: {self.explain(error)}") from error
+
+    def erase(self, removal: erasing.Removal) -> set[str]:
+        """Commit, and then delete at once. Returns the stations whose steps changed. Raises SaveError."""
+        self.commit()
+        changed: set[str] = set()
+        try:
+            self._file.write(lambda connection: changed.update(erasing.erase(connection, removal)), long=True)
+        except (OSError, sqlite3.Error) as error:
+            raise SaveError(f"cannot save the state in {self.folder}: {self.explain(error)}") from error
+        self.needs_backup = True
+        return changed
+
+    def sweep(self, removal: erasing.Removal) -> list[str]:
+        """Wipe what is left of something erased, and return the names of the files where that failed."""
+        left = erasing.erase_from_backups(self.folder, removal, self._pulse)
+        try:
+            self._file.write(erasing.compact, long=True)
+        except (OSError, sqlite3.Error) as error:
+            _log.warning("cannot wipe what was removed from the state: %s", error)
+            left.append(database.FILE)
+        return left
 
     def explain(self, error: Exception) -> str:
         """Why a write failed, for a user. A bug is also logged with its traceback, once."""
@@ -127,11 +159,25 @@ class Writer(Reader):
         for step in steps:
             self._batch.steps[station, step.index] = schema.pack(msgspec.msgpack.encode(step))
 
+    def put_step(self, station: str, index: int, step: Step | None) -> None:
+        """None deletes it."""
+        if step:
+            self.put_steps(station, [step])
+            return
+        self._batch.steps.pop((station, index), None)
+        change = "DELETE FROM steps WHERE station = ? AND step = ?", (station, index)
+        self._batch.add(change, change)
+
     def put_state(self, station: str, state: bytes | None) -> None:
         """None has the station derive its state from its steps."""
         self._update(
             station, "UPDATE stations SET state = ?2 WHERE station = ?1", state and schema.pack(state)
         )
+
+    def reset_state(self, station: str, *formerly: str) -> None:
+        """Have a station derive its state from its steps. Those do not say where it stands, so that stays."""
+        place = reduce(combined, (read_state(self.state(id)).place for id in (station, *formerly)))
+        self.put_state(station, msgspec.msgpack.encode(TimelineState(place=place)))
 
     def put_status(self, station: str, status: SavedStatus | None) -> None:
         blob = status and schema.pack(msgspec.msgpack.encode(status))
@@ -159,9 +205,15 @@ class Writer(Reader):
 
     def keep_latest(self, station: str, steps: int) -> None:
         """Delete a station's oldest steps. It counts them, so no jump of the clock can erase any."""
-        statement = """DELETE FROM steps WHERE station = ?1 AND step <=
-            (SELECT step FROM steps WHERE station = ?1 ORDER BY step DESC LIMIT 1 OFFSET ?2)"""
-        self._update(station, statement, steps)
+        query = """SELECT count(*), min(step), max(step) FROM
+            (SELECT step FROM steps WHERE station = ? ORDER BY step DESC LIMIT -1 OFFSET ?)"""
+        ((count, first, last),) = self._rows(query, station, steps)
+        if count:
+            text = "station %s: deleting %d hours, from %s to %s, as limits.history_steps asks"
+            _log.info(
+                text, station, count, format_time(first * STEP_SECONDS), format_time(last * STEP_SECONDS)
+            )
+            self._update(station, "DELETE FROM steps WHERE station = ?1 AND step <= ?2", last)
 
     def put_weather(self, owner: str, issue: Issue) -> None:
         self._batch.weather[owner, issue.issued] = pack(issue)
@@ -178,12 +230,15 @@ class Writer(Reader):
 
     def merge(self, old: str, new: str) -> None:
         """Move a station's history to another id, whose own rows win where both have one."""
-        moves: list[Statement] = [("UPDATE stations SET state = NULL WHERE station = ?", (new,))]
+        moves: list[Statement] = []
         for table in schema.tables():
             if table.per_station and table.lasting:
                 move = f"UPDATE OR IGNORE {table.name} SET station = ? WHERE station = ?"
                 moves.append((move, (new, old)))
         self._delete(old, *moves)
+        copies.move(self.folder, old, new)
+        if new in self.stations():
+            self.reset_state(new, old)
         self.put_checkpoint(new, None)
         self.put_status(new, None)
 
@@ -192,9 +247,7 @@ class Writer(Reader):
         self._batch.steps = {key: blob for key, blob in self._batch.steps.items() if key[0] != station}
         self._batch.weather = {key: blob for key, blob in self._batch.weather.items() if key[0] != station}
         self._delete(station, ("DELETE FROM devices WHERE id = ?", (station,)))
-        with contextlib.suppress(OSError):
-            for path in replaced_files(self.folder, station).values():
-                path.unlink()
+        copies.delete(self.folder, station)
 
     def post(self, number: int, topic: str, payload: bytes) -> None:
         """Keep a retained message until `confirm` passes its number, or until a commit fails."""

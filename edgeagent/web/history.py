@@ -1,5 +1,6 @@
 """A station's past: any stretch of it for the API, and the day, week, month or year that its page shows."""
 
+import io
 import math
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from edgeagent.readings import QUANTITIES, STEP_SECONDS, format_time
 from edgeagent.series.step import step_of
+from edgeagent.store.history import write_hours
 from edgeagent.web.source import History, Source
 
 SPAN_DAYS = {"day": 1, "week": 7, "month": 30, "year": 365}
@@ -25,15 +27,20 @@ class Past(NamedTuple):
     extremes: NDArray[np.float64] | None = None
     """[day, (lowest hour, highest hour)]"""
 
-    def csv(self) -> str:
-        """The rows that have a value."""
-        known = np.flatnonzero(np.isfinite(self.pm25))
-        if self.extremes is None:
-            rows = [f"{format_time(self.edges[i])},{self.pm25[i]:.2f}\n" for i in known]
-            return "".join(["time,pm25\n", *rows])
-        days = np.column_stack((self.edges[:-1], self.pm25, self.extremes))[known].tolist()
-        rows = [f"{_day(start)},{mean:.2f},{low:.2f},{high:.2f}\n" for start, mean, low, high in days]
-        return "".join(["date,pm25,lowest_hour,highest_hour\n", *rows])
+
+def as_csv(source: Source, station: str, past: Past) -> str:
+    """The rows that have a value. Hours are written as `edgeagent history` does, so that they read back."""
+    if past.extremes is None:
+        hours = source.hours(station, step_of(past.edges[0]), step_of(past.edges[-1]))
+        pm25 = [
+            hour._replace(values={"pm25": hour.values["pm25"]}) for hour in hours if "pm25" in hour.values
+        ]
+        final = any(hour.raw is None for hour in pm25)
+        write_hours(out := io.StringIO(), [station], lambda _: pm25, with_raw=final, named=False)
+        return out.getvalue() if pm25 else "time,pm25\n"
+    days = np.column_stack((past.edges[:-1], past.pm25, past.extremes))[np.isfinite(past.pm25)].tolist()
+    rows = [f"{_day(start)},{mean:.2f},{low:.2f},{high:.2f}\n" for start, mean, low, high in days]
+    return "".join(["date,pm25,lowest_hour,highest_hour\n", *rows])
 
 
 def look_back(source: Source, station: str, origin: int, span: str) -> Past:

@@ -17,11 +17,13 @@ from edgeagent import __version__
 from edgeagent.config.schema import WebConfig
 from edgeagent.store.history import bounds
 from edgeagent.web import history, names
+from edgeagent.web.audience import audience_of, cookie, is_key
 from edgeagent.web.documents import brief, detail, urgency
 from edgeagent.web.metrics import render_metrics
 from edgeagent.web.pages import Pages
 from edgeagent.web.pages.map import FURTHEST, features
 from edgeagent.web.source import Snapshot, Source
+from edgeagent.web.visible import Visible
 
 MAX_REQUESTS = 60
 """So many may wait for their answer. A further one is told that the agent is busy."""
@@ -36,6 +38,7 @@ _STATIC = {"page.js": _OWN_FILES, "map.js": _OWN_FILES, "leaflet.js": _LEAFLET, 
 _YEAR_KEPT_SECONDS = 300
 """A year is too much to read again at each refresh."""
 _BUSY = "The agent is busy. Try again shortly."
+_STARTING = "The agent is starting. Try again shortly."
 
 
 class _Response(NamedTuple):
@@ -57,7 +60,12 @@ def _json(document: object, status: HTTPStatus = HTTPStatus.OK) -> _Response:
 
 def _json_list(key: str, items: Iterable[object], **others: str) -> _Response:
     """Encoded one by one: a thousand stations, or years of steps, would take megabytes as dictionaries."""
-    return _json(others | {key: msgspec.Raw(b"[%s]" % b",".join(map(msgspec.json.encode, items)))})
+    listed, encoder = bytearray(b"["), msgspec.json.Encoder()
+    for item in items:
+        listed += b"," * (len(listed) > 1)
+        encoder.encode_into(item, listed, -1)
+    listed += b"]"
+    return _json(others | {key: msgspec.Raw(listed)})
 
 
 def _html(page: str, status: HTTPStatus = HTTPStatus.OK) -> _Response:
@@ -79,14 +87,61 @@ def _whole_number(text: str) -> int:
     return int(text[:9]) if text[:9].isdecimal() else 0
 
 
+def _health(source: Source) -> _Response:
+    vitals = source.vitals()
+    document = {"status": "failing" if vitals.problem else "ok", "version": __version__}
+    status = HTTPStatus.SERVICE_UNAVAILABLE if vitals.problem else HTTPStatus.OK
+    return _json(document | msgspec.structs.asdict(vitals), status)
+
+
+def _briefs(source: Source) -> _Response:
+    stations = sorted(source.latest(), key=urgency)
+    return _json_list("stations", (brief(one, source.shown_name(one.station)) for one in stations))
+
+
+def _geojson(source: Source, ahead: int) -> _Response:
+    response = _json_list("features", features(source, ahead), type="FeatureCollection")
+    return response._replace(content_type="application/geo+json")
+
+
+def _find(source: Source, parts: list[str]) -> str:
+    """The id of the station that a path names."""
+    wanted, ids = "/".join(parts), source.ids()
+    if wanted in ids:
+        return wanted
+    known = {id: source.shown_name(id) for id in ids}
+    if (id := names.find(wanted, known)) is None:
+        raise _Refusal(HTTPStatus.NOT_FOUND, "There is no such station.", names.nearest(wanted, known))
+    return id
+
+
+def _snapshot(source: Source, parts: list[str]) -> Snapshot:
+    if (snapshot := source.snapshot(_find(source, parts))) is None:
+        raise _Refusal(HTTPStatus.NOT_FOUND, "There is no such station.")
+    return snapshot
+
+
+def _log_in(environ: WSGIEnvironment, key: str, pages: Pages) -> _Response:
+    """The key comes in a form's body, since addresses end up in logs."""
+    if environ["REQUEST_METHOD"] != "POST":
+        return _html(pages.login(wrong=False))
+    form = dict(parse_qsl(environ["wsgi.input"].read().decode(errors="replace")))
+    if not is_key(form.get("key", ""), key):
+        return _html(pages.login(wrong=True), HTTPStatus.FORBIDDEN)
+    remembered = cookie(key, secure=environ.get("HTTP_ORIGIN", "").startswith("https:"))
+    return _Response(
+        "text/plain", b"", HTTPStatus.SEE_OTHER, (("Location", "./"), ("Set-Cookie", remembered))
+    )
+
+
 class Application:
-    """Answers GET and HEAD from a `Source`, and changes nothing.
+    """Answers from what of a `Source` is `Visible` to whoever asks, and changes nothing.
 
     A request's own thread gathers what needs the daemon's loop. One further thread renders for them all.
     """
 
     def __init__(self, source: Source, config: WebConfig) -> None:
-        self._source, self._config = source, config
+        self._unfiltered, self._config = source, config
         self._renderer = ThreadPoolExecutor(1, "http-render")
         self._room = threading.Semaphore(MAX_REQUESTS)
         self._rested, self._closed = 0.0, False
@@ -102,14 +157,19 @@ class Application:
         method = environ["REQUEST_METHOD"]
         path = environ["PATH_INFO"].encode("latin-1").decode(errors="replace")
         depth = environ["REQUEST_URI"].partition("?")[0].count("/")  # to a browser, %2F divides nothing
-        pages = Pages(self._source, self._config, "../" * (depth - 1) or "./")
+        source = Visible(self._unfiltered, audience_of(environ, self._config))
+        pages = Pages(source, self._config, "../" * (depth - 1) or "./")
         try:
-            if method not in ("GET", "HEAD"):
+            if path == "/login" and self._config.key:
+                response = _log_in(environ, self._config.key, pages)
+            elif method not in ("GET", "HEAD"):
                 raise _Refusal(HTTPStatus.METHOD_NOT_ALLOWED, "The status page is read-only.")
-            if path.rstrip("/") == "/healthz":
-                response = self._health()
+            elif path.rstrip("/") == "/healthz":
+                response = _health(source)
+            elif source.vitals().starting and not path.startswith("/static/"):
+                raise _Refusal(HTTPStatus.SERVICE_UNAVAILABLE, _STARTING)
             else:
-                response = self._answer(path, dict(parse_qsl(environ["QUERY_STRING"])), pages)
+                response = self._answer(source, path, dict(parse_qsl(environ["QUERY_STRING"])), pages)
         except TimeoutError:
             response = self._refuse(_Refusal(HTTPStatus.SERVICE_UNAVAILABLE, _BUSY), path, pages)
         except _Refusal as refusal:
@@ -127,18 +187,20 @@ class Application:
         start_response(f"{response.status.value} {response.status.phrase}", list(headers.items()))
         return [] if method == "HEAD" else [response.body]
 
-    def _answer(self, path: str, query: dict[str, str], pages: Pages) -> _Response:
+    def _answer(self, source: Source, path: str, query: dict[str, str], pages: Pages) -> _Response:
         """Raises TimeoutError when the agent is busy."""
         if not self._room.acquire(blocking=False):
             raise TimeoutError
         try:
-            return self._renderer.submit(self._take_turn, self._route(path, query, pages)).result()
+            return self._renderer.submit(self._take_turn, self._route(source, path, query, pages)).result()
         finally:
             self._room.release()
 
-    def _route(self, path: str, query: dict[str, str], pages: Pages) -> Callable[[], _Response]:
+    def _route(
+        self, source: Source, path: str, query: dict[str, str], pages: Pages
+    ) -> Callable[[], _Response]:
         """Gather what has to be waited for, and return what renders it."""
-        source, search = self._source, query.get("search", "").strip()
+        search = query.get("search", "").strip()
         page = _whole_number(query.get("page", ""))
         ahead = min(_whole_number(query.get("ahead", "")), FURTHEST)
         match path.strip("/").split("/"):
@@ -147,26 +209,27 @@ class Application:
             case ["map"]:
                 return lambda: _html(pages.map(ahead))
             case ["stations", *name, "history.csv"] if name:
-                snapshot, past = self._looking_back(name, query)
-                return lambda: _csv(past.csv(), f"{snapshot.summary.station}-{past.span}")
+                snapshot, past = self._looking_back(source, name, query)
+                text = history.as_csv(source, snapshot.summary.station, past)
+                return lambda: _csv(text, f"{snapshot.summary.station}-{past.span}")
             case ["stations", *name] if name:
-                snapshot, past = self._looking_back(name, query)
+                snapshot, past = self._looking_back(source, name, query)
                 horizon = {"1": 1, "24": 24}.get(query.get("horizon", ""), 6)
                 return lambda: _html(pages.station(snapshot, past, horizon))
             case ["api", "stations"]:
-                return self._briefs
+                return partial(_briefs, source)
             case ["api", "stations.geojson"]:
-                return partial(self._geojson, ahead)
+                return partial(_geojson, source, ahead)
             case ["api", "stations", *name, "history"] if name:
                 try:
                     since, until = bounds(query.get("from"), query.get("to"))
                 except ValueError as error:
                     raise _Refusal(HTTPStatus.BAD_REQUEST, str(error)) from error
-                id = self._find(name)
+                id = _find(source, name)
                 steps = history.as_data(source.history(id, since, until))
                 return lambda: _json_list("steps", steps, station=id, name=source.shown_name(id))
             case ["api", "stations", *name]:
-                summary, outlook = self._snapshot(name)
+                summary, outlook = _snapshot(source, name)
                 return lambda: _json(detail(summary, outlook, source.shown_name(summary.station)))
             case ["metrics"]:
                 return lambda: _Response("text/plain; version=0.0.4; charset=utf-8", render_metrics(source))
@@ -194,39 +257,12 @@ class Application:
         allowed = [own for own in self._config.cors if own in ("*", origin)]
         return {"Access-Control-Allow-Origin": allowed[0], "Vary": "Origin"} if allowed else {}
 
-    def _health(self) -> _Response:
-        vitals = self._source.vitals()
-        document = {"status": "failing" if vitals.problem else "ok", "version": __version__}
-        status = HTTPStatus.SERVICE_UNAVAILABLE if vitals.problem else HTTPStatus.OK
-        return _json(document | msgspec.structs.asdict(vitals), status)
-
-    def _briefs(self) -> _Response:
-        stations = sorted(self._source.latest(), key=urgency)
-        return _json_list("stations", (brief(one, self._source.shown_name(one.station)) for one in stations))
-
-    def _geojson(self, ahead: int) -> _Response:
-        response = _json_list("features", features(self._source, ahead), type="FeatureCollection")
-        return response._replace(content_type="application/geo+json")
-
-    def _find(self, parts: list[str]) -> str:
-        """The id of the station that a path names."""
-        wanted, ids = "/".join(parts), self._source.ids()
-        if wanted in ids:
-            return wanted
-        known = {id: self._source.shown_name(id) for id in ids}
-        if (id := names.find(wanted, known)) is None:
-            raise _Refusal(HTTPStatus.NOT_FOUND, "There is no such station.", names.nearest(wanted, known))
-        return id
-
-    def _snapshot(self, parts: list[str]) -> Snapshot:
-        if (snapshot := self._source.snapshot(self._find(parts))) is None:
-            raise _Refusal(HTTPStatus.NOT_FOUND, "There is no such station.")
-        return snapshot
-
-    def _looking_back(self, parts: list[str], query: dict[str, str]) -> tuple[Snapshot, history.Past]:
-        snapshot, span = self._snapshot(parts), query.get("past", "")
+    def _looking_back(
+        self, source: Source, parts: list[str], query: dict[str, str]
+    ) -> tuple[Snapshot, history.Past]:
+        snapshot, span = _snapshot(source, parts), query.get("past", "")
         id, origin = snapshot.summary.station, snapshot.summary.origin
         if span == "year":
             return snapshot, self._year(id, origin, time.monotonic() // _YEAR_KEPT_SECONDS)
         span = span if span in history.SPAN_DAYS else "week"
-        return snapshot, history.look_back(self._source, id, origin, span)
+        return snapshot, history.look_back(source, id, origin, span)

@@ -16,7 +16,7 @@ from waitress.server import create_server
 
 from edgeagent.config.schema import WebConfig
 from edgeagent.errors import EdgeagentError
-from edgeagent.web.ingress import only_for_ingress
+from edgeagent.web.audience import only_for_ingress
 from edgeagent.web.routes import MAX_REQUESTS, Application
 from edgeagent.web.source import Source
 
@@ -68,6 +68,7 @@ def serve(
         max_request_header_size=32 * 1024,
         max_request_body_size=4 * 1024,
         outbuf_overflow=128 * 1024,  # a longer response waits for its client in a temporary file
+        clear_untrusted_proxy_headers=False,  # they are never believed, but they show a visitor
         asyncore_use_poll=True,
         log_socket_errors=False,
     )

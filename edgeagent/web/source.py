@@ -17,6 +17,7 @@ from edgeagent.places import Place
 from edgeagent.series.health import Health
 from edgeagent.station.clock import ClockName
 from edgeagent.station.summary import Summary
+from edgeagent.store.history import Hour
 
 
 class Latest(NamedTuple):
@@ -53,6 +54,8 @@ class Vitals(msgspec.Struct, frozen=True, kw_only=True):
     """Whether it is subscribed at the broker."""
     problem: str | None
     """Why it cannot do its work now, as a sentence for the owner: no broker, a full disk, a stuck loop."""
+    starting: bool = False
+    """Its stations are still being restored."""
     messages: int
     readings: int
     forecasts: int
@@ -78,8 +81,17 @@ class Source(Protocol):
     def reading(self, station: str) -> float | None:
         """The latest PM2.5, which may be newer than the forecast. None on replay. Answers at once."""
 
+    def heard(self, station: str) -> float | None:
+        """When PM2.5 last came, in Unix seconds. None on replay. Answers at once."""
+
     def place(self, station: str) -> Place:
         """Answers at once."""
+
+    def placed_by_owner(self, station: str) -> bool:
+        """Whether its position is from the settings, and not only its device's. Answers at once."""
+
+    def hours(self, station: str, since: int, until: int) -> Sequence[Hour]:
+        """As `history`, with all that a file needs to be read back. For short spans."""
 
     def history(self, station: str, since: int, until: int) -> History:
         """The steps from one index up to another. Waits for the loop, as `snapshot` does."""

@@ -141,3 +141,11 @@ def test_a_config_that_cannot_work_is_refused(tmp_path, config, cause):
     (tmp_path / "config.toml").write_text(config)
     result = edgeagent("status", "--config", tmp_path / "config.toml", "--state-dir", tmp_path)
     assert (result.exit_code, cause in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("factor", [0.001, 0.1, 20])
+def test_a_reference_in_another_unit_does_not_help(tmp_path, factor):
+    rows = (f"{format_time(at)},{values['pm25']},{factor * values['pm25']:.6f}" for at, values in ROWS)
+    (tmp_path / "pair.csv").write_text("\n".join(["time,pm25,reference", *rows]))
+    outcome = json.loads(edgeagent("calibrate", tmp_path / "pair.csv", "--json").stdout)
+    assert (outcome["helps"], "another unit" in outcome["verdict"]) == (False, True)

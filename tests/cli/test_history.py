@@ -6,7 +6,7 @@ import time
 from edgeagent.forecast.settings import Settings
 from edgeagent.readings import format_time
 from edgeagent.series.step import Step
-from edgeagent.store.replaced import KEPT_FILES, keep_replaced
+from edgeagent.store.copies import KEPT_REPAIRS, keep_replaced
 from edgeagent.store.writer import Writer
 from tests.cli.commands import edgeagent
 from tests.zones import local_zone
@@ -133,6 +133,9 @@ def test_replace_takes_only_what_differs_and_can_be_undone(tmp_path):
 
 
 def test_only_the_latest_ways_back_are_kept(tmp_path):
-    for _ in range(KEPT_FILES + 2):
+    for _ in range(KEPT_REPAIRS + 2):
         last = keep_replaced(tmp_path, "porch", [Step(FIRST, {"pm25": 5.0}, {"pm25": 1})])
-    assert (len(list(tmp_path.iterdir())), last.name) == (KEPT_FILES, f"porch.replaced-{KEPT_FILES + 2}.csv")
+    assert (len(list(tmp_path.iterdir())), last.name) == (
+        KEPT_REPAIRS,
+        f"porch.replaced-{KEPT_REPAIRS + 2}.csv",
+    )

@@ -1,5 +1,6 @@
 """A sensor's history ends up in one station, whichever comes first: its export or its messages."""
 
+import re
 import time
 
 import pytest
@@ -14,6 +15,7 @@ from edgeagent.series.step import Step
 from edgeagent.store.reader import Reader
 from edgeagent.store.writer import Writer
 from tests.cli.commands import edgeagent
+from tests.daemon.test_requests import past
 from tests.mosquitto import Client, Daemon
 
 LIVE = station_id("Living room")
@@ -125,3 +127,36 @@ def test_the_config_joins_both_histories_and_keeps_a_second_sensors_own(tmp_path
             store.put_checkpoint(station, b"learned")
             store.commit()
         assert hours(tmp_path) == expected
+
+
+def test_the_hours_that_lose_in_a_join_are_kept_where_the_log_says(tmp_path, broker):
+    daemon = Daemon(tmp_path, broker, config='[stations.new]\nformerly = "old"')
+    old, new = past(tmp_path, "old", 300), past(tmp_path, "new", 300, factor=2)
+    edgeagent("import", old, new, "--state-dir", daemon.state)
+    measured = edgeagent("history", "old", "--state-dir", daemon.state).stdout
+    with daemon:
+        daemon.stop()
+    (copy,) = re.findall(r"are kept in (.*)", daemon.log)
+    edgeagent("import", copy, "--state-dir", tmp_path / "again")
+    assert edgeagent("history", "old", "--state-dir", tmp_path / "again").stdout == measured
+    assert hours(daemon.state) == {"new": 300}
+
+
+def test_a_device_does_not_take_over_a_station_with_other_numbers(tmp_path):
+    config = configured(tmp_path)
+    assert imported_namesake("flat-11-2", ["flat-1-12"], config, Devices(config, {})) is None
+
+
+@pytest.mark.parametrize("with_pm25", [range(500), [0, *range(2, 500)], [499], [0, 1]])
+def test_a_station_with_history_is_no_stray(tmp_path, broker, with_pm25):
+    daemon, first = Daemon(tmp_path, broker, config="[limits]\nstations = 1"), time.time() - 510 * 3600
+    count = max(with_pm25) + 1
+    rows = (f"{format_time(first + 3600 * n)},{5 + n % 7 if n in with_pm25 else ''},9" for n in range(count))
+    (tmp_path / "porch.csv").write_text("\n".join(["time,pm25,temperature", *rows]))
+    edgeagent("import", tmp_path / "porch.csv", "--state-dir", daemon.state)
+    before = hours(daemon.state)
+    with daemon, Client(broker) as client:
+        client.publish_all(("sensors/newcomer/air", {"pm25": n}) for n in range(6))
+        daemon.wait_log("station_limit")
+        daemon.stop()
+    assert hours(daemon.state) == before

@@ -56,9 +56,9 @@ def test_it_imports_replaces_and_removes_while_forecasts_go_on(tmp_path, broker)
         client.publish("sensors/porch/air", {"pm25": 10})
 
         def latest():
-            return edgeagent("history", "porch", *flags).stdout.splitlines()[-1]
+            return edgeagent("history", "porch", *flags).stdout.splitlines()[-1].split(",")[2]
 
-        wait_for(lambda: latest().endswith((",9", ",10")))  # with the reading before, unless an hour began
+        wait_for(lambda: latest() in ("9", "10"))  # with the reading before, unless an hour began
         assert "100 replaced" in edgeagent("import", past(tmp_path, factor=2), "--replace", *flags).stdout
 
         assert edgeagent("remove", "porch", "-y", *flags).exit_code == 0

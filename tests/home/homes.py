@@ -55,7 +55,7 @@ def home(agent_id="pi", outdoors=(), discovery=True, memory=None, **settings):
 def broker_after(assistant, *forecasts):
     retained = {STATUS: b"online"}
     for issued in forecasts:
-        health = {"state": issued.status, "reason": None, "dropped": {}}
+        health = {"state": issued.status, "reason": None, "dropped": {}, "warnings": []}
         retained[f"edgeagent/{issued.station}/forecast"] = issued.encode()
         retained[f"edgeagent/{issued.station}/health"] = json.dumps(health).encode()
         retained.update(assistant.update(issued))

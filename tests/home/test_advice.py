@@ -173,12 +173,12 @@ def test_co2_speaks_up_between_forecasts_only_when_it_turns_the_advice():
 def test_nothing_but_the_alert_rests_on_a_sensor_that_disagrees():
     adviser = pair()
     assert air_now(adviser, 40, 3)
-    assert set(dict(adviser.update_doubt("porch", doubted=True))) == {
+    assert set(dict(adviser.update_condition("porch", "doubted"))) == {
         "edgeagent/porch/outlook",
         "edgeagent/room/ventilation",
     }
     assert (air_now(adviser, 40, 2), ventilation(adviser)["advice"]) == (None, "unknown")
     assert adviser.outlooks["porch"].level == "unknown"
     assert "disagrees" in adviser.outlooks["porch"].summary
-    adviser.update_doubt("porch", doubted=False)
+    adviser.update_condition("porch", None)
     assert (ventilation(adviser)["advice"], adviser.outlooks["porch"].level) == ("open", "clear")

@@ -132,3 +132,18 @@ def test_only_a_fresh_online_is_a_birth():
     assert is_birth(b"online", retained=False)
     assert not is_birth(b"online", retained=True)
     assert not is_birth(b"offline", retained=False)
+
+
+@pytest.mark.parametrize(
+    ("state", "codes", "available"),
+    [
+        ("sensor_fault", [], ["summary"]),
+        ("sensor_fault", ["smoke"], ["bad_air_expected", "outlook", "summary"]),
+        ("stale", ["clock_behind"], ["bad_air_expected", "outlook", "summary"]),
+    ],
+)
+def test_what_warns_is_not_hidden_with_the_sensor(state, codes, available):
+    health = json.dumps({"state": state, "reason": "", "warnings": [{"code": code} for code in codes]})
+    shown = states(broker_after(home(), forecast()) | {"edgeagent/porch/health": health.encode()})
+    names = sorted(id.partition("porch_")[2] for id, value in shown.items() if value != "unavailable")
+    assert names == sorted([*available, "sensor_health"])

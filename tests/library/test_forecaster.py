@@ -72,7 +72,7 @@ def test_it_forecasts_as_the_backtest_does_however_the_rows_are_cut(tmp_path):
 
 
 @pytest.mark.parametrize("ending", [[np.nan] * 5, [1000.0] * 12], ids=["no PM2.5", "a pinned sensor"])
-def test_a_bad_ending_gives_the_backtests_last_forecast(tmp_path, ending):
+def test_a_bad_ending_gives_the_backtests_last_forecast_unless_it_may_be_smoke(tmp_path, ending):
     table = air(40 + len(ending), HOUR)
     table.loc[40:, "pm25"] = ending
     origins, forecaster = backtest(table, tmp_path), Forecaster().learn(table[:40])
@@ -81,7 +81,10 @@ def test_a_bad_ending_gives_the_backtests_last_forecast(tmp_path, ending):
     forecast = forecaster.forecast()
     assert iso(forecast.origin.timestamp()) == max(origins)
     assert forecast.status == ("sensor_fault" if ending[0] > 0 else "ok")
-    assert_as_in(origins, forecast)
+    if forecast.status == "ok":
+        assert_as_in(origins, forecast)
+    else:
+        assert np.isnan(numbers(forecast)).all()
 
 
 def test_rows_that_were_learned_before_are_skipped(caplog):

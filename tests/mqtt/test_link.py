@@ -194,12 +194,16 @@ def url(request, broker):
 
 def taken(link, last):
     """All messages up to the one with this payload."""
+    return taken_until(link, lambda messages: messages and messages[-1].payload == last)
+
+
+def taken_until(link, condition):
     messages = []
 
     def complete():
         messages.extend(link.inbox.take() for _ in range(len(link.inbox)))
         link.acknowledge()
-        return messages and messages[-1].payload == last
+        return condition(messages)
 
     until(link, complete)
     return messages
@@ -232,9 +236,11 @@ def test_only_what_waited_out_a_long_absence_is_queued(broker, link_to, url, awa
     with Client(broker) as sensor:
         sensor.publish_all(("t/a", b"old") for _ in range(count))
         link = link_to(url, {"session_seconds": 60, "heard": time.time() - away})
-        link.wait_until_ready()
+        messages = taken_until(link, lambda some: link.ready and len(some) == count and not link.awaits_save)
         sensor.publish("t/a", b"new")
-        assert [m.queued for m in taken(link, b"new")] == [away != 300] * count + [False]
+        messages += taken(link, b"new")
+        assert [m.queued for m in messages] == [away != 300] * count + [False]
+        assert all(m.backlog for m in messages[:count])
     assert abs(link.heard - time.time()) < 100
 
 
@@ -249,9 +255,11 @@ def test_the_queue_ends_amid_steady_traffic_and_with_no_right_to_publish(tmp_pat
             link.wait_until_ready()
         sensor.publish_all(("t/a", b"old") for _ in range(100))
         link = link_to(url, {"session_seconds": 60, "heard": 0})
-        until(link, lambda: link.ready or (link.resumed and sensor.publish("t/a", b"meanwhile")))
+        messages = taken_until(
+            link, lambda _: link.ready or (link.resumed and sensor.publish("t/a", b"meanwhile"))
+        )
         sensor.publish("t/a", b"new")
-        messages = taken(link, b"new")
+        messages += taken(link, b"new")
     assert [m.queued for m in messages if m.payload != b"meanwhile"] == [True] * 100 + [False]
 
 

@@ -14,10 +14,13 @@ from tests.released.folders import RELEASES, recorded, unpack
 from tests.released.product import Product
 from tests.released.surface import collect
 
+CHANGED = {"python Forecaster keyword epa_correction=False"}
+"""On purpose, each with its upgrade step in the changelog."""
+
 
 def test_every_released_name_is_still_offered(tmp_path, broker):
     released = {fact for release in RELEASES for fact in recorded(release, "surface.txt").splitlines()}
-    assert sorted(released - collect(Product(), tmp_path, broker)) == []
+    assert released - collect(Product(), tmp_path, broker) == CHANGED
 
 
 @pytest.mark.parametrize("release", RELEASES)

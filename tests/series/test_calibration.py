@@ -120,3 +120,32 @@ def test_the_order_of_corrections():
     assert Settings(offset=-5).correct(2, None) == 0
     step.raw = False
     assert step.corrected(23, scaled.correct) == step.corrected(23, SETTINGS.correct) == 23
+
+
+@pytest.mark.parametrize("failed", [0, 0.2, 2, 900], ids=["zero", "near zero", "stuck low", "stuck high"])
+def test_a_monitor_that_fails_teaches_nothing_and_is_named(failed):
+    station, rows = Station("porch", SETTINGS, runtime(), "replay"), air(400)
+    for hour, (at, values) in enumerate(rows):
+        station.add(Reading("porch", at, {"pm25": values["pm25"] + 10}), at)
+        station.surround(at // HOUR, {}, values["pm25"] + 10 if hour < 300 else failed)
+        if hour == 299:
+            assert not station.health().warnings
+    latest = station.timeline.steps[station.timeline.open]
+    assert latest.corrected(70, SETTINGS.correct) == pytest.approx(70, rel=0.02)
+    assert [warning.code for warning in station.health().warnings] == ["bad_reference"]
+
+
+@pytest.mark.parametrize("taught", [0.0, 0.5], ids=["by a monitor at zero", "by hours that are deleted"])
+def test_what_was_wrongly_taught_is_undone(taught):
+    poisoned = Curve([-0.33] + [0.0] * 10, (-9, -9), (9, 9), 1.0).pack()
+    steps = []
+    for hour, (at, values) in enumerate(air(500)):
+        pm25 = values["pm25"] + 10
+        reference = pm25 if hour < 200 else taught * pm25 if hour < 272 else None
+        curve = poisoned if hour > 220 else None
+        steps.append(
+            Step(at // HOUR, {"pm25": pm25}, {"pm25": 1}, raw=True, reference=reference, curve=curve)
+        )
+    assert steps[-1].corrected(70, SETTINGS.correct) < 30
+    list(recalibrate(steps, {}, wrong=range(steps[200].index, steps[272].index) if taught else range(0)))
+    assert steps[-1].corrected(70, SETTINGS.correct) == pytest.approx(70, rel=0.02)

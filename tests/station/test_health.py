@@ -31,10 +31,34 @@ def test_pinned_at_full_scale(clock, every):
 
 @pytest.mark.parametrize("clock", ["live", "replay"])
 @pytest.mark.parametrize("ceiling", [500, 1000])
-def test_the_forecast_that_stands_is_from_before_a_sensor_was_pinned(clock, ceiling):
-    last = Driven(clock).feed(air(24) + steady(24, 6, HOUR, pm25=ceiling)).last
-    assert last.status == "sensor_fault"
-    assert last.points[:, 1].max() < 100
+def test_the_forecast_is_withdrawn_from_a_pinned_sensor_also_once_it_falls_silent(clock, ceiling):
+    driven = Driven(clock).feed(air(24) + steady(24, 6, HOUR, pm25=ceiling))
+    message = driven.last.message()
+    assert (message["status"], message["forecast"], message["aqi"]["peak"]) == ("sensor_fault", [], None)
+    assert not len(driven.tick(START + 36 * HOUR).last.points)
+
+
+@pytest.mark.parametrize(("way", "smoke"), [([8, 9], False), ([8, 60, 240, 700], True), ([300, 9], False)])
+@pytest.mark.parametrize("beyond", [{"pm25": 999.9}, {}], ids=["pinned", "above its range"])
+def test_smoke_is_told_from_a_fault_by_the_way_to_the_limit(way, smoke, beyond):
+    driven = Driven("live").feed(air(3, every=60))
+    driven.feed((START + 3 * HOUR + 60 * n, {"pm25": pm25}) for n, pm25 in enumerate(way))
+    rows = [(START + 3 * HOUR + 600 + 60 * n, beyond) for n in range(3)]
+    health = driven.feed(rows, bad_pm25=None if beyond else "above_range").station.health()
+    assert (health.condition, len(driven.last.points)) == ("smoke" if smoke else "at_limit", 0)
+    assert "hazardous" in health.reason
+
+
+def test_one_outage_does_not_make_it_patient_for_long():
+    driven = Driven("live").feed(air(1, every=60) + air(2, every=60, start=START + 5 * HOUR))
+    assert driven.tick(START + 7 * HOUR + 31 * 60).last.status == "stale"
+
+
+def test_error_codes_end_the_patience_of_a_sensor_that_reports_changes():
+    driven = Driven("live").feed(air(1, every=600), on_change=True)
+    driven.feed(((START + HOUR + 60 * n, {}) for n in range(25)), bad_pm25="sentinel")
+    assert driven.last.status == "stale"
+    assert driven.tick(START + 2 * HOUR).steps[START + HOUR].counts == {"pm25": 2}
 
 
 def test_a_sensor_that_is_pinned_from_the_start_leaves_no_trace():

@@ -12,6 +12,7 @@ from edgeagent.places import Place
 from edgeagent.readings import QUANTITIES, format_time
 from edgeagent.series.health import Health
 from edgeagent.station.summary import Summary
+from edgeagent.store.history import Hour
 from edgeagent.weather.issue import BEHIND, WEATHER
 from edgeagent.weather.view import HOURS, WeatherView
 from edgeagent.web.source import History, Latest, Snapshot, Vitals
@@ -96,7 +97,7 @@ def some_places():
         "clean": Place((50.03, 19.9)),
         "silent": Place((50.09, 19.91)),
         "new": Place((50.05, 20.0), indoor=True),
-        "porch": Place((50.04, 19.97), public=False),
+        "porch": Place((50.04, 19.97), indoor=True),
     }
 
 
@@ -106,6 +107,8 @@ class StubSource:
     places: dict[str, Place] = field(default_factory=some_places)
     names: dict[str, str] = field(default_factory=dict)
     readings: dict[str, float] = field(default_factory=dict)
+    heard_at: dict[str, float] = field(default_factory=dict)
+    self_placed: tuple[str, ...] = ()
     problem: str | None = None
     messages: int = 120
     busy: bool = False
@@ -133,6 +136,19 @@ class StubSource:
 
     def reading(self, station):
         return self.readings.get(station)
+
+    def heard(self, station):
+        return self.heard_at.get(station)
+
+    def placed_by_owner(self, station):
+        return station not in self.self_placed
+
+    def hours(self, station, since, until):
+        times, values = self.history(station, since, until)
+        pm25 = values[:, 0].astype(float).round(2).tolist()
+        return [
+            Hour(at, {"pm25": one}, one) for at, one in zip(times.tolist(), pm25, strict=True) if one >= 0
+        ]
 
     def place(self, station):
         return self.places.get(station, Place())

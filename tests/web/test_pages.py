@@ -14,6 +14,7 @@ from edgeagent.web.history import look_back
 from edgeagent.web.pages import Pages
 from edgeagent.web.pages.map import pins
 from edgeagent.web.pages.weather import explain
+from edgeagent.web.visible import Visible
 from tests.web.stub_source import ORIGIN, StubSource, summary
 from tests.zones import local_zone
 
@@ -31,7 +32,7 @@ def text(page):
 def station_page(one, reading=None):
     source = StubSource([one], readings={one.station: reading})
     return text(
-        Pages(source, WebConfig(), "./").station(
+        Pages(Visible(source, "local"), WebConfig(), "./").station(
             source.snapshot(one.station), look_back(source, one.station, ORIGIN, "day"), 6
         )
     )
@@ -76,7 +77,7 @@ def test_a_sensor_that_disagrees_with_its_neighbours_is_not_taken_for_bad_air():
         summary("liar", 90), health=Health("ok", notices[0].text, {}, warnings=notices)
     )
     source = StubSource([liar, summary("worsening", 7, smog=52)], places={"liar": Place((50, 20))})
-    page = text(Pages(source, WebConfig(), "./").stations("", 1, troubled=False))
+    page = text(Pages(Visible(source, "local"), WebConfig(), "./").stations("", 1, troubled=False))
     assert page.index("worsening") < page.index("liar Air unknown")
     assert "Clean it. Sensor needs attention It is foggy." in page
     assert "Unhealthy" not in page + station_page(liar)
@@ -84,7 +85,7 @@ def test_a_sensor_that_disagrees_with_its_neighbours_is_not_taken_for_bad_air():
 
 
 def test_warnings_need_attention_too():
-    pages = Pages(StubSource(), WebConfig(), "./")
+    pages = Pages(Visible(StubSource(), "local"), WebConfig(), "./")
     assert "4 need attention" in text(pages.stations("", 1, troubled=False))
     assert re.findall("<h2>(.*)</h2>", pages.stations("", 1, troubled=True)) == [
         "pinned",

@@ -12,10 +12,12 @@ from pathlib import Path
 
 from edgeagent.admin.doctor.finding import Finding, failed, passed, raised, warned
 from edgeagent.config.loading import SERVICE_STATE
+from edgeagent.config.matching import unmatched_marks
 from edgeagent.config.schema import Config, parse_address
 from edgeagent.daemon.devices import Devices
 from edgeagent.errors import EdgeagentError
 from edgeagent.readings import STEP_SECONDS, format_time
+from edgeagent.sensors.tables.notes import listed
 from edgeagent.store.lock import is_locked
 from edgeagent.store.reader import Reader
 from edgeagent.store.sqlite import database
@@ -129,9 +131,12 @@ def _check_stations(store: Reader, config: Config, now: float) -> tuple[list[Fin
     saved = max((status.saved_at for status in statuses.values()), default=now)
     if clock == "live" and saved > now + STEP_SECONDS:
         findings.append(warned("clock", f"the state was saved later, at {format_time(saved)}", _SET_CLOCK))
-    routes = Devices(config, {}).routes
+    routes = Devices(config, store.devices(), stored=stations).routes
     coming = {routes.get(id, id) for id in stations}  # a rename takes effect at the next start
-    for room, outdoor in config.outdoors().items():
+    if names := unmatched_marks(config, coming):
+        text = f"marked as indoors or private, but no station is called so: {listed(names)}"
+        findings.append(warned("station", text, "Use the names that `edgeagent status` lists"))
+    for room, outdoor in config.links.outdoors.items():
         if room in coming and outdoor not in coming:
             text = f"{room} gets no airing advice: there is no station {outdoor}"
             findings.append(warned("station", text, "Set `outdoor` to one that `edgeagent status` lists"))

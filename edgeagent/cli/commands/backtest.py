@@ -7,7 +7,7 @@ import msgspec
 
 from edgeagent.cli.file_options import file_options, load_history
 from edgeagent.cli.model_option import model_option, with_model
-from edgeagent.cli.network_option import surroundings_of, without_places
+from edgeagent.cli.network_option import match_files, surroundings_of, without_places
 from edgeagent.cli.options import config_option, json_option, load_config, places_option
 from edgeagent.cli.output import OUTPUT_FILE, check_output
 from edgeagent.cli.progress import with_progress
@@ -75,6 +75,7 @@ def command(
     history = load_history(without_places(files, config), reading)
     weather = fetch_weather(place, history, config.weather) if place else load_weather(weather_path, reading)
     runtime = Runtime(InlineWorker())
+    match_files(history, config)
     around = surroundings_of({station_id(name): own for name, own in history.stations.items()}, config)
     backtests = []
     for name, readings in history.stations.items():

@@ -8,7 +8,7 @@ import msgspec
 
 from edgeagent.cli.file_options import file_options, load_history
 from edgeagent.cli.model_option import model_option, with_model
-from edgeagent.cli.network_option import surroundings_of, without_places
+from edgeagent.cli.network_option import match_files, surroundings_of, without_places
 from edgeagent.cli.options import config_option, load_config, places_option, state_dir_option
 from edgeagent.cli.output import OUTPUT_FILE, check_output
 from edgeagent.cli.progress import with_progress
@@ -122,9 +122,9 @@ def _learned(
     config: Config,
     runtime: Runtime,
 ) -> Station:
-    stations = load_history(
-        files, msgspec.structs.replace(reading, station=None) if among_others else reading
-    ).stations
+    history = load_history(files, msgspec.structs.replace(reading, station=None) if among_others else reading)
+    match_files(history, config)
+    stations = history.stations
     around = surroundings_of({station_id(name): own for name, own in stations.items()}, config)
     if among_others and reading.station and reading.station in stations:
         stations = {reading.station: stations[reading.station]}

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import click
 
-from edgeagent.cli.options import config_option, load_config, state_dir_option
+from edgeagent.cli.options import config_option, load_config, span_of, span_options, state_dir_option
 from edgeagent.errors import UsageError
-from edgeagent.store.history import Hour, bounds, daily, read_hours, write_hours
+from edgeagent.store.history import Hour, daily, read_hours, write_hours
 from edgeagent.store.reader import Reader
 from edgeagent.store.save_request import request_save
 
@@ -15,8 +15,7 @@ from edgeagent.store.save_request import request_save
 @click.command("history")
 @click.argument("names", metavar="[STATION]...", nargs=-1)
 @click.option("--all", "every", is_flag=True, help="Every station, one after another.")
-@click.option("--from", "start", metavar="TIME", help="The first day or hour, such as 2026-03-04.")
-@click.option("--to", "end", metavar="TIME", help="The last day, or the time at which to stop.")
+@span_options
 @click.option("--daily", "by_day", is_flag=True, help="One mean for each local day, and its number of hours.")
 @click.option("--raw", is_flag=True, help="PM2.5 as measured, without correction or calibration.")
 @state_dir_option
@@ -39,10 +38,7 @@ def command(
     if every == bool(names):
         raise UsageError("name a station or give --all" + (", but not both" if every else ""))
     config = load_config(config_path, state_dir=state_dir)
-    try:
-        span = bounds(start, end)
-    except ValueError as error:
-        raise UsageError(f"--{error}") from error
+    span = span_of(start or None, end or None)
     request_save(config.state_dir)
     with Reader(config.state_dir) as store, click.open_file("-", "w", encoding="utf-8") as out:
         stations = store.stations() if every else list(dict.fromkeys(map(store.find, names)))
@@ -59,14 +55,13 @@ def command(
             hours = (hour for station in corrected for hour in hours_of(station))
             if with_raw := any(hour.raw is None and "pm25" in hour.values for hour in hours):
                 click.echo("Where pm25_raw is empty, only a value that may be corrected is known.", err=True)
-        elif with_raw := bool(corrected):
+        else:
+            with_raw = bool(corrected)
+        rows = (lambda id: daily(hours_of(id))) if by_day else hours_of
+        if write_hours(out, stations, rows, with_raw=with_raw) or (corrected and not raw):
             how = sorted({how for station in corrected for how in store.settings(station).corrections()})
-            click.echo(
-                f"pm25 is {' and '.join(how)}, and pm25_raw is what was measured, where known.", err=True
-            )
-        write_hours(
-            out, stations, (lambda id: daily(hours_of(id))) if by_day else hours_of, with_raw=with_raw
-        )
+            words = " and ".join(how) or "EPA-corrected"
+            click.echo(f"pm25 is {words}, and pm25_raw is what was measured, where known.", err=True)
         out.flush()
     if faulty:
         click.echo(f"Left out the PM2.5 of {len(faulty)} hours in which the sensor was at fault.", err=True)

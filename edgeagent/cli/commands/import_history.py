@@ -30,6 +30,7 @@ from edgeagent.serving.runtime import Runtime
 from edgeagent.serving.worker import InlineWorker
 from edgeagent.store.importing import Addition, Imported, addition_of, learn_stored, put_addition
 from edgeagent.store.reader import Reader
+from edgeagent.store.sqlite.schema import RECENT_STEPS
 from edgeagent.store.writer import Writer
 from edgeagent.weather.issue import Issue
 from edgeagent.weather.view import WeatherByStation
@@ -105,11 +106,11 @@ def command(
 
 def _choose_stations(names: list[str], store: Reader, config: Config, *, exact: bool) -> list[str]:
     """The station for each name: its own, or else the one live or configured station spelled alike."""
-    devices, known = Devices(config, store.devices()), store.stations()
+    devices, known = Devices(config, store.devices(), stored=store.stations()), store.stations()
     # The daemon serves a renamed device, or one that feeds another station, under that name alone.
     ids = [devices.routes.get(id, id) for id in map(station_id, names)]
     free = set() if exact else {*devices.heard(), *config.stations}.difference(ids)
-    named = {*known, *config.stations, *config.links().references.values()}
+    named = {*known, *config.stations, *config.links.references.values()}
     for at, (name, id) in enumerate(zip(names, ids, strict=True)):
         if id in named:
             continue
@@ -124,6 +125,8 @@ def _choose_stations(names: list[str], store: Reader, config: Config, *, exact: 
                 f'or join them afterwards with formerly = "{id}" under that station in the config',
                 err=True,
             )
+    for name, id in zip(names, ids, strict=True):
+        devices.meet(id, name)
     return ids
 
 
@@ -167,7 +170,7 @@ def _issues(id: str, name: str, weather: WeatherByStation) -> list[Issue]:
 def _add(access: Access, addition: Addition, config: Config) -> Imported:
     store = access.request(addition)
     if isinstance(store, Writer):
-        imported = put_addition(store, addition, config.settings, config.links().references)
+        imported = put_addition(store, addition, config.settings, config.links.references)
         store.commit()
         return imported
     assert store.imported is not None
@@ -188,6 +191,12 @@ def _report(imported: Imported, addition: Addition, folder: Path) -> None:
     if imported.way_back:
         back = shlex.join(["--replace", str(folder / imported.way_back), "--state-dir", str(folder)])
         click.echo(f"{id}: to put the replaced hours back: edgeagent import {back}")
+    if imported.unfinished and addition.replace:
+        click.echo(
+            f"{id}: {imported.unfinished:,} hours stay as stored, since they were not complete when the file "
+            "was written. To edit them, export them again once they are over",
+            err=True,
+        )
     if imported.differing:
         click.echo(
             f"{id}: {imported.differing:,} stored hours differ from the file's, and stay without --replace",
@@ -196,7 +205,7 @@ def _report(imported: Imported, addition: Addition, folder: Path) -> None:
 
 
 def _learn(store: Writer, id: str, config: Config, runtime: Runtime) -> None:
-    progress = with_progress(range(store.count_steps(id)), id)
+    progress = with_progress(range(store.count_steps(id, RECENT_STEPS)), id)
     station = learn_stored(store, id, config.settings(id), runtime, lambda: next(progress, None))
     deque(progress, 0)
     if station.forecast and (ratio := station.forecast.skill.mae_ratio) is not None:
@@ -204,9 +213,9 @@ def _learn(store: Writer, id: str, config: Config, runtime: Runtime) -> None:
 
 
 def _check_room(store: Reader, id: str, config: Config) -> None:
-    if store.count_steps(id) > config.limits.history_steps:
+    if (limit := config.limits.history_steps) and store.count_steps(id, limit + 1) > limit:
         click.echo(
-            f"{id}: the daemon keeps only the latest {config.limits.history_steps:,} hours; "
-            "to keep more, raise history_steps under [limits]",
+            f"{id}: the daemon keeps only the latest {limit:,} hours; "
+            "to keep all, remove history_steps under [limits]",
             err=True,
         )

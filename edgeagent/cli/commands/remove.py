@@ -1,47 +1,67 @@
-"""`edgeagent remove`: delete a station."""
+"""`edgeagent remove`: delete a station, or some of its hours."""
 
 from typing import Any
 
 import click
 
 from edgeagent.admin.access import Access
-from edgeagent.admin.removal import clear_topics, remove_station
+from edgeagent.admin.removal import remove
 from edgeagent.cli.consent import confirm, yes_option
-from edgeagent.cli.options import broker_options, config_option, load_config, state_dir_option
-from edgeagent.daemon.requests import Removal
+from edgeagent.cli.options import (
+    broker_options,
+    config_option,
+    load_config,
+    span_of,
+    span_options,
+    state_dir_option,
+)
+from edgeagent.daemon.devices import Devices
 from edgeagent.errors import EdgeagentError
+from edgeagent.ids import station_id
 from edgeagent.store.reader import Reader
 from edgeagent.store.save_request import request_save
+from edgeagent.store.sqlite.erasing import Removal
 from edgeagent.store.writer import Writer
 
 
 @click.command("remove")
 @click.argument("name", metavar="STATION")
+@span_options
 @yes_option
 @state_dir_option
 @broker_options
 @config_option
-def command(name: str, yes: bool, **flags: Any) -> None:
-    """Delete a station's history, retained topics and Home Assistant entities.
+def command(name: str, start: str | None, end: str | None, yes: bool, **flags: Any) -> None:
+    """Delete a station with its topics and entities or, with --from or --to, only those of its hours.
 
-    It works while the daemon runs. `history` saves a copy that can be imported again.
+    The backups lose it too, so save a copy with `history` first. It works while the daemon runs.
     """
     config = load_config(**flags)
+    span = None if start is None and end is None else span_of(start, end)
     request_save(config.state_dir)
     with Reader(config.state_dir) as reader:  # a Writer would create a folder that is not there
-        station = reader.find(name)
-        hours = reader.count_steps(station)
-    confirm(f"Delete {station} and its {hours} hours of history?", yes=yes)
+        only_weather = not span and station_id(name) in reader.weather_owners()
+        station = station_id(name) if only_weather else reader.find(name)
+        hours = sum(1 for _ in reader.steps(station, *span)) if span else reader.count_steps(station)
+        routes = Devices(config, reader.devices()).routes
+    if span and not hours:
+        raise EdgeagentError(f"{station} has no hours in that span")
+    what = f"{hours} hours of {station}" if span else f"{station} and its {hours} hours of history"
+    confirm(f"Delete {what}?", yes=yes)
+    removal = Removal(station, span, [device for device, fed in routes.items() if fed == station])
     with Access(config.state_dir) as access:
-        store = access.request(Removal(station))
-        topics = remove_station(store, config, station) if isinstance(store, Writer) else []
-    click.echo(f"Removed {station}.")
-    try:
-        if topics:
-            clear_topics(config, topics)
-    except EdgeagentError as error:
-        click.echo(f"Its topics will be cleared when the daemon next runs, since {error}", err=True)
-    click.echo(
-        f"If its sensor still publishes it will come back, unless [stations.{station}] has ignore = true.",
-        err=True,
-    )
+        store = access.request(removal)
+        if isinstance(store, Writer):
+            leftovers, failure = remove(store, config, removal)
+        else:
+            leftovers, failure = store.leftovers, None
+    click.echo(f"Removed {what if span else station}.")
+    if leftovers:
+        click.echo(f"These files in {config.state_dir} may still hold it: {', '.join(leftovers)}.", err=True)
+    if failure:
+        click.echo(
+            f"Its topics, and with them its id, go when the daemon next runs, since {failure}", err=True
+        )
+    if not span:
+        fix = f"[stations.{station}] has ignore = true"
+        click.echo(f"If its sensor still publishes it will come back, unless {fix}.", err=True)

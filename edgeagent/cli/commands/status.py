@@ -34,6 +34,7 @@ def command(
     request_save(config.state_dir)
     with Reader(config.state_dir) as store:
         ids = list(dict.fromkeys(map(store.find, names))) or store.stations()
+        shown_name = Devices(config, store.devices(), store.fact(labels.FACT), store.stations()).shown_name
         running, clock, stations = store.in_use(), store.fact("clock"), saved_stations(store, config, ids)
         if as_json:
             described = [describe(*station) for station in stations]
@@ -41,7 +42,6 @@ def command(
             return
         if not running:
             click.echo(f"The agent is not running. This is what it last saved in {store.folder}.\n", err=True)
-        shown_name = Devices(config, store.devices(), store.fact(labels.FACT)).shown_name
         if len(stations) > _FEW_STATIONS and not (names or long):
             click.echo(render_table(store, stations, shown_name))
             click.echo("\nPM2.5 in µg/m³. `edgeagent status STATION` shows one in full.", err=True)

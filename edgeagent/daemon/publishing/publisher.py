@@ -48,6 +48,7 @@ class Publisher:
     ) -> None:
         """While `disk` is in trouble, each station's health says so."""
         self._config, self._store, self._served, self._disk = config, store, served, disk
+        self._session = session
         self._link = link = session.link
         self._replay = config.clock == "replay"
         discovery = config.home_assistant
@@ -75,6 +76,10 @@ class Publisher:
     def congested(self) -> bool:
         return self._link.unsent + len(self.staged) >= _WINDOW
 
+    @property
+    def outage(self) -> tuple[float, float] | None:
+        return self._session.outage
+
     def introduce(self, id: str, *, published: bool) -> None:
         """Take note of a restored station. `published` says that the broker has had its latest forecast."""
         if self._earlier != self._prefixes:
@@ -83,10 +88,12 @@ class Publisher:
             ):
                 self._stage(topic, b"", keep=True)
         self._announce_later(id, with_forecast=not published or self._earlier != self._prefixes)
+        health = self.healths[id] = self._health(id)
+        if health.state != "ok":
+            _log.warning("station %s: %s: %s", id, health.state, health.reason)
         if forecast := self._served[id].forecast:
-            health = self._served[id].health()
             self._tell_adviser(id, health)
-            self._home.update(forecast.given(health.state))
+            self._home.update(forecast.given(health.sensor_state))
 
     def record_prefixes(self) -> None:
         """Call once every station is introduced, and its topics under earlier prefixes are cleared."""
@@ -101,7 +108,7 @@ class Publisher:
         if id in self._announcements:  # it would send this forecast a second time
             self._announcements[id] = False
         health = self.healths.get(id)
-        self._advise(self._home.update(forecast.given(health.state) if health else forecast))
+        self._advise(self._home.update(forecast.given(health.sensor_state) if health else forecast))
 
     def use_timezone(self, name: str) -> None:
         """Make a zone the local one, and give the outlooks in it. Raises ValueError for an unknown one."""
@@ -135,7 +142,7 @@ class Publisher:
             elif before:
                 _log.info("station %s is ok again", id)
             if self._replay and before and (forecast := self._served[id].forecast):
-                self._advise(self._home.update(forecast.given(health.state)))
+                self._advise(self._home.update(forecast.given(health.sensor_state)))
         elif _gist(health) == _gist(before) and elapsed - self._health_times.get(id, 0) < _COUNT_SECONDS:
             self.doubt(id)
             return
@@ -192,7 +199,7 @@ class Publisher:
 
     def _tell_adviser(self, id: str, health: Health) -> list[Retained]:
         adviser, co2 = self._home.adviser, self._served[id].co2
-        return adviser.update_doubt(id, doubted=health.doubted) + adviser.update_co2(id, co2)
+        return adviser.update_condition(id, health.condition) + adviser.update_co2(id, co2)
 
     def _advise(self, messages: Iterable[Retained]) -> None:
         for topic, payload in messages:
@@ -237,4 +244,5 @@ class Publisher:
 
 def _gist(health: Health) -> set[str | None]:
     """What is published at once. The figures in a sentence may wait like the counts."""
-    return {warning.code for warning in health.warnings} if health.state == "ok" else {health.reason}
+    codes: set[str | None] = {warning.code for warning in health.warnings}
+    return codes if health.state == "ok" else codes | {health.reason}

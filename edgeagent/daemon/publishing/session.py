@@ -1,6 +1,7 @@
 """The agent's standing at the broker: its id, subscriptions and status, and what is logged of them."""
 
 import logging
+import math
 import os
 import time
 
@@ -14,8 +15,7 @@ from edgeagent.mqtt.link import Link
 from edgeagent.mqtt.sender import Outgoing
 from edgeagent.store.writer import Writer
 
-# Short on the live clock: a Pi that boots with the time of its shutdown cannot tell how long it was away.
-_SESSION_SECONDS = {"live": 3600, "replay": 7 * 86_400}
+_SESSION_SECONDS = 7 * 86_400
 _SILENCE_SECONDS = 30.0
 _FIRST_ECHO_SECONDS, _LAST_ECHO_SECONDS = 2.0, 30.0
 _MAX_RIVALS = 100
@@ -44,17 +44,22 @@ class Session:
         self._statuses = topics.agent_status(config.prefix, "+")
         filters = [*config.filters(), topics.weather(config.prefix, "#"), self._birth_topic, self._statuses]
         self._filters = list(dict.fromkeys(filter(None, filters)))
+        heard = float(store.fact("heard") or 0)
+        self._heard = heard or time.time()
         self._status_topic = topics.agent_status(config.prefix, self.id)
         self.link = Link(
             config,
             f"edgeagent-{self.id}",
             self._filters,
             will=Outgoing(self._status_topic, b"offline"),
-            session_seconds=_SESSION_SECONDS[config.clock],
+            session_seconds=_SESSION_SECONDS,
             shed=config.clock == "live",
-            heard=float(store.fact("heard") or 0) if config.clock == "live" else None,
+            heard=heard if config.clock == "live" else None,
         )
+        store.put_fact("broker", str(self.link.broker))
         self.link.sender.shorten = Shortener(config)
+        self.outage: tuple[float, float] | None = None
+        """From when to when, by the wall clock, the broker was last away. It ends at infinity while it is."""
         self._status: bytes | None = None
         """Our status, as the broker last showed it on this connection."""
         self._echo_at, self._echo_delay = 0.0, _FIRST_ECHO_SECONDS
@@ -80,7 +85,10 @@ class Session:
     def renewed(self) -> bool:
         """Follow the link, and say whether it has connected since the last call."""
         link = self.link
+        if not link.ready or link.connections != self._connections:
+            self.outage = self._heard, time.time() if link.ready else math.inf
         if link.heard:
+            self._heard = link.heard
             self._store.put_fact("heard", str(link.heard))  # it goes with the next save, and causes none
         if link.problem and link.problem != self._logged_problem:
             self._logged_problem = link.problem

@@ -1,9 +1,14 @@
-"""Backs the state up while the daemon runs, on a thread, since a fleet's takes minutes."""
+"""Backs the state up while the daemon runs, on a thread, since a fleet's takes minutes.
+
+The same thread first checks the old hours that the start has left unread.
+"""
 
 import logging
 import sqlite3
 import threading
 import time
+from collections.abc import Callable
+from functools import partial
 
 from edgeagent.daemon.process.logs import Trouble
 from edgeagent.store.sqlite import backup, database
@@ -29,11 +34,13 @@ class Backups:
         self._trouble = Trouble(_log, "the state is backed up again")
 
     def tend(self) -> None:
+        store = self._store
         if self._thread is None:
-            if self._store.needs_backup and self._due():
-                self._store.needs_backup = False
-                self._thread = threading.Thread(target=self._run, name="backup")
-                self._thread.start()
+            if store.unchecked:
+                self._start(partial(database.check_in_use, store.folder / database.FILE))
+            elif store.needs_backup and self._due():
+                store.needs_backup = False
+                self._start(partial(backup.back_up, store.folder))
         elif not self._thread.is_alive():
             self._finish()
 
@@ -41,16 +48,23 @@ class Backups:
         if self._thread:
             self._cancelled.set()
             self._thread.join()
+            self._cancelled.clear()
+            self._error = self._thread = None
             self._store.needs_backup = True
 
-    def _run(self) -> None:
-        try:
-            backup.back_up(self._store.folder, self._cancelled.is_set)
-        except Exception as error:  # `explain` tells a bug from the rest
-            self._error = error
+    def _start(self, work: Callable[[database.Pulse], None]) -> None:
+        def run() -> None:
+            try:
+                work(self._cancelled.is_set)
+            except Exception as error:  # `explain` tells a bug from the rest
+                self._error = error
+
+        self._thread = threading.Thread(target=run, name="backup")
+        self._thread.start()
 
     def _finish(self) -> None:
         error, self._error, self._thread = self._error, None, None
+        only_checked, self._store.unchecked = self._store.unchecked, False
         if error is None:
             self._trouble.clear()
         else:
@@ -59,7 +73,7 @@ class Backups:
             self._store.needs_backup = True
             if isinstance(error, sqlite3.Error) and is_damage(error):
                 self._store.suspect(error)
-        self._schedule(_RETRY_SECONDS if error else _SHORTEST_SECONDS)
+        self._schedule(_RETRY_SECONDS if error else _SHORTEST_SECONDS, first=only_checked)
 
     def _schedule(self, at_least: float, *, first: bool = False) -> None:
         size, written = self._stat(database.BACKUP)

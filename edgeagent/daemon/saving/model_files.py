@@ -8,7 +8,7 @@ from pathlib import Path
 
 from edgeagent.daemon.process.logs import Trouble
 from edgeagent.daemon.process.worker_process import WorkerProcess
-from edgeagent.files import make_folder, replacing
+from edgeagent.files import PRIVATE_FILE, make_folder, replacing
 from edgeagent.serving.export import build_template, check_onnx, fill, kind_of
 from edgeagent.serving.predictor import Frozen
 from edgeagent.serving.worker import Job
@@ -32,7 +32,7 @@ def _write(model: bytes, path: Path) -> None:
         if path.read_bytes() == model:
             return
     make_folder(path.parent)
-    with replacing(path, draft=path.parent.with_name("model.tmp")) as draft:
+    with replacing(path, PRIVATE_FILE, draft=path.parent.with_name("model.tmp")) as draft:
         draft.write_bytes(model)
 
 

@@ -170,7 +170,8 @@ class Saver:
         self._checkpoints[station.id] = _Checkpoint(elapsed, station.timeline.revisions, station.freezes)
         if checkpoint := station.checkpoint():
             self._store.put_checkpoint(station.id, checkpoint)
-            self._store.keep_latest(station.id, self._history_steps)
+            if self._history_steps:
+                self._store.keep_latest(station.id, self._history_steps)
 
     def _put(self, station: Station, now: float) -> None:
         self._store.put_steps(station.id, station.take_steps())
@@ -180,7 +181,7 @@ class Saver:
         status = SavedStatus(
             saved_at=now,
             health=health,
-            forecast=station.forecast.given(health.state).encode() if station.forecast else None,
+            forecast=station.forecast.given(health.sensor_state).encode() if station.forecast else None,
             outlook=msgspec.json.encode(self._outlooks.get(station.id)),
             last_reading_time=state.last_time,
             last_values=state.last_values,

@@ -13,12 +13,12 @@ from edgeagent.daemon.weather.shelf import Shelf
 from edgeagent.errors import EdgeagentError
 from edgeagent.series.step import step_of
 from edgeagent.store import weather as stored
+from edgeagent.store.sqlite.erasing import CALLS_FACT
 from edgeagent.store.writer import Writer
 from edgeagent.weather.credits import CREDITS
 from edgeagent.weather.fetching import Fetcher, Outcome
 from edgeagent.weather.settings import Locality
 
-_FACT = "weather_calls"
 _FIRST_CALL_SECONDS = 2.0
 _TEND_SECONDS, _GAP_SECONDS = 0.1, 60.0
 _LEAST_GAP_STEPS, _ARCHIVE_STEPS = 48, 365 * 24
@@ -44,7 +44,7 @@ class WeatherCalls:
         if source != "home-assistant":
             self._shelf.move(self._shared_places(config))
             places = list(self._shelf.places.values())
-        self._fetcher = Fetcher(config.weather, places, self._store.fact(_FACT))
+        self._fetcher = Fetcher(config.weather, places, self._store.fact(CALLS_FACT))
         self._source = source
         _log.info("fetching the weather: %s", CREDITS.get(source, "from Home Assistant"))
 
@@ -67,7 +67,7 @@ class WeatherCalls:
             return
         self._tended = elapsed
         if outcome := self._fetcher.tend(time.time()):
-            self._store.put_fact(_FACT, self._fetcher.saved())
+            self._store.put_fact(CALLS_FACT, self._fetcher.saved())
             self._take(outcome)
         if self._source == "open-meteo" and elapsed - self._gaps_sought >= _GAP_SECONDS:
             self._gaps_sought = elapsed

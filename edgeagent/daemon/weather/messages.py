@@ -25,7 +25,7 @@ _COPY_SECONDS = 1.0
 class WeatherMessages:
     def __init__(self, config: Config, store: Reader, devices: Devices, shelf: Shelf) -> None:
         self._store, self._devices, self._shelf = store, devices, shelf
-        self._live, self._max_owners = config.clock == "live", config.limits.stations
+        self._live = config.clock == "live"
         self._root = topics.weather(config.prefix)
         self._last, self._last_at = 0, -math.inf
 
@@ -53,13 +53,9 @@ class WeatherMessages:
         issue, dated, flaws = read_message(message.payload, now)
         if self._live and issue.issued > message.arrived + _AHEAD_SECONDS:
             raise UnreadableError("future", f"It is dated {format_time(issue.issued)}: check both clocks.")
-        if (
-            owner not in shelf.owners
-            and len(shelf.owners) > self._max_owners
-            and not shelf.stations_of(owner)
-        ):
-            raise UnreadableError("station_limit", "There is no room for another station's weather.")
-        if (not dated and self._is_known(owner, issue)) or not shelf.add(owner, [issue]):
+        if owner != EVERY_STATION and not shelf.serves(owner):
+            shelf.hold(owner, issue)
+        elif (not dated and self._is_known(owner, issue)) or not shelf.add(owner, [issue]):
             return
         if now and issue.end <= step_of(now):
             raise UnreadableError("late", f"It ended at {format_time(issue.end * STEP_SECONDS)}.")

@@ -2,12 +2,13 @@
 
 import logging
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable, Mapping
 
 from edgeagent.config.schema import Config
 from edgeagent.daemon.publishing.publisher import Publisher
 from edgeagent.daemon.saving.saver import Saver
+from edgeagent.places import Position
 from edgeagent.readings import STEP_SECONDS
 from edgeagent.series.step import step_of
 from edgeagent.station.station import Station
@@ -19,6 +20,7 @@ from edgeagent.weather.view import Viewer, WeatherView
 
 _REMINDER_SECONDS = 3600.0
 _ISSUES_BETWEEN_TRIMS = 24
+_MAX_HELD = 4000
 
 _log = logging.getLogger(__name__)
 
@@ -39,6 +41,7 @@ class Shelf:
         self._live = config.clock == "live"
         self._viewers: dict[tuple[str, ...], Viewer] = {}
         self._reminders: dict[str, float] = {}
+        self._held: deque[tuple[str, Issue]] = deque(maxlen=_MAX_HELD)
         self.places = stored.places(store)
         self.owners: Counter[str] = Counter()
         """Whose issues are stored, and how many this run has added."""
@@ -47,6 +50,7 @@ class Shelf:
     def take_stock(self) -> None:
         """Call once the store's renames or imports are saved, and before any station is restored."""
         self._viewers.clear()
+        self.places = stored.places(self._store) if self._store.saved else self.places
         self.owners = Counter(dict.fromkeys(self._store.weather_owners(), 0))
 
     def view(self, id: str, origin: int) -> WeatherView | None:
@@ -63,6 +67,27 @@ class Shelf:
         """Have the stations see what is fetched for these places."""
         self.places = places
         stored.put_places(self._store, places)
+
+    def serves(self, id: str) -> bool:
+        return id in self._served
+
+    def hold(self, id: str, issue: Issue) -> None:
+        """Keep weather in memory for a station that does not exist, since its first reading may follow."""
+        if len(self._held) == self._held.maxlen:
+            self.complain("station_limit", id, "too much weather waits for stations that send no PM2.5")
+        self._held.append((id, issue))
+
+    def welcome(self, id: str, position: Position | None) -> None:
+        """Give a station the weather that has waited for it, and that which is fetched for its place."""
+        if own := [issue for owner, issue in self._held if owner == id]:
+            self._held = deque((held for held in self._held if held[0] != id), _MAX_HELD)
+            self.add(id, own)
+        if (
+            position
+            and id not in self.places
+            and (near := Locality.around(*position).nearby(self.places.values()))
+        ):
+            self.move(self.places | {id: near})
 
     def stations_of(self, owner: str) -> list[Station]:
         return [station for id, station in self._served.items() if owner in stored.owners(id, self.places)]

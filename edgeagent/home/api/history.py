@@ -60,7 +60,7 @@ def _readings(client: Client, sensor: Sensor, until: int) -> Iterator[tuple[int,
     for minute, *states in zip(minutes, *(_by_minute(own, minutes) for own in changes.values()), strict=True):
         if states[0] not in NO_VALUE:
             values, _ = screen(pair for pair in zip(fields, states, strict=True) if pair[1] not in NO_VALUE)
-            yield minute, Reading(sensor.name, None, values)
+            yield minute, Reading(sensor.name, None, values, marks=fields[0].marks)
 
 
 def _read_day(client: Client, changes: dict[str, _Changes], start: int) -> bool:

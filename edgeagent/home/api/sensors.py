@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from edgeagent.readings import Marks
 from edgeagent.sensors.fields import Field
 from edgeagent.sensors.files.stations import node_of
 from edgeagent.sensors.firmwares.statestream import entity_meaning
@@ -20,6 +21,7 @@ NO_VALUE = ("unavailable", "unknown", "", None)
 """The states of an entity that has no value."""
 
 _VARIANT = re.compile(r"(?:_(?:raw|corrected|compensated|calibrated|cf_?1|atm|std|standard))+$")
+_CORRECTED = re.compile(r"(?:^|_)(?:epa|alt|corrected|compensated|calibrated)(?:_|$)")
 _BY_CLASS_ALONE = 10  # the rank of an entity whose name says nothing that we know
 
 
@@ -131,6 +133,8 @@ def _measure(entity: Entity, device: Device) -> _Measure | None:
     field, owner = meaning
     if title and names_other_measurement(title.removeprefix(device_name), field.quantity):
         return None
+    if (device.manufacturer or "").startswith("PurpleAir") and not _CORRECTED.search(own_words):
+        field = field._replace(marks=Marks(purpleair=True, cf1=field.marks.cf1))
     return _Measure(entity.entity_id, field, owner if owner.strip("0123456789") else text)
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import IO
 
-from edgeagent.readings import QUANTITIES, Reading, format_time
-from edgeagent.sensors.tables.headers import RAW_HEADER
+from edgeagent.readings import QUANTITIES, UNMARKED, Reading, format_time
+from edgeagent.sensors.tables.headers import MARKS_HEADER, RAW_HEADER
 
 _REMEMBERED = 16_384
 # A name that already looks guarded is guarded again, so that undoing it is never a guess.
@@ -26,7 +26,7 @@ def unguard_formula(cell: str) -> str:
 def write_readings(readings: Sequence[Reading], out: IO[str]) -> None:
     """Write `time,station,` and the quantities present, one row for each reading, in the order given.
 
-    If any reading is marked as corrected, a last column has the PM2.5 of the others.
+    If any reading is corrected, a further column has the PM2.5 of the others. A last one has any marks.
     """
     present = {quantity for reading in readings for quantity in reading.values}
     quantities = [quantity for quantity in QUANTITIES if quantity in present]
@@ -36,6 +36,9 @@ def write_readings(readings: Sequence[Reading], out: IO[str]) -> None:
         raw = (None if reading.corrected else reading.values.get("pm25") for reading in readings)
         header.append(RAW_HEADER)
         rows = ((*row, _number(value)) for row, value in zip(rows, raw, strict=True))
+    if any(reading.marks != UNMARKED for reading in readings):
+        header.append(MARKS_HEADER)
+        rows = ((*row, str(reading.marks)) for row, reading in zip(rows, readings, strict=True))
     writer.writerow(header)
     writer.writerows(rows)
 

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from itertools import compress
 from typing import Self, overload
 
@@ -9,7 +10,8 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from edgeagent.readings import QUANTITIES, Reading
+from edgeagent.places import combined
+from edgeagent.readings import QUANTITIES, UNMARKED, Marks, Reading
 from edgeagent.sensors.files.stations import Series
 from edgeagent.sensors.tables.columns import MAX_CELLS
 
@@ -24,10 +26,13 @@ class Merged(Sequence[Reading]):
         series = _measured_first(series)
         self._name = name
         placed = (each for each in series if each.place and len(each.times))
-        latest = max(placed, key=lambda each: each.times.max(), default=None)
-        self._place = latest.place if latest else None
+        latest_first = sorted(placed, key=lambda each: -each.times.max())
+        self._place = reduce(combined, (each.place for each in latest_first), None)
         self._held = np.unique(np.concatenate([each.held for each in series]))
         self._corrected = np.unique(np.concatenate([[], *(each.times for each in series if each.corrected)]))
+        self._marked: dict[Marks, NDArray[np.float64]] = {}
+        for marks in {marks: None for each in series for marks in each.marked}:
+            self._marked[marks] = np.unique(np.concatenate([each.marked.get(marks, []) for each in series]))
         self._slots: NDArray[np.int64] = np.empty(0, np.int64)
         self._columns: dict[str, tuple[NDArray[np.int64], NDArray[np.float64]]] = {}
         for quantity in QUANTITIES:
@@ -68,9 +73,12 @@ class Merged(Sequence[Reading]):
             for row, value in zip(compress(rows, has.tolist()), values[at[has]].tolist(), strict=True):
                 row[quantity] = value
         times = (slots // _SLOTS).astype(float)
+        marks = np.full(len(times), UNMARKED)
+        for some, own in self._marked.items():
+            marks[_found(own, times)[1]] = some
         readings = [
-            Reading(self._name, time, row, place=self._place)
-            for time, row in zip(times.tolist(), rows, strict=True)
+            Reading(self._name, time, row, place=self._place, marks=mark)
+            for time, row, mark in zip(times.tolist(), rows, marks.tolist(), strict=True)
         ]
         held, corrected = (_found(own, times)[1] for own in (self._held, self._corrected))
         for marked in np.flatnonzero(held | corrected).tolist():

@@ -7,7 +7,7 @@ as the BME280 beside an SDS011 does.
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeagent.places import Place
+from edgeagent.readings import Marks
 from edgeagent.sensors.files.clean_csv import unguard_formula
 from edgeagent.sensors.tables.notes import Notes, listed, quoted
 
@@ -52,6 +53,8 @@ class Series(NamedTuple):
     """The times of those values that stand until the next one."""
     corrected: bool
     place: Place | None = None
+    marked: Mapping[Marks, NDArray[np.float64]] = {}
+    """The times of the values that have marks."""
 
 
 def clean_name(cell: str) -> str:

@@ -4,18 +4,21 @@ import math
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import chain, repeat
+from itertools import chain
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from edgeagent.places import Place
-from edgeagent.readings import QUANTITIES, STEP_SECONDS
+from edgeagent.errors import UsageError
+from edgeagent.places import Place, Position
+from edgeagent.readings import QUANTITIES, STEP_SECONDS, UNMARKED, Marks
 from edgeagent.sensors.channels import Channels
-from edgeagent.sensors.coordinates import read_place
+from edgeagent.sensors.coordinates import read_position
 from edgeagent.sensors.files.choice import Source, choose, is_pair
 from edgeagent.sensors.files.owners import sources_by_sensor
 from edgeagent.sensors.files.stations import Series
+from edgeagent.sensors.privacy import read_marks
 from edgeagent.sensors.tables.columns import Rows, Table
 from edgeagent.sensors.tables.headers import key
 from edgeagent.sensors.tables.labels import Labels
@@ -57,7 +60,8 @@ class TableReader:
         times.move_to_starts(self._options.stamped, self._notes)
         layout, rows = self._layout, self._hourly(self._valid(times.rows))
         owned, naming = sources_by_sensor(self._table, self._labels, times, rows, self._notes)
-        read = {*times.columns, *naming, *self._labels.naming, *layout.where, layout.verdict, layout.duration}
+        read = {*times.columns, *naming, *self._labels.naming, *layout.where}
+        read |= {*layout.privacy, layout.verdict, layout.duration, layout.marks}
         for sensor, sources in owned.items():
             chosen = choose(self._table, sources, self._notes)
             if "pm25" in chosen:
@@ -74,30 +78,58 @@ class TableReader:
                     held = self._held(source, moments, known)
                     quantity, corrected = source.meaning.quantity, source.column == self._layout.corrected
                     place = self._place(source.rows, moments) if quantity == "pm25" else None
+                    marked = self._marked(source, moments)
                     if not known.all():
                         moments, values = moments[known], values[known]
-                    yield Series(sensor, quantity, moments, values, held, corrected, place)
+                    yield Series(sensor, quantity, moments, values, held, corrected, place, marked)
         if origins := [f"{quantity} from {listed(labels)}" for quantity, labels in used.items() if labels]:
             self._notes.remark("; ".join(origins))
         if unused := listed(cell for at, cell in enumerate(layout.header) if at not in read):
             self._notes.remark(f"not used: {unused}")
 
     def _place(self, rows: Rows, moments: _Values) -> Place | None:
-        """By the latest row that gives one."""
-        if all(at is None for at in self._layout.where):
+        """By the latest rows that give a position and each mark."""
+        if None in self._layout.where and not self._layout.privacy:
             return None
         latest_first = rows[np.argsort(-moments, kind="stable")]
-        columns = (
-            repeat("") if at is None else self._table.cells(at, latest_first) for at in self._layout.where
-        )
+        position, said = self._position(latest_first), []
+        for at in self._layout.privacy:
+            header, cells = self._layout.header[at], self._table.cells(at, latest_first)
+            texts = [(header, text) for text in dict.fromkeys(cells) if text.strip()]
+            try:
+                read_marks(texts)
+                said += texts[:1]
+            except ValueError as error:
+                if position:
+                    raise UsageError(f"{error}. A guess could put a home on the map") from None
+                self._notes.remark(f"{quoted(header)} is not read as a mark, since {error}")
+        place = replace(read_marks(said), position=position)
+        if place.public is False:
+            self._notes.remark("the file marks a station as private, so the page shows it only with its key")
+        return place if position or place.hidden else None
+
+    def _position(self, rows: Rows) -> Position | None:
+        """By the first of these rows that gives one."""
+        columns = ([] if at is None else self._table.cells(at, rows) for at in self._layout.where)
         for cells in dict.fromkeys(zip(*columns, strict=False)):
             try:
-                if place := read_place(*cells):
-                    return place
+                if position := read_position(*cells):
+                    return position
             except ValueError as error:
                 self._notes.remark(f"warning: the place is left out, as {error}")
                 break
         return None
+
+    def _marked(self, source: Source, moments: _Values) -> dict[Marks, _Values]:
+        """By the rows' own marks, else by those of the PM2.5's header."""
+        if self._layout.marks is None:
+            is_marked = source.meaning.quantity == "pm25" and source.meaning.marks != UNMARKED
+            return {source.meaning.marks: moments} if is_marked else {}
+        positions: dict[Marks, list[int]] = {}
+        for at, cell in enumerate(self._table.cells(self._layout.marks, source.rows)):
+            if cell:
+                positions.setdefault(Marks.read(cell), []).append(at)
+        return {marks: moments[own] for marks, own in positions.items()}
 
     def _corrected(self, measured: Source) -> list[Source]:
         """The corrected PM2.5 of the rows that lack a measured one, unless the user chose a column."""

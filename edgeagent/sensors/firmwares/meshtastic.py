@@ -1,5 +1,6 @@
 """Meshtastic's JSON output: any gateway may pass on any node's packet."""
 
+from edgeagent.readings import CF1
 from edgeagent.sensors.fields import Keys, field, find, reading
 from edgeagent.sensors.memory import Memory
 from edgeagent.sensors.payload import Body, as_object, as_stamp
@@ -9,7 +10,7 @@ from edgeagent.sensors.profile import Decoded, Profile, Source, duplicate, refus
 _KEYS = Keys(
     {
         "pm10": field("pm1", rank=1),
-        "pm25": field("pm25", rank=1),
+        "pm25": field("pm25", rank=1, marks=CF1),
         "pm100": field("pm10", rank=1),
         "pm10_e": field("pm1"),
         "pm25_e": field("pm25"),

@@ -1,5 +1,6 @@
 """PurpleAir's local JSON, through a bridge: two laser channels, of which one may be dead."""
 
+from edgeagent.readings import Marks
 from edgeagent.sensors.channels import Channels
 from edgeagent.sensors.coordinates import placed
 from edgeagent.sensors.fields import Keys, field, find, mean_of_channels, reading
@@ -21,7 +22,9 @@ _WEATHER = Keys(
 _CHANNELS = [
     Keys(
         {
-            f"{size}_{variant}{channel}": field(quantity, rank=rank)
+            f"{size}_{variant}{channel}": field(
+                quantity, None, rank, Marks(purpleair=True, cf1=variant == "cf_1")
+            )
             for size, quantity in (("pm1_0", "pm1"), ("pm2_5", "pm25"), ("pm10_0", "pm10"))
             for rank, variant in enumerate(("atm", "cf_1"))
         }

@@ -1,5 +1,6 @@
 """Firmwares that need only a topic pattern and a table of keys."""
 
+from edgeagent.readings import CF1, UNMARKED
 from edgeagent.sensors.fields import FREE_FORM, Keys, field
 from edgeagent.sensors.profile import Profile, json_reader
 
@@ -14,11 +15,12 @@ _AIRGRADIENT = Keys(
         "rco2": field("co2"),
     }
 )
+_ENVIRO = Keys({"pm2_5": field("pm25", marks=CF1)}, free_form=True)
 _QINGPING = Keys({"pressure": field("pressure", "kPa")}, free_form=True)
 # Adafruit's driver writes sizes in tenths of a micrometre, so its `pm10` is PM1.
 ADAFRUIT = Keys(
     {
-        f"pm{size}{variant}": field(quantity, rank=rank)
+        f"pm{size}{variant}": field(quantity, rank=rank, marks=CF1 if rank else UNMARKED)
         for size, quantity in (("10", "pm1"), ("25", "pm25"), ("100", "pm10"))
         for rank, variants in enumerate((("", " env", "_env"), (" standard", "_standard", "_std")))
         for variant in variants
@@ -47,7 +49,7 @@ PROFILES = (
     Profile(
         "enviro",
         ("enviro/+",),
-        {r"enviro/(?P<station>[^/]+)": json_reader(FREE_FORM, station_key="nickname")},
+        {r"enviro/(?P<station>[^/]+)": json_reader(_ENVIRO, station_key="nickname")},
         marks=("nickname",),
     ),
     Profile(

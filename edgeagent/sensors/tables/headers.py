@@ -10,15 +10,17 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from edgeagent.errors import UsageError
-from edgeagent.readings import QUANTITIES
+from edgeagent.readings import CF1, QUANTITIES, UNMARKED, Marks
 from edgeagent.sensors.coordinates import LATITUDES, LONGITUDES
 from edgeagent.sensors.names import may_name_record, parse_name
+from edgeagent.sensors.privacy import names_mark
 from edgeagent.sensors.tables.notes import listed
 from edgeagent.sensors.tables.options import ROLES
 from edgeagent.sensors.units import FAHRENHEIT_MARKS, INDEX, conversion
 
 RAW_HEADER = "pm25_raw"
 """The column of measured PM2.5, in a file whose `pm25` is corrected."""
+MARKS_HEADER = "marks"
 
 _PLACES = (
     *("station", "stationname", "sitename", "site", "locationname", "location", "devicename"),
@@ -75,6 +77,8 @@ _ALIASES_WITH_UNIT = _ALIASES | {"at": "temperature", "bp": "pressure"}
 _UK_AIR = re.compile(r"</?sub>| particulate matter \(hourly measured\)", re.IGNORECASE)
 _AIRROHR = re.compile(r"^(?:sds|sds011|pms|hpm|sps30|npm|sen5x)(?=p[012]$)")
 _PLANTOWER = re.compile(r"pm25(atm|cf1)[ab]?")
+_PURPLEAIR = frozenset({"currenttempf", "uptimeminutes"})
+"""Columns that only a PurpleAir's SD card, and its exports from ThingSpeak, have."""
 _CHANNEL = re.compile(r"[ _]([ab])$", re.IGNORECASE)
 _QUALIFIER = re.compile(r"(^|_)(raw|corrected|compensated|calibrated|current|measured|atm|cf_?1)$")
 _RAW = re.compile(r"(?<![a-z])raw(?![a-z])", re.IGNORECASE)
@@ -96,6 +100,8 @@ class Meaning(NamedTuple):
     """`a` or `b` for one of a PurpleAir's two."""
     chosen: bool = False
     """The user named it."""
+    marks: Marks = UNMARKED
+    corrected: bool = False
 
 
 class Layout(NamedTuple):
@@ -127,8 +133,11 @@ class Layout(NamedTuple):
     """The header does not show where the PM2.5 is, so every column is kept for a look at its contents."""
     corrected: int | None
     """Corrected PM2.5, for the rows that have no measured one."""
+    marks: int | None
     where: list[int | None]
-    """The latitude, the longitude, and whether the sensor is indoors."""
+    """The latitude and the longitude."""
+    privacy: list[int]
+    """The columns that may say whether the sensor is indoors, or private."""
     issued: int | None
     """When a weather forecast was made."""
     boundary_layer: int | None
@@ -140,7 +149,15 @@ class Layout(NamedTuple):
             return list(range(len(self.header)))
         when = (*self.times, *self.time_parts, *self.minutes, self.zone, self.half_day, self.duration)
         what = (*self.measures, self.value, self.corrected, *self.labels, *self.units.values(), self.verdict)
-        whose = (*self.places, *self.devices, *self.tags, *self.where, *self.others.values())
+        whose = (
+            self.marks,
+            *self.places,
+            *self.devices,
+            *self.tags,
+            *self.where,
+            *self.privacy,
+            *self.others.values(),
+        )
         weather = (self.issued, self.boundary_layer)
         return sorted({at for at in (*when, *what, *whose, *weather) if at is not None})
 
@@ -179,9 +196,8 @@ def meaning_of(label: str) -> Meaning | None:
     for penalty, spelling in enumerate(dict.fromkeys(spellings)):
         if name := parse_name(re.sub(r"(?i)cf[ _]atm", "atm", spelling)):
             device = _QUALIFIER.sub("", name.device)
-            return Meaning(
-                name.quantity, name.unit, device, 4 * name.rank + penalty + (not _RAW.search(label))
-            )
+            rank, marks = 4 * name.rank + penalty + (not _RAW.search(label)), CF1 if name.cf1 else UNMARKED
+            return Meaning(name.quantity, name.unit, device, rank, marks=marks, corrected=name.corrected)
     return None
 
 
@@ -206,7 +222,8 @@ def read_header(row: Sequence[str], chosen: Mapping[str, str]) -> Layout:
         at = named[quantity]
         own = recognised.get(at)
         unit = (own.unit if own and own.quantity == quantity else None) or unit_in(header[at], quantity)
-        measures[at] = Meaning(quantity, unit, own.device if own else "", chosen=True)
+        device, marks = (own.device, own.marks) if own else ("", UNMARKED)
+        measures[at] = Meaning(quantity, unit, device, chosen=True, marks=marks)
 
     value = named.get("value", next((at for at in value_columns(header) if at not in named.values()), None))
     labels = columns("quantity", LABELS + _VAGUE_LABELS)
@@ -248,7 +265,9 @@ def read_header(row: Sequence[str], chosen: Mapping[str, str]) -> Layout:
         duration=column("duration", _DURATIONS),
         open=is_open,
         corrected=corrected,
-        where=[column("place", known) for known in (LATITUDES, LONGITUDES, ["indoor"])],
+        marks=column("marks", [MARKS_HEADER]),
+        where=[column("place", known) for known in (LATITUDES, LONGITUDES)],
+        privacy=[at for at, cell in enumerate(header) if names_mark(cell) and at not in named.values()],
         issued=next((at for at, k in enumerate(keys) if _ISSUED.match(k)), None),
         boundary_layer=next((at for at, k in enumerate(keys) if _BOUNDARY_LAYER.match(k)), None),
         others={role: at for role, at in named.items() if role not in ROLES},
@@ -287,18 +306,21 @@ def _parts(keys: list[str], parts: Sequence[Sequence[str]], taken: list[int]) ->
 
 def _measures(header: list[str], keys: list[str]) -> dict[int, Meaning]:
     from_api = _is_purpleair_api(header)
-    purpleair = from_api or any(map(_PLANTOWER.fullmatch, keys))
+    plantower = from_api or any(map(_PLANTOWER.fullmatch, keys))
+    purpleair = from_api or not _PURPLEAIR.isdisjoint(keys)
     measures = {}
     for at, cell in enumerate(header):
         label = cell.partition("|")[0] if from_api else cell  # the API adds a field's formula after a bar
-        channel = _CHANNEL.search(label) if purpleair else None
+        channel = _CHANNEL.search(label) if plantower else None
         stem = label[: channel.start()] if channel else label
-        meaning = Meaning("pm25", rank=8) if key(stem) == "pm25alt" else meaning_of(stem)
+        meaning = Meaning("pm25", rank=8, corrected=True) if key(stem) == "pm25alt" else meaning_of(stem)
         if meaning is None:
             continue
+        if purpleair and not meaning.corrected:
+            meaning = meaning._replace(marks=Marks(purpleair=True, cf1=meaning.marks.cf1))
         if channel:
             meaning = meaning._replace(channel=channel[1].lower())
-        elif purpleair and f"{keys[at]}b" in keys and f"{keys[at]}a" not in keys:
+        elif plantower and f"{keys[at]}b" in keys and f"{keys[at]}a" not in keys:
             meaning = meaning._replace(channel="a")  # the SD card marks only the second channel
         if (from_api or not FAHRENHEIT_MARKS.isdisjoint(header)) and meaning.quantity == "temperature":
             meaning = meaning._replace(unit=meaning.unit or "°F")

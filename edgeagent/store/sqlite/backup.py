@@ -7,7 +7,7 @@ import sqlite3
 import time
 from pathlib import Path
 
-from edgeagent.files import replacing
+from edgeagent.files import PRIVATE_FILE, replacing
 from edgeagent.store.sqlite import database, schema
 from edgeagent.store.sqlite.faults import DamageError, is_damage
 
@@ -25,7 +25,7 @@ def back_up(folder: Path, pulse: database.Pulse, name: str = database.BACKUP) ->
     """
     path = folder / name
     with (
-        replacing(path, 0o644, draft=folder / f"{database.BACKUP}.tmp") as draft,
+        replacing(path, PRIVATE_FILE, draft=folder / f"{database.BACKUP}.tmp") as draft,
         contextlib.closing(database.open_draft(draft)) as copy,
     ):
         copy.set_progress_handler(pulse, database.PULSE_OPERATIONS)

@@ -12,6 +12,8 @@ from edgeagent.store.sqlite.faults import DamageError, is_damage
 FILE = "state.db"
 BACKUP = "backup.db"
 PULSE_OPERATIONS = 20_000
+_ANY_OLD_STEP = """SELECT 1 FROM stations
+    WHERE (SELECT step FROM steps WHERE steps.station = stations.station LIMIT 1 OFFSET ?) IS NOT NULL"""
 
 Pulse = Callable[[], bool | None]
 """Called often during long work. Where it returns True, a statement is interrupted."""
@@ -37,7 +39,7 @@ def open_for_writing(path: Path) -> sqlite3.Connection:
         # FULL, because the broker is told to forget a reading as soon as its commit returns.
         connection.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 4000000;"
-            "PRAGMA secure_delete = OFF;"
+            "PRAGMA secure_delete = FAST;"
         )
     return connection
 
@@ -81,27 +83,49 @@ def refuse_newer(connection: sqlite3.Connection, path: Path) -> None:
         )
 
 
-def find_damage(connection: sqlite3.Connection, pulse: Pulse) -> None:
-    """Read the whole file, and raise an error for which `is_damage` holds if any of it is damaged."""
+def find_damage(connection: sqlite3.Connection, pulse: Pulse, *, quickly: bool = False) -> bool:
+    """Read the file, and raise an error for which `is_damage` holds if any of it is damaged.
+
+    `quickly` leaves out the steps before each station's recent ones. Returns whether all was read.
+    """
     version = schema.version_of(connection)
     connection.set_progress_handler(pulse, PULSE_OPERATIONS)
     try:
-        (verdict,) = connection.execute("PRAGMA integrity_check(1)").fetchone()
-        if verdict != "ok":
-            raise DamageError(verdict.splitlines()[-1])
         with contextlib.closing(empty(version)) as model:
             for table in schema.tables(version):
                 found = schema.columns(connection, table)
                 if found != schema.columns(model, table) and (found or table.lasting):
                     raise DamageError(f"its table of {table.name} is missing or garbled")
-                if table.lasting:
-                    for row in connection.execute(f"SELECT * FROM {table.name}"):
-                        if table.is_whole and not table.is_whole(row):
-                            raise DamageError(f"one of its {table.name} fails its checksum")
+        lasting = [table for table in schema.tables(version) if table.lasting]
+        whole = not (quickly and connection.execute(_ANY_OLD_STEP, (schema.RECENT_STEPS,)).fetchone())
+        for part in ["1"] if whole else [table.name for table in lasting if table is not schema.STEPS]:
+            (verdict,) = connection.execute(f"PRAGMA integrity_check({part})").fetchone()
+            if verdict != "ok":
+                raise DamageError(verdict.splitlines()[-1])
+        for table in lasting:
+            recent = table is schema.STEPS and not whole
+            for row in (
+                _recent_steps(connection) if recent else connection.execute(f"SELECT * FROM {table.name}")
+            ):
+                if table.is_whole and not table.is_whole(row):
+                    raise DamageError(f"one of its {table.name} fails its checksum")
+        return whole
     except UnicodeError as error:
         raise DamageError("its schema is not text") from error
     finally:
         connection.set_progress_handler(None, 0)
+
+
+def check_in_use(path: Path, pulse: Pulse) -> None:
+    """As `find_damage`, beside this process's writer and on any thread."""
+    with contextlib.closing(_connect(path, "mode=ro")) as connection:
+        find_damage(connection, pulse)
+
+
+def _recent_steps(connection: sqlite3.Connection) -> Iterator[schema.Row]:
+    for (station,) in connection.execute("SELECT station FROM stations").fetchall():
+        query = "SELECT * FROM steps WHERE station = ? ORDER BY step DESC LIMIT ?"
+        yield from connection.execute(query, (station, schema.RECENT_STEPS))
 
 
 def uri(path: Path, options: str) -> str:

@@ -13,6 +13,8 @@ import msgspec
 
 APPLICATION_ID = int.from_bytes(b"EdgA")
 
+RECENT_STEPS = 17_520
+"""How many of a station's latest steps a start checks, and learns from."""
 _SMALL_BYTES = 900
 
 Row = tuple[Any, ...]

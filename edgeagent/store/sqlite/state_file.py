@@ -4,11 +4,12 @@ import contextlib
 import logging
 import os
 import sqlite3
+import stat
 from collections.abc import Callable
 from pathlib import Path
 
 from edgeagent.errors import EdgeagentError
-from edgeagent.files import replacing
+from edgeagent.files import PRIVATE_FILE, replacing
 from edgeagent.store.lock import lock
 from edgeagent.store.sqlite import backup, database, schema
 from edgeagent.store.sqlite.faults import DamageError, is_bug, is_damage, why_unwritable
@@ -16,7 +17,32 @@ from edgeagent.store.sqlite.salvage import salvage
 
 _WRITE_VERSION = slice(18, 19)
 
+_OWN_FILES = (
+    *("state.db*", "backup*.db*", "save.lock", "*.replaced-*.csv", "*.joined-*.csv", "*.request"),
+    *(
+        "checkpoints",
+        "checkpoints/*",
+        "models",
+        "models/*.onnx",
+        "model.tmp",
+        "checkpoint.tmp",
+        "replaced.tmp",
+    ),
+)
+
 _log = logging.getLogger(__name__)
+
+
+def _close_to_others(folder: Path) -> None:
+    """History shows when someone is home. The folder itself stays open only if it holds other things too."""
+    with contextlib.suppress(OSError):
+        own = {path for pattern in _OWN_FILES for path in folder.glob(pattern)}
+        if own.issuperset(folder.iterdir()):
+            own.add(folder)
+        for path in own:
+            with contextlib.suppress(OSError):  # it may be another's, or on FAT
+                if (mode := stat.S_IMODE(path.stat().st_mode)) & stat.S_IRWXO:
+                    path.chmod(mode & ~stat.S_IRWXO)
 
 
 class StateFile:
@@ -26,13 +52,14 @@ class StateFile:
         """Raises EdgeagentError if the folder is in use, is from a newer version, or cannot be read."""
         self._folder, self._path, self._pulse = folder, folder / database.FILE, pulse
         self._rebuilt = folder / f"{database.FILE}.new"
-        self._writable = False
+        self._writable = self.unchecked = False
         self.damage: sqlite3.Error | None = None
         """Set it to have the next `write` mend the file first."""
         with contextlib.ExitStack() as undo:
             try:
-                folder.mkdir(parents=True, exist_ok=True)
+                folder.mkdir(0o700, parents=True, exist_ok=True)
                 self._lock = lock(folder)
+                _close_to_others(folder)
                 self.connection = database.empty()
                 undo.callback(self.close)
                 self._start()
@@ -47,12 +74,13 @@ class StateFile:
         self.connection.close()
         os.close(self._lock)
 
-    def write(self, transaction: Callable[[sqlite3.Connection], None]) -> None:
-        """Run a transaction, and once more on a mended file if it meets damage."""
+    def write(self, transaction: Callable[[sqlite3.Connection], None], *, long: bool = False) -> None:
+        """Run a transaction, and once more on a mended file if it meets damage. A `long` one has a pulse."""
         for last in (False, True):
             try:
                 if self.damage or not self._writable:
                     self._open()
+                self.connection.set_progress_handler(self._pulse if long else None, database.PULSE_OPERATIONS)
                 transaction(self.connection)
                 break
             except (OSError, sqlite3.Error) as error:
@@ -63,7 +91,7 @@ class StateFile:
 
     def _start(self) -> None:
         if self._path.exists() and not self._rebuilt.exists():
-            self.damage = self._damage_in(self._path)
+            self.damage = self._damage_in(self._path, quickly=True)
         try:
             self.write(lambda _: None)
         except (OSError, sqlite3.Error) as error:
@@ -120,7 +148,7 @@ class StateFile:
         spare = self._folder / database.BACKUP
         damage = self._damage_in(spare) if spare.exists() else None
         with (
-            replacing(self._rebuilt, 0o644, draft=self._folder / f"{database.FILE}.tmp") as draft,
+            replacing(self._rebuilt, PRIVATE_FILE, draft=self._folder / f"{database.FILE}.tmp") as draft,
             contextlib.closing(database.open_draft(draft)) as fresh,
         ):
             if spare.exists():
@@ -135,12 +163,12 @@ class StateFile:
             _log.error("%s is damaged (%s), and set aside as %s", spare, damage, aside.name)
         return restored, salvaged
 
-    def _damage_in(self, path: Path) -> sqlite3.Error | None:
+    def _damage_in(self, path: Path, *, quickly: bool = False) -> sqlite3.Error | None:
         with path.open("rb") as file:  # which also names a missing permission
             header = file.read(100)
         try:
             with contextlib.closing(database.open_for_reading(path)) as connection:
-                database.find_damage(connection, self._pulse)
+                self.unchecked = not database.find_damage(connection, self._pulse, quickly=quickly)
         except sqlite3.Error as error:
             if not is_damage(error):
                 raise

@@ -16,7 +16,8 @@ from edgeagent.web.pages import charts
 from edgeagent.web.pages.glance import LEVELS, category, glance, hours_ahead, ink, rank, seconds, troubles
 from edgeagent.web.pages.map import FURTHEST, hour_at, pins
 from edgeagent.web.pages.weather import explain
-from edgeagent.web.source import Latest, Snapshot, Source
+from edgeagent.web.source import Latest, Snapshot
+from edgeagent.web.visible import Visible
 
 STATIONS_PER_PAGE = 48
 
@@ -44,7 +45,7 @@ class Pages:
     `root` leads from the page back to the list: links are relative, so that a proxy can add a prefix.
     """
 
-    def __init__(self, source: Source, config: WebConfig, root: str) -> None:
+    def __init__(self, source: Visible, config: WebConfig, root: str) -> None:
         self._source, self._config, self._root = source, config, root
 
     def stations(self, search: str, page: int, *, troubled: bool) -> str:
@@ -61,7 +62,7 @@ class Pages:
             total=len(stations),
             found=len(found),
             attention=sum(bool(station.health.reason) for station in stations),
-            cards=[(one, glance(one, source.reading(one.station))) for one in shown],
+            cards=[(one, glance(one, source)) for one in shown],
             query={"search": search} | ({"show": "attention"} if troubled else {}),
             page=page,
             pages=pages,
@@ -71,7 +72,7 @@ class Pages:
         """One station, with its past forecasts at one of the logged horizons."""
         summary, outlook = snapshot
         id, forecast = summary.station, summary.forecast
-        air = glance(Latest(id, summary.health, forecast, outlook), self._source.reading(id))
+        air = glance(Latest(id, summary.health, forecast, outlook), self._source)
         now = time.time() if self._source.vitals().clock == "live" else None
         return self._render(
             "station.html",
@@ -105,6 +106,9 @@ class Pages:
         """Why there is no such page, and the id of a station that may have been meant."""
         return self._render("refusal.html", reason=reason, suggestion=suggestion)
 
+    def login(self, *, wrong: bool) -> str:
+        return self._render("login.html", wrong=wrong)
+
     def _render(self, template: str, **values: object) -> str:
         source = self._source
         return _TEMPLATES.get_template(template).render(
@@ -112,6 +116,8 @@ class Pages:
             vitals=source.vitals(),
             shown_name=source.shown_name,
             mapped=any(source.place(id).mapped for id in source.ids()),
+            audience=source.audience,
+            has_key=bool(self._config.key),
             root=self._root,
             now=time.time(),
         )

@@ -1,6 +1,7 @@
 """What a card, a station's page and the map say first: how the air is, and what is wrong with the sensor."""
 
 import math
+import time
 from datetime import datetime
 from typing import NamedTuple
 
@@ -11,11 +12,11 @@ from numpy.typing import NDArray
 from edgeagent.display.wording import band_of, words
 from edgeagent.forecast.aqi import Band
 from edgeagent.forecast.message import Forecast
-from edgeagent.home.outlook import DOUBTED, make_outlook
+from edgeagent.home.outlook import SUMMARIES, make_outlook
 from edgeagent.outlook.levels import Level
 from edgeagent.series.health import Health
 from edgeagent.web.documents import urgency
-from edgeagent.web.source import Latest
+from edgeagent.web.source import Latest, Source
 
 LEVELS: dict[Level, str] = {
     "bad": "Bad air",
@@ -25,6 +26,7 @@ LEVELS: dict[Level, str] = {
     "clear": "Clear",
 }
 """In words, and in the list's order."""
+_FRESH_SECONDS = 600
 
 
 class Trouble(NamedTuple):
@@ -42,27 +44,32 @@ class Glance(NamedTuple):
     sentence: str
     pm25: float | None = None
     band: Band | None = None
+    age: float | None = None
+    """In seconds, where the reading is too old to be called now."""
 
 
-def glance(station: Latest, reading: float | None) -> Glance:
-    """`reading` is the sensor's latest, which the forecast may not have followed yet."""
+def glance(station: Latest, source: Source) -> Glance:
+    """It goes by the sensor's latest reading, which the forecast may not have followed yet."""
     forecast, outlook = station.forecast, station.outlook
     if forecast is None or outlook is None:
         return Glance("unknown", "No outlook yet.")
     if forecast.current is None:
-        return Glance("unknown", outlook.summary)
+        return Glance("bad" if station.health.condition == "smoke" else "unknown", outlook.summary)
+    reading, heard = source.reading(station.station), source.heard(station.station)
     pm25 = round(forecast.current if reading is None else reading, 2)
+    age = time.time() - heard if heard and time.time() - heard > _FRESH_SECONDS else None
     if station.health.doubted:
-        return Glance("unknown", DOUBTED, pm25)
+        return Glance("unknown", SUMMARIES["doubted"], pm25, age=age)
     band, over = band_of(pm25, forecast.aqi.scale), pm25 > forecast.risk.threshold
-    if over and outlook.level != "bad":
-        return Glance("bad", "Bad air by the latest reading. The forecast follows if that lasts.", pm25, band)
-    if not over and outlook.level == "bad":
-        return Glance("warning", f"{category(band)} by the latest reading, just after bad air.", pm25, band)
-    if over or pm25 == forecast.current:
-        return Glance(outlook.level, outlook.summary, pm25, band)
-    present = make_outlook(msgspec.structs.replace(forecast, current=pm25), outlook.level, {})
-    return Glance(outlook.level, present.summary, pm25, band)
+    level, sentence = outlook.level, outlook.summary
+    if over and level != "bad":
+        level, sentence = "bad", "Bad air by the latest reading. The forecast follows if that lasts."
+    elif not over and level == "bad":
+        level, sentence = "warning", f"{category(band)} by the latest reading, just after bad air."
+    elif age or not (over or pm25 == forecast.current):
+        present = msgspec.structs.replace(forecast, current=pm25, heard=None)
+        sentence = make_outlook(present, level, {}, heard if age else None).summary
+    return Glance(level, sentence, pm25, band, age)
 
 
 def rank(station: Latest) -> tuple[int, int, float, str]:
@@ -98,9 +105,9 @@ def ink(band: Band) -> str:
     return "#000" if 0.2126 * red + 0.7152 * green + 0.0722 * blue > 0.18 else "#fff"
 
 
-def seconds(time: str) -> float:
+def seconds(text: str) -> float:
     """A time as the messages write it, in Unix seconds."""
-    return datetime.fromisoformat(time).timestamp()
+    return datetime.fromisoformat(text).timestamp()
 
 
 def _sentence(text: str) -> str:

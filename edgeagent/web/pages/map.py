@@ -40,7 +40,7 @@ def pins(source: Source, ahead: int) -> Iterator[Pin]:
         place, forecast = source.place(station.station), station.forecast
         if not (place.mapped and place.position):
             continue
-        now = glance(station, source.reading(station.station))
+        now = glance(station, source)
         pm25, band = now.pm25 if now.band else None, now.band
         if ahead and forecast and band:
             medians, index = hours_ahead(forecast)[:, 1], (hour - forecast.origin) // STEP_SECONDS - 1

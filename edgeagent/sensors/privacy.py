@@ -1,0 +1,64 @@
+"""The marks that say whether a station is indoors or private, in files and in messages."""
+
+import re
+from collections.abc import Collection, Iterable
+
+from edgeagent.places import Place
+
+_INDOORS, _OUTDOORS = Place(indoor=True), Place(indoor=False)
+_PRIVATE, _PUBLIC = Place(public=False), Place(public=True)
+_OPPOSITES = {_INDOORS: _OUTDOORS, _OUTDOORS: _INDOORS, _PRIVATE: _PUBLIC, _PUBLIC: _PRIVATE}
+_WORDS = {
+    **dict.fromkeys(("indoor", "indoors", "inside"), _INDOORS),
+    **dict.fromkeys(("outdoor", "outdoors", "outside"), _OUTDOORS),
+    **dict.fromkeys(("private", "privat", "hidden", "hide", "secret", "unlisted"), _PRIVATE),
+    **dict.fromkeys(("public", "visible", "published"), _PUBLIC),
+}
+"""Each is a header, or a cell under any header."""
+_ANSWERS = {
+    **dict.fromkeys(
+        ("true", "t", "yes", "y", "1", "x", "wahr", "ja", "vrai", "oui", "verdadero", "sí"), True
+    ),
+    **dict.fromkeys(("false", "f", "no", "n", "0", "falsch", "nein", "faux", "non", "falso"), False),
+}
+_HINT = re.compile(r"priv|publi|visib|hid(?:e|den)|secre|confiden|indoor", re.IGNORECASE)
+
+
+def names_mark(header: str) -> bool:
+    return _header(header) in _WORDS
+
+
+def self_evident(cell: str) -> bool:
+    """Whether a cell is a mark whatever its header says, as `private` is."""
+    return _cell(cell) in _WORDS
+
+
+def looks_like_marks(header: str, cells: Collection[str]) -> bool:
+    """Whether a column that is not understood may yet be meant to hide a station."""
+    unread = [_cell(cell) for cell in cells if not self_evident(cell)]
+    return bool(unread) and (all(cell in _ANSWERS for cell in unread) or bool(_HINT.search(header)))
+
+
+def read_marks(cells: Iterable[tuple[str, str]]) -> Place:
+    """What some headers and their cells say. The mark that hides wins. Raises ValueError for other words."""
+    said = set()
+    for header, cell in cells:
+        if self_evident(cell):
+            said.add(_WORDS[_cell(cell)])
+        elif (answer := _ANSWERS.get(_cell(cell))) is not None:
+            mark = _WORDS[_header(header)]
+            said.add(mark if answer else _OPPOSITES[mark])
+        else:
+            raise ValueError(f"{_header(header)} is {cell[:60]!r}: write true or false")
+    indoor = True if _INDOORS in said else False if _OUTDOORS in said else None
+    return Place(None, indoor, False if _PRIVATE in said else True if _PUBLIC in said else None)
+
+
+def _header(text: str) -> str:
+    """`is_public` and `Public (y/n)` are `public`."""
+    return re.sub(r"[(\[].*|[\W_]", "", text.lower()).removeprefix("is")
+
+
+def _cell(text: str) -> str:
+    """A spreadsheet may write 1 as `1.0`."""
+    return re.sub(r"[.,]0+$", "", text.strip().lower())
