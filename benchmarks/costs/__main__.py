@@ -20,6 +20,7 @@ _MEASUREMENTS = {
         daemon.writes,
         daemon.shards,
         daemon.growth,
+        daemon.age,
     )
 }
 

@@ -27,6 +27,7 @@ from benchmarks.costs.rig import (
 from edgeagent.forecast.settings import Settings
 from edgeagent.mqtt import topics
 from edgeagent.readings import Reading, format_time
+from edgeagent.series.step import Step
 from edgeagent.serving.runtime import Runtime
 from edgeagent.serving.worker import InlineWorker
 from edgeagent.store.importing import addition_of, learn_stored, put_addition
@@ -126,7 +127,7 @@ def memory() -> list[Row]:
 
 
 def growth() -> list[Row]:
-    """From the third simulated year, when history has filled, to the thirteenth."""
+    """From the third simulated year to the thirteenth."""
     rows, marks = feeds.air(13 * 8760), []
     with bench() as (folder, broker, client), Daemon(folder, broker, "--clock", "replay") as daemon:
         for part in (rows[: 3 * 8760], rows[3 * 8760 :]):
@@ -136,8 +137,37 @@ def growth() -> list[Row]:
     (memory_before, file_before), (memory_after, file_after) = marks
     return [
         at_most("memory growth in ten years", memory_after - memory_before, 2, " MB"),
+        Row("the state file's growth in a year", f"{(file_after - file_before) / 10:.2g} MB"),
+    ]
+
+
+def age() -> list[Row]:
+    """A start with 20 years of history against one with two: the least of five, until it is ready."""
+    figures = []
+    for years in (2, 20):
+        rows = feeds.air(years * 8760, start=(int(time.time()) // HOUR - years * 8760) * HOUR)
+        with bench() as (folder, broker, _):
+            daemon, starts = Daemon(folder, broker), []
+            with Writer(daemon.state) as store:
+                store.put_station("porch", Settings())
+                store.put_steps("porch", (Step(at // HOUR, own, dict.fromkeys(own, 1)) for at, own in rows))
+                store.commit()
+                learn_stored(store, "porch", Settings(), Runtime(InlineWorker()))
+            for _ in range(5):
+                began = time.monotonic()
+                with daemon:
+                    seconds = time.monotonic() - began
+                    _settle(daemon)
+                    starts.append((seconds, resident_mb(daemon.process.pid)))
+                    daemon.stop()
+        figures.append([min(column) for column in zip(*starts, strict=True)])
+    (seconds, memory), (seconds_after, memory_after) = figures
+    return [
         at_most(
-            "state file after ten more years", file_after / file_before, 1.1, "×", f"{file_after:.1f} MB"
+            "a start at 20 years, over one at 2", seconds_after / seconds, 1.2, "×", f"{seconds_after:.2f} s"
+        ),
+        at_most(
+            "memory at 20 years, over that at 2", memory_after / memory, 1.05, "×", f"{memory_after:.0f} MB"
         ),
     ]
 

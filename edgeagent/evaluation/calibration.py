@@ -71,7 +71,7 @@ def judge(rows: Sequence[Row]) -> Outcome:
         as_measured = _agreement(*np.array(shared).T)
         verdict = (
             f"Calibration does not help: in {apart:,} of {len(shared):,} hours the reference is at zero, "
-            "or over 5 times apart from the sensor. One of them has failed, or is in another unit."
+            "or implausibly far from the sensor. One of them has failed, or is in another unit."
         )
         return Outcome(len(shared), as_measured, as_measured, False, verdict)
     scored = [(row.raw, row.pm25, row.reference) for row in rows if row.scored]

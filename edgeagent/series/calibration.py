@@ -39,20 +39,20 @@ _SAME_REFERENCE = 0.01
 
 _LEAST_REFERENCE = 0.5
 """A failed monitor reads 0, and even a true 0 says nothing of a ratio."""
-_WIDEST_RATIO = 5.0
+_MOST_BELOW, _MOST_ABOVE = 5.0, 50.0
+"""The reference's factor from the sensor. A worn sensor can read a twentieth. Raising it hides nothing."""
 _RECENT_PAIRS, _FAILED_PAIRS = 12, 6
 _BAD_REFERENCE = (
-    "its reference is stuck, at zero, or over 5 times apart from it, so the calibration learns nothing: "
+    "its reference is stuck, at zero, or implausibly far from it, so the calibration learns nothing: "
     "check the monitor, its unit and this sensor"
 )
 
 
 def is_plausible(pm25: float, reference: float) -> bool:
     """Whether both can be measurements of the same air."""
-    lower, higher = sorted((pm25, reference))
-    return higher - lower <= FLOOR or (
-        reference >= _LEAST_REFERENCE and higher <= _WIDEST_RATIO * lower + FLOOR
-    )
+    if abs(reference - pm25) <= FLOOR:
+        return True
+    return max(_LEAST_REFERENCE, (pm25 - FLOOR) / _MOST_BELOW) <= reference <= _MOST_ABOVE * pm25 + FLOOR
 
 
 class _Pair(NamedTuple):

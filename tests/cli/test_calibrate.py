@@ -143,7 +143,7 @@ def test_a_config_that_cannot_work_is_refused(tmp_path, config, cause):
     assert (result.exit_code, cause in result.stderr) == (2, True)
 
 
-@pytest.mark.parametrize("factor", [0.001, 0.1, 20])
+@pytest.mark.parametrize("factor", [0.001, 0.1, 60])
 def test_a_reference_in_another_unit_does_not_help(tmp_path, factor):
     rows = (f"{format_time(at)},{values['pm25']},{factor * values['pm25']:.6f}" for at, values in ROWS)
     (tmp_path / "pair.csv").write_text("\n".join(["time,pm25,reference", *rows]))
