@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from edgeagent.config.matching import match_names
+from edgeagent.config.matching import Matcher, Standing
 from edgeagent.config.schema import Config
 from edgeagent.ids import station_id
 from edgeagent.network.replay import Surroundings, replay_network
@@ -22,8 +22,9 @@ def without_places(files: Sequence[Path], config: Config) -> Sequence[Path]:
 
 def match_files(history: History, config: Config) -> None:
     """Have the config speak of the files' stations, however it spells them."""
-    names = {station_id(name): name for name in history.stations}
-    match_names(config, names, names)
+    matcher = Matcher(config)
+    for name in history.stations:
+        matcher.add(station_id(name), name, Standing.FED)
 
 
 def surroundings_of(stations: Mapping[str, Sequence[Reading]], config: Config) -> dict[str, Surroundings]:

@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 
 from edgeagent.config.checks import conflicts, convert, mistakes
+from edgeagent.config.matching import hide_fed
 from edgeagent.config.schema import FILE_KEYS, Config, Listed, StationConfig
 from edgeagent.errors import UsageError
 from edgeagent.forecast.settings import Settings
@@ -68,6 +69,7 @@ def load_config(path: Path | None = None, **flags: Any) -> Config:
         named = own.name or shown_name(id, name) == id
         fields = msgspec.structs.asdict(own if named else msgspec.structs.replace(own, name=name))
         stations[id] = Listed(**fields, heading=name)
+    hide_fed(stations, stations)
     config = msgspec.structs.replace(config, stations=stations)
     if config.places or any(own.position for own in stations.values()):
         from edgeagent.config.places_file import with_places

@@ -3,12 +3,25 @@
 So the row `Home 7` is about the device `home_7`, which keeps its id and its topics.
 """
 
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
+from enum import IntEnum
 
 from msgspec.structs import replace
 
 from edgeagent.config.schema import Config, Listed, StationConfig
 from edgeagent.ids import loose_name, station_id
+from edgeagent.places import Place
+
+
+class Standing(IntEnum):
+    """Of several namesakes, only those that stand highest can be meant."""
+
+    NO_PM25 = 0
+    """A device that can add to a station, but is none."""
+    HEARD = 1
+    """A device that has no station here, or none yet."""
+    IMPORTED = 2
+    FED = 3
 
 
 def heading(id: str, own: StationConfig) -> str:
@@ -20,56 +33,25 @@ def devices_of(own: StationConfig) -> Iterable[str]:
     return filter(None, (own.formerly, *own.devices))
 
 
-def spelled_names(config: Config) -> set[str]:
-    """Every name of a station or a device that the config has."""
-    tables = config.stations.items()
-    names = ((heading(id, own), own.outdoor, own.reference, *devices_of(own)) for id, own in tables)
-    return {name for some in names for name in some if name}
+def hiding_marks(id: str, own: StationConfig) -> dict[str, Place]:
+    """What hides a station, if anything does, by the loose form of each name that it goes by."""
+    place = own.place()
+    marks = Place(None, place.indoor or None, False if place.public is False else None)
+    return dict.fromkeys(_loose_names(id, own), marks) if place.hidden else {}
 
 
-def match_names(config: Config, known: Mapping[str, str], fed: Container[str]) -> None:
-    """Change the config, in place, to speak of these stations and devices, which are names by id.
-
-    Those that are `fed` have a device, and come before those that were only imported.
-    """
-    tables, alike = config.stations, dict[str, list[str]]()
-    for id, name in known.items():
-        alike.setdefault(loose_name(name), []).append(id)
-
-    def meant(name: str, candidates: Iterable[str]) -> str:
-        ids = list(candidates)
-        ids = [id for id in ids if id in fed] or ids
-        return ids[0] if len(ids) == 1 and station_id(name) not in ids else station_id(name)
-
-    taken = {*tables, *_listed(tables)}
-
-    def device(name: str) -> str:
-        id = meant(name, (id for id in alike.get(loose_name(name), ()) if id not in taken))
-        return name if station_id(name) in known or id == station_id(name) else id
-
+def hide_fed(tables: dict[str, StationConfig], others: Mapping[str, StationConfig]) -> None:
+    """Hide each table that one of the others hides under the name of its device, or under its former one."""
+    hidden = {name: marks for id, own in others.items() for name, marks in hiding_marks(id, own).items()}
     for id, own in tables.items():
-        if own.formerly or own.devices:
-            formerly = own.formerly and device(own.formerly)
-            tables[id] = replace(own, formerly=formerly, devices=tuple(map(device, own.devices)))
-    listed = _listed(tables)
+        for marks in filter(None, map(hidden.get, _loose_names(id, own) - {loose_name(heading(id, own))})):
+            public = own.public if marks.public is None else marks.public
+            tables[id] = own = replace(own, indoor=marks.indoor or own.indoor, public=public)
 
-    for id, own in list(tables.items()):
-        name = heading(id, own)
-        others = (other for other in alike.get(loose_name(name), ()) if other not in listed)
-        other = meant(name, (other for other in others if other == id or other not in tables))
-        if other in known and other not in tables and not any(devices_of(own)):
-            tables[other] = own if id in known else tables.pop(id)
 
-    def station(name: str | None, of: str) -> str | None:
-        if name is None or (station_id(name) in tables and any(devices_of(tables[station_id(name)]))):
-            return name
-        id = meant(name, (id for id in alike.get(loose_name(name), ()) if id != of and id not in listed))
-        return name if id == station_id(name) else known[id] if station_id(known[id]) == id else id
-
-    for id, own in tables.items():
-        if own.outdoor or own.reference:
-            tables[id] = replace(own, outdoor=station(own.outdoor, id), reference=station(own.reference, id))
-    config.relink()
+def _loose_names(id: str, own: StationConfig) -> set[str]:
+    devices = (name.partition("@")[0] for name in devices_of(own))
+    return set(map(loose_name, (heading(id, own), *devices)))
 
 
 def unmatched_marks(config: Config, known: Container[str]) -> list[str]:
@@ -78,5 +60,83 @@ def unmatched_marks(config: Config, known: Container[str]) -> list[str]:
     return [heading(id, own) for id, own in marked if id not in known and not own.ignore]
 
 
-def _listed(tables: Mapping[str, StationConfig]) -> set[str]:
-    return {station_id(name) for own in tables.values() for name in devices_of(own)}
+class Matcher:
+    """Keeps a config's `stations` and `links` speaking of the ids that it is told of.
+
+    It always starts from the tables as they were written, so the order of arrival does not matter.
+    """
+
+    def __init__(self, config: Config) -> None:
+        self._config, self._written = config, dict(config.stations)
+        self._placed = {id: id for id in self._written}
+        """The station that each table is about."""
+        self._mentions: dict[str, list[str]] = {}
+        """The tables that have a name, by its loose form."""
+        self._spelled: dict[str, str] = {}
+        """That form, by the id of each name."""
+        for id, own in self._written.items():
+            for name in filter(None, (heading(id, own), own.outdoor, own.reference, *devices_of(own))):
+                self._mentions.setdefault(loose_name(name), []).append(id)
+                self._spelled[station_id(name)] = loose_name(name)
+        self._known: dict[str, dict[str, Standing]] = {loose: {} for loose in self._mentions}
+        self.routes = {station_id(name): id for id, own in self._written.items() for name in devices_of(own)}
+        """The station that each listed device feeds."""
+        self._taken = {*self._written, *self.routes}
+
+    def add(self, id: str, name: str, standing: Standing) -> None:
+        """Of the devices without a station, only the latest of each name is kept in mind."""
+        loose = self._spelled.get(id) or loose_name(name)
+        known = self._known.get(loose)
+        if known is None or known.get(id, -1) >= standing:
+            return
+        if standing <= Standing.HEARD:
+            known = {other: its for other, its in known.items() if its != standing}
+        self._known[loose] = known | {id: standing}
+        self._match(self._mentions[loose])
+
+    def forget(self, id: str) -> None:
+        for loose, known in self._known.items():
+            if known.pop(id, None) is not None:
+                self._match(self._mentions[loose])
+
+    def _match(self, tables: list[str]) -> None:
+        stations, links = self._config.stations, self._config.links
+        for id in tables:
+            old = stations.pop(self._placed[id], StationConfig())
+            links.outdoors.pop(self._placed[id], None)
+            links.references.pop(self._placed[id], None)
+            for name in devices_of(old):
+                self.routes.pop(station_id(name), None)
+        routed = {id: self._route(id) for id in tables}
+        for id, own in routed.items():
+            about = id if any(devices_of(own)) else self._meant(heading(id, own), self._lacks_table)
+            outdoor, reference = (self._link(name, about) for name in (own.outdoor, own.reference))
+            self._placed[id], stations[about] = about, replace(own, outdoor=outdoor, reference=reference)
+            links.outdoors.update({about: outdoor} if outdoor else {})
+            links.references.update({about: reference} if reference else {})
+
+    def _route(self, id: str) -> StationConfig:
+        """A table with the ids of its devices, which now feed it."""
+
+        def device(name: str) -> str:
+            meant = self._meant(name, lambda other: other not in self._taken, Standing.NO_PM25)
+            self.routes[meant] = id
+            return name if meant == station_id(name) else meant
+
+        own = self._written[id]
+        formerly = own.formerly and device(own.formerly)
+        return replace(own, formerly=formerly, devices=tuple(map(device, own.devices)))
+
+    def _lacks_table(self, id: str) -> bool:
+        return not (id in self._taken or id in self.routes or id in self._config.stations)
+
+    def _link(self, name: str | None, of: str) -> str | None:
+        if name is None or any(devices_of(self._written.get(station_id(name), StationConfig()))):
+            return name and station_id(name)
+        return self._meant(name, lambda other: other != of and other not in self.routes)
+
+    def _meant(self, name: str, is_free: Callable[[str], bool], least: Standing = Standing.HEARD) -> str:
+        known = {id: its for id, its in self._known[loose_name(name)].items() if its >= least}
+        free = {id: its for id, its in known.items() if is_free(id)}
+        best = [id for id, its in free.items() if its == max(free.values())]
+        return best[0] if len(best) == 1 and station_id(name) not in known else station_id(name)

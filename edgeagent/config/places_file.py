@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from edgeagent.config.matching import devices_of, heading
+from edgeagent.config.matching import devices_of, heading, hide_fed
 from edgeagent.config.schema import Config, Listed
 from edgeagent.errors import UsageError
 from edgeagent.ids import loose_name, shown_name, station_id
@@ -46,6 +46,7 @@ def with_places(config: Config) -> Config:
         own = stations.get(table, row)
         given = {key: value for key, value in msgspec.structs.asdict(own).items() if value is not None}
         stations[table] = msgspec.structs.replace(row, **given)
+    hide_fed(stations, rows)
     positions = {id: own.position for id, own in stations.items() if own.position}
     _refuse(list(_swapped(positions, config.position)))
     return msgspec.structs.replace(config, stations=stations)

@@ -337,18 +337,7 @@ class Config(_Located, frozen=True, kw_only=True, dict=True):
 
     @cached_property
     def links(self) -> Links:
-        """Whoever holds them sees what `relink` changes."""
-        return self._links()
-
-    def relink(self) -> None:
-        """Call after a change of `stations`."""
-        for held, new in zip(
-            msgspec.structs.astuple(self.links), msgspec.structs.astuple(self._links()), strict=True
-        ):
-            held.clear()
-            held.update(new)
-
-    def _links(self) -> Links:
+        """`matching` changes them in place, along with `stations`."""
         tables = self.stations.items()
         return Links(
             {id: station_id(own.outdoor) for id, own in tables if own.outdoor},

@@ -5,12 +5,11 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from edgeagent.config.matching import devices_of, heading, match_names, spelled_names
+from edgeagent.config.matching import Matcher, Standing, hiding_marks
 from edgeagent.config.schema import Config, parse_shard
 from edgeagent.daemon.home.labels import ENTITIES, Labels
 from edgeagent.forecast.settings import Settings
 from edgeagent.ids import free_id, likely_name, loose_name, shard_of, shown_name, station_id
-from edgeagent.places import Place
 
 _log = logging.getLogger(__name__)
 
@@ -40,31 +39,27 @@ class Devices:
         for (_, name), id in claims.items():
             if id not in self._names or station_id(name) == id:
                 self._names[id] = name
-        self._unclaimed = {id: likely_name(id) for id in stored if id not in self._names}
         self._shard, self._shards = parse_shard(config.shard)
         self._outdoors = dict(config.links.outdoors)
         """As they are written, which every shard sees alike."""
-        spelled = spelled_names(config)
-        self._alike = set(map(loose_name, spelled))
         self._hidden = {
-            loose_name(heading(id, own)): Place(
-                None, place.indoor or None, False if place.public is False else None
-            )
+            name: marks
             for id, own in config.stations.items()
-            if (place := own.place()).hidden
+            for name, marks in hiding_marks(id, own).items()
         }
-        self.routes: dict[str, str] = {}
-        """The station that the config has each listed device feed."""
-        self._match({})
+        self._matcher = Matcher(config)
+        self.routes = self._matcher.routes
+        for id in stored:
+            self._matcher.add(id, self._names.get(id) or likely_name(id), Standing.IMPORTED)
+        for id, name in self._names.items():
+            self._matcher.add(id, name, Standing.FED)
         self.labels = Labels(labels)
         self.entities = {self.routes.get(id, id): name for (on, name), id in claims.items() if on == ENTITIES}
         """The Home Assistant sensor of each station that has one."""
 
-    def meet(self, id: str, name: str) -> None:
-        """A device without a station has been heard. The config may mean it by another spelling."""
-        is_listed = id in self._config.stations or id in self.routes
-        if not is_listed and loose_name(name) in self._alike:
-            self._match({id: name})
+    def meet(self, id: str, name: str, standing: Standing) -> None:
+        """A device or a file has named this station. The config may mean it by another spelling."""
+        self._matcher.add(id, name, standing)
 
     def settings(self, station: str, name: str | None = None) -> Settings:
         """A mark of privacy also holds for each namesake without a table, since it may mean that one."""
@@ -99,7 +94,7 @@ class Devices:
             text = "the device %.100r is station %s, which both MQTT and Home Assistant's API give"
             _log.info(text, device_name(network, name), twin)
         id = self._claims[network, name] = twin or free_id(name, network, self._names)
-        self._names.setdefault(id, name)
+        self.meet(id, self._names.setdefault(id, name), Standing.FED)
         if network == ENTITIES:
             self.entities[self.routes.get(id, id)] = name
         return id
@@ -107,7 +102,7 @@ class Devices:
     def release(self, id: str) -> None:
         """Free the id of a station that is gone."""
         self.entities.pop(id, None)
-        self._unclaimed.pop(id, None)
+        self._matcher.forget(id)
         if self._names.pop(id, None) is not None:
             self._claims = {device: own for device, own in self._claims.items() if own != id}
 
@@ -140,11 +135,6 @@ class Devices:
             chain.append(outdoor)
         key = min(chain[chain.index(outdoor) :]) if outdoor else chain[-1]
         return shard_of(key, self._shards) == self._shard
-
-    def _match(self, new: dict[str, str]) -> None:
-        match_names(self._config, self._unclaimed | self._names | new, self._names.keys() | new.keys())
-        tables = self._config.stations.items()
-        self.routes = {station_id(device): id for id, own in tables for device in devices_of(own)}
 
     def _twin(self, network: str, name: str) -> str | None:
         """The id of the same sensor, as claimed the other way: over MQTT, or through Home Assistant's API."""

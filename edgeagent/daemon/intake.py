@@ -6,6 +6,7 @@ from collections import Counter, deque
 
 from msgspec.structs import replace
 
+from edgeagent.config.matching import Standing
 from edgeagent.config.schema import Config
 from edgeagent.daemon.devices import device_name
 from edgeagent.daemon.saving.saver import SAVE_SECONDS
@@ -195,7 +196,7 @@ class Intake:
             return "unnamed" if has_pm25 else "no_pm25"
         id, settled = devices.station_of(network, name, mapped=mapped)
         if id not in stations.served:
-            devices.meet(id, name)
+            devices.meet(id, name, Standing.HEARD if has_pm25 else Standing.NO_PM25)
             id, settled = devices.station_of(network, name, mapped=mapped)
         if devices.ignored(id):
             return "ignored"
@@ -211,6 +212,7 @@ class Intake:
             if not ((not settled and stations.inherit(id, name, now)) or stations.admit(id, name)):
                 return "station_limit"
             _log.info("new station %s, from the device %.100r", id, device_name(network, name))
+            devices.meet(id, name, Standing.FED)
             self.newcomers.append(id)
         if not settled:
             self._store.put_device(network, name, devices.claim(network, name))

@@ -5,7 +5,7 @@ in time order, nothing depends on which station comes first, or on which agent s
 is stored with its own step: it is restored and learned again without the others.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import islice
 from typing import Protocol
@@ -50,9 +50,9 @@ class Member(Protocol):
 class Links(msgspec.Struct, frozen=True):
     """What the owner has said, by station id."""
 
-    outdoors: Mapping[str, str] = {}
+    outdoors: dict[str, str] = {}
     """Each room's station outside."""
-    references: Mapping[str, str] = {}
+    references: dict[str, str] = {}
 
 
 class Record(msgspec.Struct):

@@ -11,8 +11,9 @@ _OPPOSITES = {_INDOORS: _OUTDOORS, _OUTDOORS: _INDOORS, _PRIVATE: _PUBLIC, _PUBL
 _WORDS = {
     **dict.fromkeys(("indoor", "indoors", "inside"), _INDOORS),
     **dict.fromkeys(("outdoor", "outdoors", "outside"), _OUTDOORS),
-    **dict.fromkeys(("private", "privat", "hidden", "hide", "secret", "unlisted"), _PRIVATE),
-    **dict.fromkeys(("public", "visible", "published"), _PUBLIC),
+    **dict.fromkeys(("private", "privat", "secret", "restricted", "confidential", "unlisted"), _PRIVATE),
+    **dict.fromkeys(("hidden", "hide", "hidefrommap"), _PRIVATE),
+    **dict.fromkeys(("public", "visible", "published", "onmap", "showonmap"), _PUBLIC),
 }
 """Each is a header, or a cell under any header."""
 _ANSWERS = {
@@ -24,8 +25,21 @@ _ANSWERS = {
 _HINT = re.compile(r"priv|publi|visib|hid(?:e|den)|secre|confiden|indoor", re.IGNORECASE)
 
 
+_KINDS = ("locationtype", "sitetype", "placement", "environment", "exposure", "access")
+"""Headers whose cells may be words such as `inside`."""
+
+
 def names_mark(header: str) -> bool:
     return _header(header) in _WORDS
+
+
+def may_hold_marks(header: str) -> bool:
+    return names_mark(header) or _header(header) in _KINDS or bool(_HINT.search(header))
+
+
+def says_yes_or_no(cells: Collection[str]) -> bool:
+    unread = [_cell(cell) for cell in cells if not self_evident(cell)]
+    return bool(unread) and all(cell in _ANSWERS for cell in unread)
 
 
 def self_evident(cell: str) -> bool:
@@ -35,8 +49,7 @@ def self_evident(cell: str) -> bool:
 
 def looks_like_marks(header: str, cells: Collection[str]) -> bool:
     """Whether a column that is not understood may yet be meant to hide a station."""
-    unread = [_cell(cell) for cell in cells if not self_evident(cell)]
-    return bool(unread) and (all(cell in _ANSWERS for cell in unread) or bool(_HINT.search(header)))
+    return says_yes_or_no(cells) or (bool(_HINT.search(header)) and not all(map(self_evident, cells)))
 
 
 def read_marks(cells: Iterable[tuple[str, str]]) -> Place:
@@ -45,6 +58,10 @@ def read_marks(cells: Iterable[tuple[str, str]]) -> Place:
     for header, cell in cells:
         if self_evident(cell):
             said.add(_WORDS[_cell(cell)])
+        elif not names_mark(header):
+            raise ValueError(
+                f"the column {header[:60]!r} is not understood: call it public, private or indoor"
+            )
         elif (answer := _ANSWERS.get(_cell(cell))) is not None:
             mark = _WORDS[_header(header)]
             said.add(mark if answer else _OPPOSITES[mark])

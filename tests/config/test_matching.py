@@ -2,6 +2,7 @@
 
 import pytest
 
+from edgeagent.config.matching import Standing
 from edgeagent.config.places_file import read_places
 from edgeagent.daemon.devices import Devices
 from edgeagent.errors import UsageError
@@ -31,6 +32,10 @@ def imported_place(tmp_path, header, cell):
         ("indoor", "1.0", "0.0"),
         ("Indoor (y/n)", "y", "n"),
         ("outdoor", "0", "1"),
+        ("show_on_map", "no", "yes"),
+        ("location_type", "inside", "outside"),
+        ("visibility", "private", "public"),
+        ("access", "restricted", "open"),
         ("public,private", "yes,yes", "yes,no"),
     ],
 )
@@ -42,7 +47,8 @@ def test_marks_under_their_usual_headers(tmp_path, read, header, hides, shows):
     ("read", "header", "cell"),
     [
         (place, "private", "partly"),
-        (place, "show_on_map", "no"),
+        (place, "ok_to_share", "no"),
+        (imported_place, "private_home", "yes"),
         (place, "privacy", "high"),
         (imported_place, "indoor", "maybe"),
     ],
@@ -73,7 +79,7 @@ def test_endless_spellings_of_one_name_do_not_grow_the_config(tmp_path):
     config = configured(tmp_path, 'stations."Home 7".ignore = true')
     devices = Devices(config, {})
     for name in (f"home{'_' * count}7" for count in range(50)):
-        devices.meet(station_id(name), name)
+        devices.meet(station_id(name), name, Standing.HEARD)
         assert (devices.ignored(station_id(name)), len(config.stations)) == (True, 1)
 
 
@@ -84,3 +90,34 @@ def test_a_room_finds_its_outdoor_station_from_their_first_readings(tmp_path, br
         airing = client.wait_json("edgeagent/living_room/ventilation", lambda one: one["advice"] == "open")
         assert airing["outdoor"] == "front_porch"
         assert client.wait_json("edgeagent/living_room/forecast")["risk"]["threshold"] == 20
+
+
+def test_the_weathers_visibility_is_no_mark(tmp_path):
+    assert imported_place(tmp_path, "visibility", "9.5").mapped
+
+
+@pytest.mark.parametrize(
+    ("table", "rows"),
+    [
+        ('devices = ["home_7@zigbee2mqtt"]', "Home 7,50,19,false"),
+        ('formerly = "home_7"', "flat,50,19,true\nhome_7,50,19,false"),
+        ('formerly = "home_7"\n[stations."Home 7"]\npublic = false', "flat,50,19,true"),
+    ],
+)
+def test_a_mark_under_any_name_of_a_station_hides_it(tmp_path, table, rows):
+    (tmp_path / "places.csv").write_text(f"station,lat,lon,public\n{rows}\n")
+    config = configured(tmp_path, f'places = "places.csv"\n[stations.flat]\n{table}')
+    assert config.settings("flat").place.public is False
+
+
+@pytest.mark.parametrize("standing", [Standing.NO_PM25, Standing.FED])
+def test_the_exact_spelling_wins_whenever_it_arrives(tmp_path, standing):
+    config = configured(tmp_path, 'stations.lounge = {devices = ["living_room"], outdoor = "porch"}')
+    devices = Devices(config, {})
+    for name in ("Living Room", "Porch"):
+        devices.meet(station_id(name), name, standing)
+    assert devices.routes == {station_id("Living Room"): "lounge"}
+    assert config.links.outdoors == {"lounge": "Porch" if standing == Standing.FED else "porch"}
+    for name in ("living_room", "porch"):
+        devices.meet(name, name, Standing.HEARD)
+    assert (devices.routes, config.links.outdoors) == ({"living_room": "lounge"}, {"lounge": "porch"})

@@ -16,6 +16,7 @@ from edgeagent.cli.network_option import surroundings_of, without_places
 from edgeagent.cli.options import config_option, load_config, places_option, state_dir_option
 from edgeagent.cli.progress import with_progress
 from edgeagent.cli.weather_option import load_weather, weather_option
+from edgeagent.config.matching import Standing
 from edgeagent.config.schema import Config
 from edgeagent.daemon.devices import Devices
 from edgeagent.daemon.joining import namesakes
@@ -126,7 +127,7 @@ def _choose_stations(names: list[str], store: Reader, config: Config, *, exact: 
                 err=True,
             )
     for name, id in zip(names, ids, strict=True):
-        devices.meet(id, name)
+        devices.meet(id, name, Standing.IMPORTED)
     return ids
 
 

@@ -43,7 +43,7 @@ def command(name: str, start: str | None, end: str | None, yes: bool, **flags: A
         only_weather = not span and station_id(name) in reader.weather_owners()
         station = station_id(name) if only_weather else reader.find(name)
         hours = sum(1 for _ in reader.steps(station, *span)) if span else reader.count_steps(station)
-        routes = Devices(config, reader.devices()).routes
+        routes = Devices(config, reader.devices(), stored=reader.stations()).routes
     if span and not hours:
         raise EdgeagentError(f"{station} has no hours in that span")
     what = f"{hours} hours of {station}" if span else f"{station} and its {hours} hours of history"

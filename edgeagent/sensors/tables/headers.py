@@ -13,7 +13,7 @@ from edgeagent.errors import UsageError
 from edgeagent.readings import CF1, QUANTITIES, UNMARKED, Marks
 from edgeagent.sensors.coordinates import LATITUDES, LONGITUDES
 from edgeagent.sensors.names import may_name_record, parse_name
-from edgeagent.sensors.privacy import names_mark
+from edgeagent.sensors.privacy import may_hold_marks
 from edgeagent.sensors.tables.notes import listed
 from edgeagent.sensors.tables.options import ROLES
 from edgeagent.sensors.units import FAHRENHEIT_MARKS, INDEX, conversion
@@ -267,7 +267,11 @@ def read_header(row: Sequence[str], chosen: Mapping[str, str]) -> Layout:
         corrected=corrected,
         marks=column("marks", [MARKS_HEADER]),
         where=[column("place", known) for known in (LATITUDES, LONGITUDES)],
-        privacy=[at for at, cell in enumerate(header) if names_mark(cell) and at not in named.values()],
+        privacy=[
+            at
+            for at, cell in enumerate(header)
+            if may_hold_marks(cell) and at not in (*named.values(), *measures)
+        ],
         issued=next((at for at, k in enumerate(keys) if _ISSUED.match(k)), None),
         boundary_layer=next((at for at, k in enumerate(keys) if _BOUNDARY_LAYER.match(k)), None),
         others={role: at for role, at in named.items() if role not in ROLES},
