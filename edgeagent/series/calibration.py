@@ -34,6 +34,8 @@ _REACH_STEPS = SETTLING_STEPS + _WINDOW_STEPS
 _RIDGE = 1.0
 _USUAL_MISS = 0.5
 """As a logarithm. An hour that is further off weighs less, since one spike says little of a sensor."""
+_MOST_LOWERED = 0.1
+"""As a logarithm: how far three days alone can lower the worst air, since they may be a failing monitor's."""
 _SAME_REFERENCE = 0.01
 
 
@@ -41,7 +43,9 @@ _LEAST_REFERENCE = 0.5
 """A failed monitor reads 0, and even a true 0 says nothing of a ratio."""
 _MOST_BELOW, _MOST_ABOVE = 5.0, 50.0
 """The reference's factor from the sensor. A worn sensor can read a twentieth. Raising it hides nothing."""
-_RECENT_PAIRS, _FAILED_PAIRS = 12, 6
+_BELOW_CURVE, _ABOVE_CURVE = 2.5, 5.0
+"""The same from what the curve says, once there is one. A failed monitor often drifts about a low value."""
+_RECENT_PAIRS, _FAILED_PAIRS, _SOUND_PAIRS = 12, 6, 11
 _BAD_REFERENCE = (
     "its reference is stuck, at zero, or implausibly far from it, so the calibration learns nothing: "
     "check the monitor, its unit and this sensor"
@@ -53,6 +57,10 @@ def is_plausible(pm25: float, reference: float) -> bool:
     if abs(reference - pm25) <= FLOOR:
         return True
     return max(_LEAST_REFERENCE, (pm25 - FLOOR) / _MOST_BELOW) <= reference <= _MOST_ABOVE * pm25 + FLOOR
+
+
+def _is_near(expected: float, reference: float) -> bool:
+    return (expected + 1) / _BELOW_CURVE <= reference + 1 <= (expected + FLOOR) * _ABOVE_CURVE
 
 
 class _Pair(NamedTuple):
@@ -111,10 +119,11 @@ class Calibrator:
         if step.reference is None or step.faulty or not step.raw or "pm25" not in step.counts:
             return
         pm25 = step.means()["pm25"]
-        if step.index <= self._last_pair[0] or not self._vet(step.index, pm25, step.reference):
-            return
         inputs, target = inputs_of(pm25, step.humidity()), math.log((step.reference + FLOOR) / (pm25 + FLOOR))
         said = Curve.unpack(step.curve).log_ratio(inputs) if step.curve else 0.0
+        is_near = not step.curve or _is_near((pm25 + FLOOR) * math.exp(said) - FLOOR, step.reference)
+        if step.index <= self._last_pair[0] or not self._vet(step.index, pm25, step.reference, is_near):
+            return
         pair = _Pair(
             step.index, columns_of(inputs), target, _USUAL_MISS / max(abs(target - said), _USUAL_MISS)
         )
@@ -126,14 +135,14 @@ class Calibrator:
         self._lowest = min(self._lowest[0], inputs[0]), min(self._lowest[1], inputs[1])
         self._highest = max(self._highest[0], inputs[0]), max(self._highest[1], inputs[1])
 
-    def _vet(self, index: int, pm25: float, reference: float) -> bool:
+    def _vet(self, index: int, pm25: float, reference: float, is_near: bool) -> bool:
         """Follow the reference's soundness, and say whether this hour may be learned from."""
         stuck, self._last_pair = reference == self._last_pair[1], (index, reference)
-        failed = not is_plausible(pm25, reference) or (stuck and abs(reference - pm25) > FLOOR)
+        failed = abs(reference - pm25) > FLOOR and (stuck or not (is_near and is_plausible(pm25, reference)))
         self._failures.append(failed)
-        if sum(self._failures) < _FAILED_PAIRS:
+        if self._failures.count(False) >= _SOUND_PAIRS:
             self.doubted_since = None
-        elif self.doubted_since is None:
+        elif self.doubted_since is None and sum(self._failures) >= _FAILED_PAIRS:
             self.doubted_since = index
         return not (failed or stuck or reference < _LEAST_REFERENCE or self.doubted_since)
 
@@ -143,7 +152,9 @@ class Calibrator:
             _, columns, targets, trust = map(np.array, zip(*recent, strict=True))
             misses = Gram(COLUMNS, 1)
             misses.add(columns, targets[:, None] - columns @ weights, trust)
-            weights = weights + misses.solve(_RIDGE) / 2
+            lately = misses.solve(_RIDGE) / 2
+            lowered = -float(np.dot(columns_of((self._highest[0], 0.0)), lately[:, 0]))
+            weights = weights + lately * _MOST_LOWERED / max(lowered, _MOST_LOWERED)
         share = min(max(self._borne_out / self._said, 0.0), 1.0) if self._said else 1.0
         return Curve(weights[:, 0].tolist(), self._lowest, self._highest, share)
 

@@ -135,6 +135,18 @@ def test_a_monitor_that_fails_teaches_nothing_and_is_named(failed):
     assert [warning.code for warning in station.health().warnings] == ["bad_reference"]
 
 
+@pytest.mark.parametrize(("low", "high", "named"), [(1, 2, True), (900, 980, True), (5, 7, False)])
+def test_a_monitor_that_fails_to_noise_in_clean_air_does_not_hide_bad_air(low, high, named):
+    station, noise = Station("porch", SETTINGS, runtime(), "replay"), random.Random(1)
+    for hour in range(400):
+        at, pm25 = START + hour * HOUR, noise.uniform(8, 12)
+        station.add(Reading("porch", at, {"pm25": pm25}), at)
+        station.surround(at // HOUR, {}, pm25 if hour < 328 else noise.uniform(low, high))
+    latest = station.timeline.steps[station.timeline.open]
+    assert latest.corrected(70, SETTINGS.correct) == pytest.approx(70, rel=0.02 if named else 0.2)
+    assert station.health().has("bad_reference") == named
+
+
 @pytest.mark.parametrize("taught", [0.0, 0.5], ids=["by a monitor at zero", "by hours that are deleted"])
 def test_what_was_wrongly_taught_is_undone(taught):
     poisoned = Curve([-0.33] + [0.0] * 10, (-9, -9), (9, 9), 1.0).pack()
