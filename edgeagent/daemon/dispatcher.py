@@ -15,7 +15,7 @@ _BATCH_SECONDS, _LEAST_SECONDS = 0.25, 0.01
 _QUIET_SECONDS = 0.5
 _FIRST_MODEL_SECONDS = 5.0
 _LAST_MODELS_SECONDS = 4.0
-_FAREWELL_SECONDS = 3.0
+_FAREWELL_SECONDS, _ACKNOWLEDGED_SECONDS = 3.0, 0.5
 
 
 class Dispatcher:
@@ -104,6 +104,7 @@ class Dispatcher:
         take_messages()  # what arrived meanwhile
         if self._saver.save(time.time()):
             self._link.acknowledge()
+            self._link.await_acknowledged(_ACKNOWLEDGED_SECONDS)
         self._link.close()
         self.publisher.confirm()
         saved = self._saver.save(time.time(), last=True)

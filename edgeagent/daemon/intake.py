@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from edgeagent.config.matching import Standing
 from edgeagent.config.schema import Config
 from edgeagent.daemon.devices import device_name
-from edgeagent.daemon.saving.saver import SAVE_SECONDS
+from edgeagent.daemon.saving.saver import LATE_SECONDS
 from edgeagent.daemon.stations import Stations
 from edgeagent.daemon.weather.messages import WeatherMessages
 from edgeagent.mqtt.inbox import Message
@@ -22,8 +22,6 @@ from edgeagent.station.clock import Waited
 from edgeagent.store.writer import Writer
 
 _REMINDER_SECONDS = 3600.0
-_LATE_SECONDS = 300.0 - SAVE_SECONDS
-"""So that a kill costs no acknowledged reading from before the last five minutes."""
 _STORED_SECONDS = 300.0
 """A reading this old was stored by its device, which may send newer ones straight after."""
 _BATCH_GAP_SECONDS, _LONGEST_BATCH_SECONDS = 1.0, 4.0
@@ -90,9 +88,14 @@ class Intake:
             self.refuse(message.refusal, topic, now, elapsed)
             return
         decoded = self._decoder.decode(topic, message.payload)
-        waits = decoded.early or any(topic == early.topic for _, early in self._early)
-        if waits and self._live and not message.retained and len(self._early) < _MAX_EARLY:
-            self._early.append((elapsed + EARLY_SECONDS, message))
+        behind = next((until for until, early in self._early if early.topic == topic), None)
+        if (
+            (decoded.early or behind)
+            and self._live
+            and not message.retained
+            and len(self._early) < _MAX_EARLY
+        ):
+            self._early.append((behind or elapsed + EARLY_SECONDS, message))
             return
         self._deliver(message, decoded, now, elapsed)
 
@@ -122,7 +125,7 @@ class Intake:
                 continue
             id = self._fed[device]
             age = arrived - (own_time(reading, arrived) or arrived) if self._live else 0
-            self.was_late |= age > _LATE_SECONDS
+            self.was_late |= age > LATE_SECONDS
             if age > _STORED_SECONDS:
                 self._extend_batch(id, elapsed)
             self.readings += 1

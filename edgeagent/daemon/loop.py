@@ -112,7 +112,7 @@ class Loop:
         while self._ticker.waiting and self._dispatcher.has_time(FORECASTS_BY):
             self._tick()
         self._dispatcher.leave(self._take_messages if self._replay else partial(self._drain, FAREWELL_BY))
-        if self._link.inbox and not self._replay:
+        if self._link.inbox and not (self._replay or self._dispatcher.has_time(FAREWELL_BY)):
             _log.warning("no time was left for %d waiting messages", len(self._link.inbox))
 
     def _finish_replay(self) -> None:

@@ -3,17 +3,16 @@
 A Pi has no clock that runs while it is off, so it starts at some old time and is set a little later. The
 clock is therefore on trial for a day after each start, and after each time that it is set. If it is set
 meanwhile, the hours that were finished on trial move with it, and the running one's readings are dropped.
+A clock that a time server has vouched for is acquitted: its leap is that of a virtual machine that wakes.
 """
 
-import contextlib
 import logging
-import re
 import time
-from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
+from edgeagent.daemon.process import machine_clock
 from edgeagent.daemon.saving.saver import Saver
 from edgeagent.daemon.stations import Stations
 from edgeagent.readings import STEP_SECONDS, format_time
@@ -43,24 +42,12 @@ class _Trial(NamedTuple):
     """What that setting has changed, in case it was itself the mistake."""
 
 
-def boot_time() -> int:
-    """When the kernel thinks that it started. That changes only if the machine's own clock is set."""
-    with contextlib.suppress(OSError):
-        if found := re.search(r"^btime (\d+)", Path("/proc/stat").read_text(), re.MULTILINE):
-            return int(found[1])
-    return 0
-
-
-def _uptime() -> float:
-    """Unlike the monotonic clock, Linux's boot clock runs on while the machine sleeps."""
-    return time.clock_gettime(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))
-
-
 class Redating:
     def __init__(self, store: Writer, stations: Stations, saver: Saver) -> None:
         self._store, self._stations, self._saver = store, stations, saver
-        self._seen, self._booted = (time.time(), _uptime()), boot_time()
+        self._seen, self._booted = (time.time(), machine_clock.uptime()), machine_clock.boot_time()
         self._trial: _Trial | None = None
+        self._vouched = False
 
     def begin(self, leap: float = 0.0, undo: _Steps | None = None) -> None:
         """Put the clock on trial. Call it before any reading is counted."""
@@ -78,14 +65,17 @@ class Redating:
 
     def tend(self) -> None:
         """Call at each turn of the loop, before the stations see the time."""
-        (then, up_then), self._seen = self._seen, (time.time(), _uptime())
+        # Asked before the time is read, so that a server vouches only after its own setting has been seen.
+        vouched = self._vouched
+        self._vouched = self._trial is not None and (vouched or machine_clock.is_synchronised())
+        (then, up_then), self._seen = self._seen, (time.time(), machine_clock.uptime())
         now, up = self._seen
         leap = (now - then) - (up - up_then)
         if self._trial and step_of(then) >= self._trial.first + _DAY_STEPS:
             self._trial = None
         if abs(leap) < CLOCK_SLACK_SECONDS:
             return
-        trial, booted, self._booted = self._trial, self._booted, boot_time()
+        trial, booted, self._booted = self._trial, self._booted, machine_clock.boot_time()
         was_behind = trial is not None and step_of(then) < trial.newest
         catches_up = trial is not None and was_behind and step_of(now) >= trial.newest
         by_kernel = abs(self._booted - booted) >= CLOCK_SLACK_SECONDS
@@ -96,6 +86,8 @@ class Redating:
         _log.warning("the clock was set from %s to %s", format_time(then), format_time(now))
         self._saver.save(now)
         undo: _Steps = {}
+        if (by_kernel and vouched) or abs(leap) < STEP_SECONDS / 2:
+            trial = None
         # The new time is the doubtful one if it lies before the history, or leaps the same way again.
         if trial and (
             was_behind or (leap * trial.leap <= 0 and (step_of(now) >= trial.newest or trial.undo))
@@ -106,6 +98,8 @@ class Redating:
     def _redate(self, trial: _Trial, running: int, now: float, leap: float) -> _Steps:
         """Returns how to undo it."""
         shift = min(round(leap / STEP_SECONDS), step_of(now) - running)
+        if not shift:
+            return {}
         is_back = abs(leap + trial.leap) < abs(leap) / 2
         changes, ids = dict(trial.undo) if is_back else {}, set(self._stations.served)
         for id in ids:

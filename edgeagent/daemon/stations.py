@@ -171,7 +171,9 @@ class Stations:
     def erase(self, removal: Removal, now: float) -> None:
         """Delete what the owner has asked to, from the state. Raises SaveError."""
         config = self._config
-        if not removal.span:
+        if removal.span:
+            self._publisher.reconsider(removal.station)
+        else:
             self.remove(removal.station)
             for device in removal.devices:
                 self.devices.release(device)

@@ -122,7 +122,7 @@ class StatusSource:
 
     def heard(self, station: str) -> float | None:
         found = self._served.get(station)
-        return found.timeline.state.monitor.heard if found and self._config.clock == "live" else None
+        return found.timeline.state.monitor.measured if found and self._config.clock == "live" else None
 
     def place(self, station: str) -> Place:
         found = self._served.get(station)

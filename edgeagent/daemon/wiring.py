@@ -16,6 +16,7 @@ from edgeagent.daemon.home import labels
 from edgeagent.daemon.intake import Intake
 from edgeagent.daemon.loop import Loop
 from edgeagent.daemon.neighbourhood import Neighbourhood
+from edgeagent.daemon.process import machine_clock
 from edgeagent.daemon.process.heartbeat import BACKUP_BY, Heartbeat, Stopped
 from edgeagent.daemon.process.systemd import Notifier
 from edgeagent.daemon.process.worker_process import WorkerProcess
@@ -34,9 +35,12 @@ from edgeagent.daemon.weather.messages import WeatherMessages
 from edgeagent.daemon.weather.shelf import Shelf
 from edgeagent.home import switches
 from edgeagent.home.discovery import HomeAssistant
+from edgeagent.mqtt.link import rest
 from edgeagent.serving.runtime import Runtime
 from edgeagent.station.station import Station
 from edgeagent.store.writer import Writer
+
+_CLOCK_WAIT_SECONDS = 0.2
 
 _log = logging.getLogger(__name__)
 
@@ -59,8 +63,19 @@ def run(config: Config) -> None:
     _log.info("stopped")
 
 
+def _await_clock(heartbeat: Heartbeat) -> None:
+    """A backlog can be dated only by the right time."""
+    if machine_clock.is_about_to_be_set():
+        _log.info("waiting for the clock to be set, since the machine has just started")
+    while machine_clock.is_about_to_be_set():
+        rest(_CLOCK_WAIT_SECONDS)
+        heartbeat.pulse()
+
+
 def _start(config: Config, heartbeat: Heartbeat, stack: contextlib.ExitStack) -> Loop:
     """Raises Stopped if a signal comes first. `stack` closes what was opened."""
+    if config.clock == "live":
+        _await_clock(heartbeat)
     store = stack.enter_context(Writer(config.state_dir, heartbeat.notifier.alive))
     store.out_of_time = lambda: heartbeat.left(BACKUP_BY) < 0
     store.claim_clock(config.clock)

@@ -78,7 +78,7 @@ class Forecast(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     unaided: NDArray[np.float32] | None = None
     """[horizon]: the median that it would have had without the weather, where it had any."""
     heard: float | None = None
-    """When PM2.5 last came, on the live clock and from a regular sensor. It is not published."""
+    """When PM2.5 was last taken, on the live clock and from a regular sensor. It is not published."""
 
     @cached_property
     def aqi(self) -> Aqi:

@@ -154,9 +154,19 @@ class Link:
             self._client.ack(packet_id, 1)
         if self.awaits_save:
             self._round, self._waited = 0, time.monotonic()
-            # Unlike a message to ourselves, this is answered under any ACL.
-            _, mid = self._client.unsubscribe(topics.agent_probe(self._config.prefix, "none"))
-            self._question = mid or 0
+            self._ask(self._client)
+
+    def await_acknowledged(self, seconds: float) -> None:
+        """Poll until the broker has read our acknowledgements. It may discard them if we hang up sooner."""
+        deadline = time.monotonic() + seconds
+        if self._client and self.ready:
+            self._ask(self._client)
+        while self._question and self.ready and time.monotonic() < deadline:
+            self.poll(0.05)
+
+    def _ask(self, client: paho.Client) -> None:
+        """Unlike a message to ourselves, this is answered under any ACL."""
+        self._question = client.unsubscribe(topics.agent_probe(self._config.prefix, "none"))[1] or 0
 
     def unsubscribe(self, filters: Sequence[str]) -> None:
         if self._client and filters:

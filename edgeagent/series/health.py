@@ -152,6 +152,8 @@ class Monitor(msgspec.Struct):
     humidity: Run = msgspec.field(default_factory=Run)
     heard: float | None = None
     """When PM2.5 last arrived."""
+    lag: float = 0.0
+    """How old the newest live PM2.5 was by then."""
     cadence: float | None = None
     """The longest recent wait for PM2.5. Shorter waits wear it down, each by a quarter of its length."""
     live: bool = False
@@ -176,6 +178,11 @@ class Monitor(msgspec.Struct):
     outage: tuple[float, float] | None = None
     """From when to when the agent was last without its broker. The daemon sets it."""
 
+    @property
+    def measured(self) -> float | None:
+        """When the newest PM2.5 was taken."""
+        return self.heard and self.heard - self.lag
+
     def go_live(self) -> None:
         if not self.live:
             self.live, self.cadence, self.heard = True, None, None
@@ -191,6 +198,8 @@ class Monitor(msgspec.Struct):
         wait = 0.0 if self.heard is None else now - self.heard
         if wait != self.cadence or now != time or self.on_change or wait > _HOUR:  # most often it stands
             self._follow_cadence(wait, now - time)
+        if self.live:
+            self.lag = 0.0 if self.on_change else max(now - max(time, self.measured or time), 0.0)
         self.heard, self.offline, self.refusal = now, False, None
 
     def _follow_cadence(self, wait: float, age: float) -> None:
@@ -269,7 +278,7 @@ class Monitor(msgspec.Struct):
         if self.refusal and self._overflows(now):
             return Verdict("sensor_fault", self.refusal.reason(), self.refusal.first)
         if self._overdue(now):
-            since = self.heard or (self.refusal.first if self.refusal else None)
+            since = self.measured or (self.refusal.first if self.refusal else None)
             return Verdict("stale", self._absence(now), since)
         if stuck := self.stuck():
             return Verdict(*stuck, self.pm25.first)
@@ -293,17 +302,18 @@ class Monitor(msgspec.Struct):
             yield Notice.of("fog", text, self.fogged)
 
     def cut_off(self, now: float) -> Notice | None:
-        """Where the agent's own outage explains the silence of a sensor that was working until then."""
-        if self.outage is None or self.heard is None or self.sends_errors() or self.offline:
+        """Where the agent's own outage explains the silence of a sensor that was sending until then."""
+        last = self.refusal.last if self.refusal else self.heard
+        if self.outage is None or last is None or self.offline:
             return None
         (start, end), patience = self.outage, self.patience()
-        missed = min(end, now) - max(start, self.heard)
-        explains = start <= self.heard + patience and missed >= patience / 2 and now <= end + patience
-        return Notice.of(NO_BROKER, _NO_BROKER, self.heard) if explains and self._overdue(now) else None
+        missed = min(end, now) - max(start, last)
+        explains = start <= last + patience and missed >= patience / 2 and now <= end + patience
+        return Notice.of(NO_BROKER, _NO_BROKER, last) if explains and now - last > patience else None
 
     def _overdue(self, now: float) -> bool:
         patience = min(self.patience(), _LEAST_PATIENCE) if self.sends_errors() else self.patience()
-        return self.heard is None or now - self.heard > patience
+        return self.heard is None or now - self.heard + self.lag > patience
 
     def _overflows(self, now: float) -> bool:
         if self.refusal is None or self.refusal.cause != "above_range":
@@ -319,6 +329,8 @@ class Monitor(msgspec.Struct):
             return "the sensor is offline or switched off, as its own messages say: switch it on"
         if self.refusal and self.refusal.last >= lately:
             return self.refusal.reason()
+        if self.heard and self.heard >= lately and self.lag > _HOUR:
+            return "the sensor's newest reading was hours old when it came: check its clock and its network"
         if self.heard_other and self.heard_other >= lately:
             return "the device sends other values, but no PM2.5: check its particle sensor's cable"
         if self.heard is None and not self.refusal:

@@ -191,7 +191,7 @@ class ForecastBuilder:
             neighbours=near.heard() if (near := self._trainer.neighbours(origin)) else (),
             weather_view=view,
             unaided=view and unaided[1],
-            heard=monitor.heard if self._timeline.live and not monitor.on_change else None,
+            heard=monitor.measured if self._timeline.live and not monitor.on_change else None,
         )
 
     def _assess(self, past: Callable[[], Floats], points: Array, origin: int) -> Aqi:

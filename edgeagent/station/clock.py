@@ -67,14 +67,14 @@ class Clock(ABC):
         """Count a message or a reading that is of no use as a whole."""
         self._timeline.refuse(cause, self.present)
 
-    def _take(self, reading: Reading, time: float) -> tuple[list[Forecast], bool]:
+    def _take(self, reading: Reading, time: float, sent: float | None = None) -> tuple[list[Forecast], bool]:
         """Count a reading at `time`, after closing the steps before `now`. True if it brought PM2.5."""
         timeline, index = self._timeline, step_of(self.now)
         timeline.note_flaws(reading, self.now)
         if timeline.open is None and "pm25" not in reading.values:
             return [], False
         forecasts = self._close_until(index) if index > timeline.begin(index) else []
-        return forecasts, timeline.add(reading, time, self.now)
+        return forecasts, timeline.add(reading, time, sent or self.now)
 
     def _closing(self, index: int) -> Iterator[Step]:
         """Close and learn the steps before `index`, and yield those that had readings.

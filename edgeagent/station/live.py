@@ -39,7 +39,9 @@ class LiveClock(Clock):
             return []
         self.now = arrived
         time = min(time or arrived, arrived)
-        forecasts, fresh = self._take(reading, time)
+        # Its wait at the broker says nothing of the sensor's pace, nor that the sensor still works.
+        sent = max(time, self._timeline.state.monitor.heard or time) if waited else None
+        forecasts, fresh = self._take(reading, time, sent)
         if fresh:
             self._fresh, state = True, self._timeline.state
             if state.monitor.stuck():

@@ -38,11 +38,14 @@ def move(folder: Path, old: str, new: str) -> None:
                 path.rename(_next_path(folder, new, kind))
 
 
+def of(folder: Path, station: str) -> list[Path]:
+    return [path for kind in (_REPLACED, _JOINED) for path in _numbered(folder, station, kind).values()]
+
+
 def delete(folder: Path, station: str) -> None:
-    for kind in (_REPLACED, _JOINED):
-        for path in _numbered(folder, station, kind).values():
-            with contextlib.suppress(OSError):
-                path.unlink()
+    for path in of(folder, station):
+        with contextlib.suppress(OSError):
+            path.unlink()
 
 
 def _write(path: Path, station: str, steps: Sequence[Step]) -> Path:

@@ -24,7 +24,7 @@ def put_removal(
     id, last = removal.station, store.last_step(removal.station)
     changed = store.erase(removal)
     if removal.span:
-        if changed and removal.span[1] > (last or sys.maxsize) - SETTLING_STEPS:
+        if id in changed and removal.span[1] > (last or sys.maxsize) - SETTLING_STEPS:
             store.reset_state(id)
         for other in [id, *(other for other, reference in references.items() if reference == id)]:
             if calibrate_stored(

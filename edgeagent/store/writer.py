@@ -115,6 +115,7 @@ class Writer(Reader):
     def sweep(self, removal: erasing.Removal) -> list[str]:
         """Wipe what is left of something erased, and return the names of the files where that failed."""
         left = erasing.erase_from_backups(self.folder, removal, self._pulse)
+        left += [path.name for path in copies.of(self.folder, removal.station)]
         try:
             self._file.write(erasing.compact, long=True)
         except (OSError, sqlite3.Error) as error:

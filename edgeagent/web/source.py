@@ -82,7 +82,7 @@ class Source(Protocol):
         """The latest PM2.5, which may be newer than the forecast. None on replay. Answers at once."""
 
     def heard(self, station: str) -> float | None:
-        """When PM2.5 last came, in Unix seconds. None on replay. Answers at once."""
+        """When PM2.5 was last taken, in Unix seconds. None on replay. Answers at once."""
 
     def place(self, station: str) -> Place:
         """Answers at once."""

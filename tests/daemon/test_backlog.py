@@ -56,11 +56,43 @@ def test_a_stop_or_a_kill_amid_a_backlog_loses_none_of_it(tmp_path, version, abs
     assert saved(daemon) == 600
 
 
+def test_a_clean_stop_amid_a_backlog_counts_nothing_twice_under_mqtt_3(tmp_path):
+    with Mosquitto(tmp_path, "max_queued_messages 9000") as broker, without_mqtt5(broker) as url:
+        daemon = Daemon(tmp_path, url)
+        absent_for(daemon, 60)
+        with Client(broker, "none") as sensor:
+            sensor.publish_all((TOPIC, {"pm25": 10 + n % 17}) for n in range(6000))
+        for _ in range(4):
+            with daemon:
+                daemon.stop()
+        with daemon:
+            wait_for(lambda: saved(daemon) >= 6000)
+            daemon.stop()
+    assert (saved(daemon), "no time was left" in daemon.log) == (6000, False)
+
+
+def test_a_busy_topic_that_waits_for_its_attributes_does_not_stall_the_backlog(tmp_path, broker):
+    daemon = Daemon(tmp_path, broker, config='topics = ["homeassistant/sensor/#"]')
+    absent_for(daemon, 3000)
+    with Client(broker, "none") as home, contextlib.ExitStack() as stack:
+
+        def report():
+            home.publish("homeassistant/sensor/porch_temperature/state", "21.5")
+            time.sleep(0.2)
+            return daemon.log.count("connected to") > before
+
+        before = daemon.log.count("connected to")
+        report()
+        daemon.start(wait=False)
+        stack.callback(daemon.kill)
+        assert any(report() for _ in range(150))
+
+
 def test_old_readings_that_come_while_it_runs_are_not_acknowledged_unsaved(tmp_path, broker):
     with Daemon(tmp_path, broker) as daemon, Client(broker) as client:
         client.publish(TOPIC, {"pm25": 5})
         client.wait_json(FORECASTS)
-        client.publish_all((TOPIC, {"time": format_time(time.time() - 30), "pm25": n}) for n in range(6, 11))
+        client.publish_all((TOPIC, {"time": format_time(time.time() - 200), "pm25": n}) for n in range(6, 11))
         client.publish(TOPIC, "{")
         client.wait_json("edgeagent/porch/health", lambda health: health["dropped"])
         daemon.kill()

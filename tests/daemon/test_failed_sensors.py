@@ -51,14 +51,32 @@ def test_an_old_reading_is_not_called_now(tmp_path, broker):
         assert rig.client.wait_json(OUTLOOK)["summary"].startswith("Good at ")
 
 
-def test_the_brokers_outage_is_not_blamed_on_the_sensor_but_an_earlier_silence_is(tmp_path, broker):
+def test_a_reading_that_comes_late_is_as_old_as_its_own_time(tmp_path, broker):
+    address = f"127.0.0.1:{free_port()}"
+    rig = Rig(tmp_path, broker, "--http", address)
+    for id, age in (("porch", HOUR // 2), ("dead", 5 * HOUR)):
+        reading = {"pm25": 7.9, "time": format_time(START + 600 - age)}
+        rig.client.publish(f"sensors/{id}/air", reading, retain=True)
+    with rig:
+        rig.client.wait_json(FORECASTS)
+        page = fetch(f"http://{address}", "/stations/porch")[1]
+        assert ("30 min ago" in page, "Good now" in page) == (True, False)
+        health = rig.client.wait_json("edgeagent/dead/health", lambda health: health["state"] == "stale")
+        assert health["since"] == format_time(START + 600 - 5 * HOUR)
+
+
+@pytest.mark.parametrize("last", [[5], [5, -1, -1, -1], [5, 2600, 2600, 2600]])
+def test_the_brokers_outage_is_not_blamed_on_the_sensor_but_an_earlier_silence_is(tmp_path, broker, last):
     address = f"127.0.0.1:{free_port()}"
     with Rig(tmp_path, broker, "--http", address) as rig:
         rig.client.publish("sensors/dead/air", {"pm25": 3})
         rig.client.wait_json("edgeagent/dead/forecast")
         rig.report(START + 3 * HOUR, 4)
         rig.wall.set(START + 3 * HOUR + 60)
-        send(rig, 5)
+        rig.client.publish_all(
+            [*((TOPIC, {"pm25": pm25}) for pm25 in last), ("sensors/end/air", {"pm25": 1})]
+        )
+        rig.client.wait_json("edgeagent/end/forecast")
         broker.stop()
         rig.daemon.wait_log("lost the broker")
         rig.wall.set(START + 4 * HOUR)

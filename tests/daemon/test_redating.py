@@ -24,9 +24,11 @@ def send(rig, *values):
     )
 
 
-def with_kernel(rig):
-    """Have the kernel seem to see each setting of the wall clock."""
-    patch = "import edgeagent.daemon.redating as r; r.boot_time = lambda: int(wall[0]); main()"
+def with_kernel(rig, **answers):
+    """Have the kernel seem to see each setting of the wall clock, and give these answers."""
+    answers = {"boot_time": "int(wall[0])", "is_synchronised": "False"} | answers
+    patch = "".join(f"machine_clock.{name} = lambda: {answer}; " for name, answer in answers.items())
+    patch = f"from edgeagent.daemon.process import machine_clock; {patch}main()"
     rig.daemon.command[2] = rig.daemon.command[2].replace("main()", patch)
 
 
@@ -61,6 +63,52 @@ def test_finished_hours_move_with_the_clock_and_the_hour_of_the_shutdown_is_as_i
         rig.report(rig.wall.now + 3 * DAY, 12)
         rig.daemon.stop()
         assert rig.counts() == {START: 1, START + 3 * DAY + HOUR: 7, START + 3 * DAY + 2 * HOUR: 1}
+
+
+@pytest.mark.parametrize(
+    ("leap", "synchronised"), [(9 * HOUR, True), (-12 * 60, False)], ids=["waking", "small correction"]
+)
+def test_hours_that_were_right_stay(tmp_path, broker, leap, synchronised):
+    rig = Rig(tmp_path, broker)
+    with_kernel(rig, is_synchronised=synchronised)
+    with rig:
+        for minutes in range(10, 130, 9):
+            rig.wall.set(START + 60 * minutes)
+            rig.client.publish_all([(TOPIC, {"pm25": minutes}), (f"sensors/at{minutes}/air", {"pm25": 1})])
+            rig.client.wait_json(f"edgeagent/at{minutes}/forecast")
+        rig.wall.set(rig.wall.now + leap)
+        rig.daemon.wait_log("the clock was set")
+        rig.daemon.stop()
+        assert rig.counts() == {START: 6, START + HOUR: 7, START + 2 * HOUR: 1}
+
+
+@pytest.mark.parametrize("is_set", [True, False], ids=["set soon", "never set"])
+def test_a_backlog_is_not_taken_for_the_air_of_now_after_days_without_power(tmp_path, broker, is_set):
+    now = START + 3 * DAY + 1800
+    with Rig(tmp_path, broker) as rig:
+        rig.report(START + 600, 10)
+        rig.daemon.stop()
+        rig.client.publish_all([(TOPIC, {"pm25": 200}), (TOPIC, {"pm25": 30, "time": format_time(now - 60)})])
+        waits = f"{is_set} and wall[0] < {now}"
+        with_kernel(rig, boot_id="'another'", is_about_to_be_set=waits)
+        rig.daemon.start(wait=not is_set)
+        if is_set:
+            rig.daemon.wait_log("waiting for the clock")
+            rig.wall.set(now)
+        rig.client.wait_json(HEALTH, lambda health: "queued" in health["dropped"])
+        rig.daemon.stop()
+        assert rig.counts() == {START: 1} | ({START + 3 * DAY: 1} if is_set else {})
+
+
+def test_deleting_the_running_hour_ends_the_alert_that_it_raised(tmp_path, broker):
+    rig = Rig(tmp_path, broker, config="threshold = 300")
+    store_history(rig.daemon.state, 60, "porch")
+    with rig:
+        rig.report(START + 600, 480)
+        wait_for(lambda: rig.client.json("edgeagent/porch/outlook")[-1]["level"] == "bad")
+        edgeagent("remove", "porch", "-y", "--from", format_time(START), "--state-dir", rig.daemon.state)
+        wait_for(lambda: rig.client.json("edgeagent/porch/outlook")[-1]["level"] == "clear")
+        wait_for(lambda: rig.client.payloads("edgeagent/porch/alert")[-1] == b"OFF")
 
 
 def test_a_setting_that_was_itself_the_mistake_is_undone(tmp_path, broker):

@@ -4,6 +4,7 @@ import shutil
 import zlib
 
 import pytest
+from msgspec.structs import replace
 
 from edgeagent.readings import format_time
 from edgeagent.store.reader import Reader
@@ -12,6 +13,7 @@ from tests.cli.commands import edgeagent
 from tests.daemon.test_live import FORECASTS, Rig
 from tests.daemon.test_starting import store_history
 from tests.feeds import HOUR, START
+from tests.mosquitto import Mosquitto, wait_for
 from tests.released.folders import unpack
 from tests.released.product import weather
 from tests.weather.stand_ins import Services
@@ -88,6 +90,29 @@ def test_nothing_is_left_of_a_removed_station(tmp_path, broker, running):
             rig.daemon.kill()
         assert holders(state, TRACES) == []
     assert len(rig.counts()) == 3
+
+
+def test_a_deleted_hour_leaves_the_neighbours_too(tmp_path):
+    store_history(tmp_path, 3, "porch", "gate")
+    with Writer(tmp_path) as store:
+        store.put_steps("gate", [replace(step, neighbours={"porch": 9.0}) for step in store.steps("gate")])
+        store.commit()
+    (tmp_path / "porch.replaced-1.csv").touch()
+    result = edgeagent("remove", "porch", "-y", "--from", format_time(START - HOUR), "--state-dir", tmp_path)
+    with Reader(tmp_path) as store:
+        assert [bool(step.neighbours) for step in store.steps("gate")] == [True, True, False]
+    assert "porch.replaced-1.csv" in result.stderr
+
+
+def test_topics_wait_to_be_cleared_if_remove_has_reached_another_broker(tmp_path, broker):
+    with Rig(tmp_path, broker) as rig:
+        rig.report(START + 600, 10)
+        rig.daemon.stop()
+        (tmp_path / "other").mkdir()
+        with Mosquitto(tmp_path / "other") as other:
+            edgeagent("remove", "porch", "-y", "--state-dir", rig.daemon.state, "--broker", other.url)
+        rig.daemon.start()
+        wait_for(lambda: rig.client.payloads(FORECASTS)[-1] == b"")
 
 
 def test_a_span_of_hours_leaves_the_backup_too_and_a_damaged_file_is_named(tmp_path):

@@ -157,6 +157,10 @@ class Publisher:
         for known in (self._announcements, self._health_times, self.healths):
             known.pop(id, None)
 
+    def reconsider(self, station: str) -> None:
+        """Let a station's next advice owe nothing to the last, which rested on readings that were wrong."""
+        self._home.adviser.forget(station)
+
     def retract(self, station: str) -> None:
         """Clear a station's retained topics, which also removes its Home Assistant device."""
         self._home.forget(station)

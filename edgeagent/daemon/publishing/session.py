@@ -6,6 +6,7 @@ import os
 import time
 
 from edgeagent.config.schema import Config
+from edgeagent.daemon.process import machine_clock
 from edgeagent.daemon.process.logs import Trouble
 from edgeagent.daemon.publishing.shortening import Shortener
 from edgeagent.home.discovery import is_birth
@@ -46,6 +47,11 @@ class Session:
         self._filters = list(dict.fromkeys(filter(None, filters)))
         heard = float(store.fact("heard") or 0)
         self._heard = heard or time.time()
+        if (
+            store.fact("boot_id") not in (None, machine_clock.boot_id())
+            and not machine_clock.is_synchronised()
+        ):
+            heard = 0.0  # a Pi goes on from the time of its shutdown, however long ago that was
         self._status_topic = topics.agent_status(config.prefix, self.id)
         self.link = Link(
             config,
@@ -56,7 +62,6 @@ class Session:
             shed=config.clock == "live",
             heard=heard if config.clock == "live" else None,
         )
-        store.put_fact("broker", str(self.link.broker))
         self.link.sender.shorten = Shortener(config)
         self.outage: tuple[float, float] | None = None
         """From when to when, by the wall clock, the broker was last away. It ends at infinity while it is."""
@@ -100,6 +105,7 @@ class Session:
         earlier = (self._store.fact("filters") or "").split("\n")  # the session still holds those
         link.unsubscribe([text for text in earlier if text and text not in self._filters])
         self._store.put_fact("filters", "\n".join(self._filters))
+        self._store.put_fact("boot_id", machine_clock.boot_id())
         version = "5" if link.version == 5 else "3.1.1"
         _log.info("connected to the broker at %s with MQTT %s", link.broker, version)
         if refused := [text for text in link.refused_filters if text != self._statuses]:

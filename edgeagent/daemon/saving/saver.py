@@ -23,6 +23,8 @@ from edgeagent.store.reader import SavedStatus
 from edgeagent.store.writer import SaveError, Writer
 
 SAVE_SECONDS = 280.0
+LATE_SECONDS = SAVE_SECONDS / 2
+"""A reading that is older on arrival is not acknowledged until it is saved. A younger one hastens that."""
 CHECKPOINT_STEPS = 24
 
 _SOON_SECONDS = 1.0
@@ -91,6 +93,8 @@ class Saver:
         self._changed.add(id)
         if measured is None:
             return
+        if not self._replay:
+            self.within(max(SAVE_SECONDS - (now - measured), LATE_SECONDS))
         if self._replay:
             mark = int(measured // SAVE_SECONDS)  # its minutes pass by the messages' own times
         elif now - OLDEST_SECONDS < measured < now - now % STEP_SECONDS:

@@ -3,6 +3,7 @@
 import contextlib
 import shutil
 import sqlite3
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,8 @@ def erase(connection: sqlite3.Connection, removal: Removal) -> set[str]:
         connection.execute("BEGIN IMMEDIATE")
         if removal.span:
             query = "DELETE FROM steps WHERE station = ? AND step >= ? AND step < ?"
-            return {id} if connection.execute(query, (id, *removal.span)).rowcount else set()
+            own = {id} if connection.execute(query, (id, *removal.span)).rowcount else set()
+            return own | _erase_from_neighbours(connection, id, removal.span)
         for table in tables:
             if table.per_station:
                 connection.execute(f"DELETE FROM {table.name} WHERE station = ?", (id,))
@@ -43,7 +45,7 @@ def erase(connection: sqlite3.Connection, removal: Removal) -> set[str]:
             _erase_weather(connection, id)
         # A fact that is JSON only saves time, or keeps advice from flapping.
         connection.execute("DELETE FROM facts WHERE instr(value, ?)", (f'"{id}":',))
-        return _erase_from_neighbours(connection, id)
+        return _erase_from_neighbours(connection, id, (-sys.maxsize, sys.maxsize))
 
 
 def compact(connection: sqlite3.Connection) -> None:
@@ -89,7 +91,7 @@ def _erase_weather(connection: sqlite3.Connection, id: str) -> None:
     connection.executemany("DELETE FROM weather WHERE station = ?", unused)
 
 
-def _erase_from_neighbours(connection: sqlite3.Connection, id: str) -> set[str]:
+def _erase_from_neighbours(connection: sqlite3.Connection, id: str, span: tuple[int, int]) -> set[str]:
     """The other stations' steps hold its id and its PM2.5."""
     changed = set()
 
@@ -103,6 +105,6 @@ def _erase_from_neighbours(connection: sqlite3.Connection, id: str) -> set[str]:
     connection.create_function("without_neighbour", 2, without)
     # Most steps are sealed without compression, and so can be searched as they are.
     query = """UPDATE steps SET data = without_neighbour(station, data)
-        WHERE instr(data, ?) OR substr(data, 1, 1) != ?"""
-    connection.execute(query, (msgspec.msgpack.encode(id), schema.seal(b"")[:1]))
+        WHERE step >= ? AND step < ? AND (instr(data, ?) OR substr(data, 1, 1) != ?)"""
+    connection.execute(query, (*span, msgspec.msgpack.encode(id), schema.seal(b"")[:1]))
     return changed
