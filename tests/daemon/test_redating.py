@@ -111,6 +111,15 @@ def test_deleting_the_running_hour_ends_the_alert_that_it_raised(tmp_path, broke
         wait_for(lambda: rig.client.payloads("edgeagent/porch/alert")[-1] == b"OFF")
 
 
+def test_deleting_every_hour_withdraws_what_was_said_of_them(tmp_path, broker):
+    with Rig(tmp_path, broker) as rig:
+        rig.report(START + 600, 4)
+        edgeagent("remove", "porch", "-y", "--from", format_time(START), "--state-dir", rig.daemon.state)
+        for topic in (FORECASTS, "edgeagent/porch/outlook"):
+            wait_for(lambda: rig.client.payloads(topic)[-1:] == [b""])  # noqa: B023
+        assert rig.report(START + 700, 9)
+
+
 def test_a_setting_that_was_itself_the_mistake_is_undone(tmp_path, broker):
     with Rig(tmp_path, broker) as rig:
         rig.report(START + 600, 10)

@@ -94,6 +94,9 @@ class Publisher:
         if forecast := self._served[id].forecast:
             self._tell_adviser(id, health)
             self._home.update(forecast.given(health.sensor_state))
+        elif not published:  # all its hours may have been deleted
+            for place in (topics.forecast, topics.alert, topics.outlook, topics.ventilation):
+                self._stage(place(self._prefixes[0], id), b"", keep=True)
 
     def record_prefixes(self) -> None:
         """Call once every station is introduced, and its topics under earlier prefixes are cleared."""
