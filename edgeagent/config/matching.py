@@ -18,9 +18,9 @@ class Standing(IntEnum):
 
     NO_PM25 = 0
     """A device that can add to a station, but is none."""
-    HEARD = 1
+    IMPORTED = 1
+    HEARD = 2
     """A device that has no station here, or none yet."""
-    IMPORTED = 2
     FED = 3
 
 
@@ -37,21 +37,17 @@ def hiding_marks(id: str, own: StationConfig) -> dict[str, Place]:
     """What hides a station, if anything does, by the loose form of each name that it goes by."""
     place = own.place()
     marks = Place(None, place.indoor or None, False if place.public is False else None)
-    return dict.fromkeys(_loose_names(id, own), marks) if place.hidden else {}
+    return dict.fromkeys(map(loose_name, (heading(id, own), *devices_of(own))), marks) if place.hidden else {}
 
 
 def hide_fed(tables: dict[str, StationConfig], others: Mapping[str, StationConfig]) -> None:
     """Hide each table that one of the others hides under the name of its device, or under its former one."""
     hidden = {name: marks for id, own in others.items() for name, marks in hiding_marks(id, own).items()}
     for id, own in tables.items():
-        for marks in filter(None, map(hidden.get, _loose_names(id, own) - {loose_name(heading(id, own))})):
+        names = {loose_name(name) for full in devices_of(own) for name in (full, full.partition("@")[0])}
+        for marks in filter(None, map(hidden.get, names - {loose_name(heading(id, own))})):
             public = own.public if marks.public is None else marks.public
             tables[id] = own = replace(own, indoor=marks.indoor or own.indoor, public=public)
-
-
-def _loose_names(id: str, own: StationConfig) -> set[str]:
-    devices = (name.partition("@")[0] for name in devices_of(own))
-    return set(map(loose_name, (heading(id, own), *devices)))
 
 
 def unmatched_marks(config: Config, known: Container[str]) -> list[str]:
@@ -68,8 +64,8 @@ class Matcher:
 
     def __init__(self, config: Config) -> None:
         self._config, self._written = config, dict(config.stations)
-        self._placed = {id: id for id in self._written}
-        """The station that each table is about."""
+        self._placed = {id: {id} for id in self._written}
+        """The stations that each table is about."""
         self._mentions: dict[str, list[str]] = {}
         """The tables that have a name, by its loose form."""
         self._spelled: dict[str, str] = {}
@@ -89,7 +85,7 @@ class Matcher:
         known = self._known.get(loose)
         if known is None or known.get(id, -1) >= standing:
             return
-        if standing <= Standing.HEARD:
+        if standing in (Standing.NO_PM25, Standing.HEARD):
             known = {other: its for other, its in known.items() if its != standing}
         self._known[loose] = known | {id: standing}
         self._match(self._mentions[loose])
@@ -101,19 +97,26 @@ class Matcher:
 
     def _match(self, tables: list[str]) -> None:
         stations, links = self._config.stations, self._config.links
-        for id in tables:
-            old = stations.pop(self._placed[id], StationConfig())
-            links.outdoors.pop(self._placed[id], None)
-            links.references.pop(self._placed[id], None)
+        for about in {about for id in tables for about in self._placed[id]}:
+            old = stations.pop(about)
+            links.outdoors.pop(about, None)
+            links.references.pop(about, None)
             for name in devices_of(old):
                 self.routes.pop(station_id(name), None)
         routed = {id: self._route(id) for id in tables}
         for id, own in routed.items():
-            about = id if any(devices_of(own)) else self._meant(heading(id, own), self._lacks_table)
-            outdoor, reference = (self._link(name, about) for name in (own.outdoor, own.reference))
-            self._placed[id], stations[about] = about, replace(own, outdoor=outdoor, reference=reference)
-            links.outdoors.update({about: outdoor} if outdoor else {})
-            links.references.update({about: reference} if reference else {})
+            self._placed[id] = {id} if any(devices_of(own)) else self._subjects(id, heading(id, own))
+            for about in self._placed[id]:
+                outdoor, reference = (self._link(name, about) for name in (own.outdoor, own.reference))
+                stations[about] = replace(own, outdoor=outdoor, reference=reference)
+                links.outdoors.update({about: outdoor} if outdoor else {})
+                links.references.update({about: reference} if reference else {})
+
+    def _subjects(self, id: str, name: str) -> set[str]:
+        """A station that was only imported under the table's name does not keep it from the live one."""
+        if self._known[loose_name(name)].get(id) == Standing.IMPORTED:
+            return {id, self._meant(name, self._lacks_table, Standing.HEARD)}
+        return {self._meant(name, self._lacks_table)}
 
     def _route(self, id: str) -> StationConfig:
         """A table with the ids of its devices, which now feed it."""
@@ -135,7 +138,7 @@ class Matcher:
             return name and station_id(name)
         return self._meant(name, lambda other: other != of and other not in self.routes)
 
-    def _meant(self, name: str, is_free: Callable[[str], bool], least: Standing = Standing.HEARD) -> str:
+    def _meant(self, name: str, is_free: Callable[[str], bool], least: Standing = Standing.IMPORTED) -> str:
         known = {id: its for id, its in self._known[loose_name(name)].items() if its >= least}
         free = {id: its for id, its in known.items() if is_free(id)}
         best = [id for id, its in free.items() if its == max(free.values())]

@@ -212,11 +212,11 @@ class Intake:
         if id not in stations.served:
             if waited and not self._timely(reading, now):
                 return waited  # what a sensor left behind, perhaps years ago, founds no station
-            if not ((not settled and stations.inherit(id, name, now)) or stations.admit(id, name)):
+            if not ((not settled and stations.inherit(id, name, now)) or stations.admit(id, name, now)):
                 return "station_limit"
             _log.info("new station %s, from the device %.100r", id, device_name(network, name))
-            devices.meet(id, name, Standing.FED)
             self.newcomers.append(id)
+        devices.meet(id, name, Standing.FED)
         if not settled:
             self._store.put_device(network, name, devices.claim(network, name))
         if len(self._fed) >= _MAX_TOPICS:

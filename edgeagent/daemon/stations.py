@@ -83,7 +83,7 @@ class Stations:
         self._publisher.record_prefixes()
         self._saver.within()
 
-    def admit(self, id: str, name: str) -> bool:
+    def admit(self, id: str, name: str, now: float) -> bool:
         """Found a station, if there is room. At the limit, it replaces only one heard less than itself."""
         heard = 0
         if len(self.served) >= self._config.limits.stations and id not in self._config.stations:
@@ -96,6 +96,7 @@ class Stations:
         settings = self.devices.settings(id, name)
         weather = partial(self._shelf.view, id)
         self.served[id] = Station(id, settings, self._runtime, self._config.clock, weather=weather)
+        self.served[id].clock.start(now)
         self._heard[id] = heard
         self._store.put_station(id, settings)
         self._shelf.welcome(id, settings.place.position)
@@ -110,6 +111,7 @@ class Stations:
         _log.info("station %s is now %s, with its history", old, id)
         self._saver.save(now)
         self._forget(old)
+        self.devices.release(old)
         self._publisher.retract(old)
         self._store.merge(old, id)
         self._store.put_station(id, self._config.settings(id))

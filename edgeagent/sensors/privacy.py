@@ -22,7 +22,8 @@ _ANSWERS = {
     ),
     **dict.fromkeys(("false", "f", "no", "n", "0", "falsch", "nein", "faux", "non", "falso"), False),
 }
-_HINT = re.compile(r"priv|publi|visib|hid(?:e|den)|secre|confiden|indoor", re.IGNORECASE)
+_HIDING = re.compile(r"priv|hid(?:e|den)|secre|confidential", re.IGNORECASE)
+_HINT = re.compile(rf"{_HIDING.pattern}|publi|visib|indoor", re.IGNORECASE)
 
 
 _KINDS = ("locationtype", "sitetype", "placement", "environment", "exposure", "access")
@@ -34,10 +35,19 @@ def names_mark(header: str) -> bool:
 
 
 def may_hold_marks(header: str) -> bool:
-    return names_mark(header) or _header(header) in _KINDS or bool(_HINT.search(header))
+    is_likely = names_mark(header) or _header(header) in _KINDS or bool(_HINT.search(header))
+    return is_likely and not header.strip().startswith("#")
 
 
-def says_yes_or_no(cells: Collection[str]) -> bool:
+def marks_among(header: str, cells: Collection[str]) -> list[tuple[str, str]]:
+    """For `read_marks`, from a column of a history, whose `visibility` may as well be the weather's."""
+    if _header(header) == "locationtype" and _says_yes_or_no(cells):
+        header = "indoor"  # PurpleAir's 1 is inside
+    is_mark = names_mark(header) or (_HIDING.search(header) and _says_yes_or_no(cells))
+    return [(header, cell) for cell in cells if is_mark or self_evident(cell)]
+
+
+def _says_yes_or_no(cells: Collection[str]) -> bool:
     unread = [_cell(cell) for cell in cells if not self_evident(cell)]
     return bool(unread) and all(cell in _ANSWERS for cell in unread)
 
@@ -49,7 +59,7 @@ def self_evident(cell: str) -> bool:
 
 def looks_like_marks(header: str, cells: Collection[str]) -> bool:
     """Whether a column that is not understood may yet be meant to hide a station."""
-    return says_yes_or_no(cells) or (bool(_HINT.search(header)) and not all(map(self_evident, cells)))
+    return _says_yes_or_no(cells) or (bool(_HINT.search(header)) and not all(map(self_evident, cells)))
 
 
 def read_marks(cells: Iterable[tuple[str, str]]) -> Place:
@@ -60,7 +70,7 @@ def read_marks(cells: Iterable[tuple[str, str]]) -> Place:
             said.add(_WORDS[_cell(cell)])
         elif not names_mark(header):
             raise ValueError(
-                f"the column {header[:60]!r} is not understood: call it public, private or indoor"
+                f"the column {header[:60]!r} is not understood: call it private, or put a # before its name"
             )
         elif (answer := _ANSWERS.get(_cell(cell))) is not None:
             mark = _WORDS[_header(header)]

@@ -46,6 +46,8 @@ _MOST_BELOW, _MOST_ABOVE = 5.0, 50.0
 _BELOW_CURVE, _ABOVE_CURVE = 2.5, 5.0
 """The same from what the curve says, once there is one. A failed monitor often drifts about a low value."""
 _RECENT_PAIRS, _FAILED_PAIRS, _SOUND_PAIRS = 12, 6, 11
+_STUCK_REPEATS = 3
+"""A sound monitor that gives whole numbers often repeats one."""
 _BAD_REFERENCE = (
     "its reference is stuck, at zero, or implausibly far from it, so the calibration learns nothing: "
     "check the monitor, its unit and this sensor"
@@ -84,6 +86,7 @@ class Calibrator:
         self._seen = 0
         self._last_pair = -math.inf, math.nan
         """The index and the reference of the last step that had one."""
+        self._repeats = 0
         self._failures: deque[bool] = deque(maxlen=_RECENT_PAIRS)
         self.doubted_since: int | None = None
         """The step since which the reference has been failing."""
@@ -137,14 +140,15 @@ class Calibrator:
 
     def _vet(self, index: int, pm25: float, reference: float, is_near: bool) -> bool:
         """Follow the reference's soundness, and say whether this hour may be learned from."""
-        stuck, self._last_pair = reference == self._last_pair[1], (index, reference)
+        self._repeats = self._repeats + 1 if reference == self._last_pair[1] else 0
+        stuck, self._last_pair = self._repeats >= _STUCK_REPEATS, (index, reference)
         failed = abs(reference - pm25) > FLOOR and (stuck or not (is_near and is_plausible(pm25, reference)))
         self._failures.append(failed)
         if self._failures.count(False) >= _SOUND_PAIRS:
             self.doubted_since = None
         elif self.doubted_since is None and sum(self._failures) >= _FAILED_PAIRS:
             self.doubted_since = index
-        return not (failed or stuck or reference < _LEAST_REFERENCE or self.doubted_since)
+        return not (failed or self._repeats or reference < _LEAST_REFERENCE or self.doubted_since)
 
     def _solve(self, index: int) -> Curve:
         weights = self._sums.solve(_RIDGE)

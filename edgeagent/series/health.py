@@ -32,6 +32,8 @@ _FOG_HUMIDITY = 90
 
 _LEAST_PATIENCE, _FIRST_PATIENCE = _HOUR / 2, 2 * _HOUR
 _ERRORS_IN_A_ROW = 3
+_EXCUSED_LAG = 4 * _HOUR
+"""A monitor's feed runs hours behind, and so does a clock in the wrong zone."""
 _NO_BROKER = "no readings can come, since the agent has been cut off from its broker: see the agent's log"
 _EITHER = (
     "so either the air is hazardous or the sensor is faulty: keep the windows closed, and check its inlet"
@@ -313,7 +315,7 @@ class Monitor(msgspec.Struct):
 
     def _overdue(self, now: float) -> bool:
         patience = min(self.patience(), _LEAST_PATIENCE) if self.sends_errors() else self.patience()
-        return self.heard is None or now - self.heard + self.lag > patience
+        return self.heard is None or now - self.heard + max(self.lag - _EXCUSED_LAG, 0) > patience
 
     def _overflows(self, now: float) -> bool:
         if self.refusal is None or self.refusal.cause != "above_range":

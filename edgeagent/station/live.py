@@ -40,10 +40,14 @@ class LiveClock(Clock):
         self.now = arrived
         time = min(time or arrived, arrived)
         # Its wait at the broker says nothing of the sensor's pace, nor that the sensor still works.
-        sent = max(time, self._timeline.state.monitor.heard or time) if waited else None
+        state = self._timeline.state
+        sent = max(time, state.monitor.heard or time) if waited else None
+        cadence = state.monitor.cadence if state.monitor.live else None
         forecasts, fresh = self._take(reading, time, sent)
         if fresh:
-            self._fresh, state = True, self._timeline.state
+            self._fresh = True
+            if waited:
+                state.monitor.cadence = cadence
             if state.monitor.stuck():
                 state.jumps.forget()
             elif not state.monitor.topped_out():

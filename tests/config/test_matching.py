@@ -35,6 +35,7 @@ def imported_place(tmp_path, header, cell):
         ("show_on_map", "no", "yes"),
         ("location_type", "inside", "outside"),
         ("visibility", "private", "public"),
+        ("#hidden_costs,indoor", "yes,yes", "yes,no"),
         ("access", "restricted", "open"),
         ("public,private", "yes,yes", "yes,no"),
     ],
@@ -92,8 +93,32 @@ def test_a_room_finds_its_outdoor_station_from_their_first_readings(tmp_path, br
         assert client.wait_json("edgeagent/living_room/forecast")["risk"]["threshold"] == 20
 
 
-def test_the_weathers_visibility_is_no_mark(tmp_path):
-    assert imported_place(tmp_path, "visibility", "9.5").mapped
+@pytest.mark.parametrize(
+    ("header", "cell", "mapped"),
+    [
+        ("visibility", "9.5", True),
+        ("public_holiday", "1", True),
+        ("confidence", "1.0", True),
+        ("location_type", "0", True),
+        ("location_type", "1", False),
+    ],
+)
+def test_other_columns_of_a_history(tmp_path, header, cell, mapped):
+    assert imported_place(tmp_path, header, cell).mapped == mapped
+
+
+def test_a_namesake_on_another_network_takes_no_mark(tmp_path):
+    tables = 'bed = {indoor = true, devices = ["air@zigbee2mqtt"]}\ngarden.devices = ["air@plain"]'
+    assert not configured(tmp_path, f"[stations]\n{tables}").settings("garden").place.hidden
+
+
+@pytest.mark.parametrize("imported", ["living-room", station_id("Living Room")])
+def test_a_table_reaches_the_live_device_after_an_import(tmp_path, imported):
+    config = configured(tmp_path, 'stations."Living Room".scale = 0.5')
+    devices = Devices(config, {}, stored=[imported])
+    assert devices.settings(imported).scale == 0.5
+    devices.meet("living_room", "living_room", Standing.HEARD)
+    assert devices.settings("living_room").scale == 0.5
 
 
 @pytest.mark.parametrize(

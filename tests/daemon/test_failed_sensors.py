@@ -4,13 +4,16 @@ import time
 
 import pytest
 
-from edgeagent.readings import format_time
+from edgeagent.forecast.settings import Settings
+from edgeagent.readings import Reading, format_time
+from edgeagent.station.station import Station
 from tests import feeds
 from tests.cli.commands import edgeagent
 from tests.daemon.test_live import FORECASTS, HEALTH, TOPIC, Rig
 from tests.daemon.test_redating import send
 from tests.feeds import HOUR, START
 from tests.mosquitto import Client, Daemon, free_port, wait_for
+from tests.station.stations import runtime
 from tests.web.test_routes import fetch
 
 OUTLOOK = "edgeagent/porch/outlook"
@@ -63,6 +66,24 @@ def test_a_reading_that_comes_late_is_as_old_as_its_own_time(tmp_path, broker):
         assert ("30 min ago" in page, "Good now" in page) == (True, False)
         health = rig.client.wait_json("edgeagent/dead/health", lambda health: health["state"] == "stale")
         assert health["since"] == format_time(START + 600 - 5 * HOUR)
+
+
+def test_a_backlog_does_not_make_it_impatient_with_a_sensor_that_uploads_hourly():
+    station = Station("porch", Settings(), runtime(), "live")
+    station.clock.start(START)
+    for n in range(1, 97):
+        at, waited = START + 300 * n, "queued" if n > 36 else None
+        arrived = START + 8 * HOUR if waited else at + -at % HOUR
+        station.add(Reading("porch", at, {"pm25": 5 + n % 3}), arrived, waited)
+    station.tick(START + 9 * HOUR - 60)
+    assert station.health().state == "ok"
+
+
+def test_a_new_sensor_whose_clock_is_hours_slow_works_and_is_not_called_now(tmp_path, broker):
+    with Rig(tmp_path, broker) as rig:
+        rig.client.publish(TOPIC, {"pm25": 7.9, "time": format_time(START + 600 - 5 * HOUR)})
+        assert rig.client.wait_json(OUTLOOK)["summary"].startswith("Good at ")
+        assert rig.client.wait_json(HEALTH)["state"] == "ok"
 
 
 @pytest.mark.parametrize("last", [[5], [5, -1, -1, -1], [5, 2600, 2600, 2600]])

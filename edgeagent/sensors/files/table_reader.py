@@ -18,7 +18,7 @@ from edgeagent.sensors.coordinates import read_position
 from edgeagent.sensors.files.choice import Source, choose, is_pair
 from edgeagent.sensors.files.owners import sources_by_sensor
 from edgeagent.sensors.files.stations import Series
-from edgeagent.sensors.privacy import names_mark, read_marks, says_yes_or_no, self_evident
+from edgeagent.sensors.privacy import marks_among, read_marks
 from edgeagent.sensors.tables.columns import Rows, Table
 from edgeagent.sensors.tables.headers import key
 from edgeagent.sensors.tables.labels import Labels
@@ -95,9 +95,7 @@ class TableReader:
         position, said = self._position(latest_first), []
         for at in self._layout.privacy:
             header, cells = self._layout.header[at], self._table.cells(at, latest_first)
-            words = [text for text in dict.fromkeys(cells) if text.strip()]
-            is_mark = names_mark(header) or says_yes_or_no(words)  # visibility may be the weather's
-            texts = [(header, text) for text in words if is_mark or self_evident(text)]
+            texts = marks_among(header, [text for text in dict.fromkeys(cells) if text.strip()])
             try:
                 read_marks(texts)
                 said += texts[:1]
