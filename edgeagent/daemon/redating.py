@@ -20,6 +20,7 @@ from edgeagent.series.step import Step, step_of
 from edgeagent.series.timeline import CLOCK_SLACK_SECONDS
 from edgeagent.store.writer import Writer
 
+_ASK_SECONDS = 60.0
 _DAY_STEPS = 24
 _DAY_SECONDS = _DAY_STEPS * STEP_SECONDS
 
@@ -47,7 +48,7 @@ class Redating:
         self._store, self._stations, self._saver = store, stations, saver
         self._seen, self._booted = (time.time(), machine_clock.uptime()), machine_clock.boot_time()
         self._trial: _Trial | None = None
-        self._vouched = False
+        self._vouched, self._ask_at = False, 0.0
 
     def begin(self, leap: float = 0.0, undo: _Steps | None = None) -> None:
         """Put the clock on trial. Call it before any reading is counted."""
@@ -67,7 +68,8 @@ class Redating:
         """Call at each turn of the loop, before the stations see the time."""
         # Asked before the time is read, so that a server vouches only after its own setting has been seen.
         vouched = self._vouched
-        self._vouched = self._trial is not None and (vouched or machine_clock.is_synchronised())
+        if self._trial and not vouched and time.monotonic() >= self._ask_at:
+            self._vouched, self._ask_at = machine_clock.is_synchronised(), time.monotonic() + _ASK_SECONDS
         (then, up_then), self._seen = self._seen, (time.time(), machine_clock.uptime())
         now, up = self._seen
         leap = (now - then) - (up - up_then)
