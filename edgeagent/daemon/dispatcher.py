@@ -116,10 +116,10 @@ class Dispatcher:
     def _broker_waits(self, quiet_seconds: float) -> bool:
         """Whether the broker may be holding messages back until we acknowledge some."""
         inbox = self._link.inbox
-        if inbox.held or not (self._replay or inbox.must_save or self._link.awaits_save):
-            return False
-        if self._link.awaits_save:
+        if self._link.backlog.awaits_save:
             return True
+        if inbox.held or not (self._replay or inbox.must_save):
+            return False
         if inbox.unacknowledged >= min(500, self._window // 2):
             return True
         if self._link.version < 5:  # it cannot be told our window, and Mosquitto's own is 20

@@ -4,10 +4,7 @@ There is no network thread that could die unseen: all traffic moves inside `poll
 there ends the connection, which is then made anew. Only opening the socket, which may block for seconds,
 runs on a short-lived thread.
 
-MQTT neither dates a message nor marks the end of the backlog that a broker kept for us. So that is fetched in
-rounds: ask something, await the answer, and let the owner save and acknowledge what came before it. While the
-backlog lasts, each round fills the broker's window. An empty round, or a smaller one, is the last. After a
-long absence, the link is not ready until then, and the backlog counts as `queued`.
+After a long absence, the link is not ready until the broker's `Backlog` has ended.
 """
 
 import select
@@ -27,6 +24,7 @@ from edgeagent.bugs import Bugs
 from edgeagent.config.schema import Broker, Config
 from edgeagent.errors import EdgeagentError
 from edgeagent.mqtt import login, topics
+from edgeagent.mqtt.backlog import Backlog
 from edgeagent.mqtt.inbox import Inbox, Message
 from edgeagent.mqtt.sender import Outgoing, Sender, Terms
 from edgeagent.threads import in_background
@@ -74,6 +72,7 @@ class Link:
         self._tls = login.tls_context(config) if self.broker.tls else None
 
         self.inbox = Inbox(config.limits, shed=shed)
+        self.backlog = Backlog(self.inbox)
         self.sender = Sender()
         self.outbox = self.sender.outbox
         """What waits to be sent. Its owner bounds it."""
@@ -105,14 +104,6 @@ class Link:
         self._since = self._retry_at = self._tended = self._waited = time.monotonic()
         self._delay = _FIRST_RETRY_SECONDS
         self._polled = time.time(), time.monotonic()
-        self._round: int | None = None
-        """While a backlog lasts, how many messages this round has brought."""
-        self._last_round = 0
-        self._question: int | None = None
-        """The id of the packet whose answer ends this round."""
-        self._round_end = 0
-        """What `inbox.passed` will be when all of the round is taken."""
-        self._absent = False
         self._bugs = Bugs()
 
     def __enter__(self) -> Self:
@@ -136,12 +127,6 @@ class Link:
         """Whether the broker says so when it denies a message."""
         return self.version == paho.MQTTv5 and self.sender.terms.qos > 0
 
-    @property
-    def awaits_save(self) -> bool:
-        """Whether the broker holds the rest of a backlog until we acknowledge what is taken."""
-        answered = self._round is not None and self._question is None
-        return answered and self.inbox.passed >= self._round_end and not self.inbox.held
-
     def publish(self, topic: str, payload: bytes, *, retain: bool = True) -> None:
         """Queue a message. It is sent, again if need be, until the broker confirms or refuses it."""
         self.outbox.append(Outgoing(topic, payload, retain))
@@ -152,21 +137,21 @@ class Link:
             return
         for packet_id in self.inbox.settle():
             self._client.ack(packet_id, 1)
-        if self.awaits_save:
-            self._round, self._waited = 0, time.monotonic()
-            self._ask(self._client)
+        if self.backlog.awaits_save:
+            self._waited = time.monotonic()
+            self.backlog.begin_round(self._ask(self._client))
 
     def await_acknowledged(self, seconds: float) -> None:
         """Poll until the broker has read our acknowledgements. It may discard them if we hang up sooner."""
         deadline = time.monotonic() + seconds
         if self._client and self.ready:
-            self._ask(self._client)
-        while self._question and self.ready and time.monotonic() < deadline:
+            self.backlog.question = self._ask(self._client)
+        while self.backlog.question and self.ready and time.monotonic() < deadline:
             self.poll(0.05)
 
-    def _ask(self, client: paho.Client) -> None:
+    def _ask(self, client: paho.Client) -> int:
         """Unlike a message to ourselves, this is answered under any ACL."""
-        self._question = client.unsubscribe(topics.agent_probe(self._config.prefix, "none"))[1] or 0
+        return client.unsubscribe(topics.agent_probe(self._config.prefix, "none"))[1] or 0
 
     def unsubscribe(self, filters: Sequence[str]) -> None:
         if self._client and filters:
@@ -270,7 +255,7 @@ class Link:
         if now - self._tended >= 0.5:
             self._tended = now
             client.loop_misc()
-            if self.inbox.blocked or (self._round is not None and self._question is None):
+            if self.inbox.blocked or self.backlog.between_rounds:
                 self._waited = now  # for our owner, and not for the broker
             if not self.ready and now - max(self._since, self._waited) > _ANSWER_SECONDS:
                 raise TimeoutError("no answer")
@@ -297,7 +282,7 @@ class Link:
         stream: Any = client.socket()
         if stream is None:
             raise ConnectionError("it hung up")
-        admitted = self.ready or self._round is not None
+        admitted = self.ready or self.backlog.lasts
         reading = [] if admitted and self.inbox.blocked else [stream]
         decrypted = reading and self._tls and stream.pending()
         writing = [stream] if client.want_write() else []
@@ -318,7 +303,8 @@ class Link:
         return True
 
     def _hang_up(self, *, suspect: bool = False) -> None:
-        client, self._client, self.ready, self._round = self._client, None, False, None
+        client, self._client, self.ready = self._client, None, False
+        self.backlog.end()
         if client and (stream := client.socket()):
             stream.close()
         self.inbox.orphan()
@@ -369,10 +355,10 @@ class Link:
             client.disconnect()
             return
         self.resumed, self.sender.terms = flags.session_present, Terms.stated(properties)
-        self._absent = self.heard is not None and abs(time.time() - self.heard) > _ABSENCE_SECONDS
-        self._round, self._last_round = 0 if self.resumed and self.heard is not None else None, 0
+        absent = self.heard is not None and abs(time.time() - self.heard) > _ABSENCE_SECONDS
+        self.backlog.begin(expected=self.resumed and self.heard is not None, is_old=absent)
         if self._filters:
-            self._question = self._subscribe(client, self._filters)
+            self.backlog.question = self._subscribe(client, self._filters)
         else:
             self._end_round()
 
@@ -385,25 +371,17 @@ class Link:
         self._on_answer(client, _, mid)
 
     def _on_answer(self, client: paho.Client, _: Any, mid: int, *__: Any) -> None:
-        if mid == self._question:
+        if mid == self.backlog.question:
             self._end_round()
 
     def _end_round(self) -> None:
-        self._question, self._round_end = None, self.inbox.passed + len(self.inbox)
-        if self._round and self._round >= self._last_round:
-            self._last_round = self._round
-        else:
-            self._round = None
-        if not self.ready and (self._round is None or not self._absent):
+        self.backlog.end_round()
+        if not (self.ready or (self.backlog.lasts and self.backlog.is_old)):
             self.ready, self.problem = True, None
             self.connections += 1
 
     def _on_message(self, client: paho.Client, _: Any, message: paho.MQTTMessage) -> None:
-        backlog = queued = False
-        if self._round is not None and not message.retain:
-            backlog = bool(message.mid)
-            queued = self._absent and (backlog or self._question is not None)
-            self._round += backlog
+        queued, backlog = self.backlog.count(message.mid, retained=message.retain)
         payload, refusal = bytes(message.payload), None
         if len(payload) > self._config.limits.payload_bytes:
             payload, refusal = b"", "too_large"

@@ -236,7 +236,9 @@ def test_only_what_waited_out_a_long_absence_is_queued(broker, link_to, url, awa
     with Client(broker) as sensor:
         sensor.publish_all(("t/a", b"old") for _ in range(count))
         link = link_to(url, {"session_seconds": 60, "heard": time.time() - away})
-        messages = taken_until(link, lambda some: link.ready and len(some) == count and not link.awaits_save)
+        messages = taken_until(
+            link, lambda some: link.ready and len(some) == count and not link.backlog.awaits_save
+        )
         sensor.publish("t/a", b"new")
         messages += taken(link, b"new")
         assert [m.queued for m in messages] == [away != 300] * count + [False]
