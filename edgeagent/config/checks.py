@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 from msgspec import inspect
 
+from edgeagent.config.matching import devices_of
 from edgeagent.config.schema import Broker, Config, check_filters, parse_address, parse_shard
 from edgeagent.config.timezone import check_timezone
 from edgeagent.errors import UsageError
@@ -134,7 +135,7 @@ def conflicts(config: Config) -> Iterator[tuple[str, str]]:
         where = f"stations.{name}"
         if own.outdoor == name:
             yield f"{where}.outdoor", "name another station, the one outside"
-        for device in filter(None, (*own.devices, own.formerly)):
+        for device in devices_of(own):
             if fed.setdefault(station_id(device), name) != name:
                 yield where, f"{device!r} already feeds {fed[station_id(device)]!r}: list it only once"
             elif device != name and station_id(device) in tables:
@@ -144,7 +145,7 @@ def conflicts(config: Config) -> Iterator[tuple[str, str]]:
 def _calibration_conflicts(config: Config) -> Iterator[tuple[str, str]]:
     tables = config.stations.items()
     references = {station_id(name): station_id(own.reference) for name, own in tables if own.reference}
-    feeds = {station_id(one): name for name, own in tables for one in (*own.devices, own.formerly) if one}
+    feeds = {station_id(one): name for name, own in tables for one in devices_of(own)}
     for name, own in tables:
         if not own.reference:
             continue

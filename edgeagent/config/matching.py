@@ -33,16 +33,23 @@ def devices_of(own: StationConfig) -> Iterable[str]:
     return filter(None, (own.formerly, *own.devices))
 
 
-def hiding_marks(id: str, own: StationConfig) -> dict[str, Place]:
-    """What hides a station, if anything does, by the loose form of each name that it goes by."""
-    place = own.place()
-    marks = Place(None, place.indoor or None, False if place.public is False else None)
-    return dict.fromkeys(map(loose_name, (heading(id, own), *devices_of(own))), marks) if place.hidden else {}
+def names_of(id: str, own: StationConfig) -> tuple[str, ...]:
+    return heading(id, own), *devices_of(own)
+
+
+def hiding_marks(tables: Mapping[str, StationConfig]) -> dict[str, Place]:
+    """What hides a station, by the loose form of each name that a hidden one goes by."""
+    return {
+        loose_name(name): Place(None, place.indoor or None, False if place.public is False else None)
+        for id, own in tables.items()
+        if (place := own.place()).hidden
+        for name in names_of(id, own)
+    }
 
 
 def hide_fed(tables: dict[str, StationConfig], others: Mapping[str, StationConfig]) -> None:
     """Hide each table that one of the others hides under the name of its device, or under its former one."""
-    hidden = {name: marks for id, own in others.items() for name, marks in hiding_marks(id, own).items()}
+    hidden = hiding_marks(others)
     for id, own in tables.items():
         names = {loose_name(name) for full in devices_of(own) for name in (full, full.partition("@")[0])}
         for marks in filter(None, map(hidden.get, names - {loose_name(heading(id, own))})):
@@ -71,7 +78,7 @@ class Matcher:
         self._spelled: dict[str, str] = {}
         """That form, by the id of each name."""
         for id, own in self._written.items():
-            for name in filter(None, (heading(id, own), own.outdoor, own.reference, *devices_of(own))):
+            for name in filter(None, (*names_of(id, own), own.outdoor, own.reference)):
                 self._mentions.setdefault(loose_name(name), []).append(id)
                 self._spelled[station_id(name)] = loose_name(name)
         self._known: dict[str, dict[str, Standing]] = {loose: {} for loose in self._mentions}

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from edgeagent.config.matching import devices_of, heading, hide_fed
+from edgeagent.config.matching import heading, hide_fed, names_of
 from edgeagent.config.schema import Config, Listed
 from edgeagent.errors import UsageError
 from edgeagent.ids import loose_name, shown_name, station_id
@@ -54,9 +54,7 @@ def with_places(config: Config) -> Config:
 
 def _tables_of(rows: Mapping[str, Listed], config: Config) -> dict[str, str]:
     """For each row, the id of the table that has its name as its own, its former one or a device's."""
-    named = [
-        (name, id) for id, own in config.stations.items() for name in (heading(id, own), *devices_of(own))
-    ]
+    named = [(name, id) for id, own in config.stations.items() for name in names_of(id, own)]
     exact = {station_id(name): id for name, id in named}
     alike = {loose_name(name): id for name, id in named if station_id(name) not in rows}
     return {id: exact.get(id) or alike.get(loose_name(row.heading), id) for id, row in rows.items()}

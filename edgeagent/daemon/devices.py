@@ -42,11 +42,7 @@ class Devices:
         self._shard, self._shards = parse_shard(config.shard)
         self._outdoors = dict(config.links.outdoors)
         """As they are written, which every shard sees alike."""
-        self._hidden = {
-            name: marks
-            for id, own in config.stations.items()
-            for name, marks in hiding_marks(id, own).items()
-        }
+        self._hidden = hiding_marks(config.stations)
         self._matcher = Matcher(config)
         self.routes = self._matcher.routes
         for id in stored:

@@ -40,9 +40,8 @@ def join_routed(store: Writer, config: Config, devices: Devices) -> dict[str, st
             store.put_fact(f"joined {old}", new)
             store.reset_state(new, old)
             store.put_checkpoint(new, None)
-        with contextlib.suppress(
-            SaveError
-        ):  # the next save reports it. A further join reads this one's result
+        # A further join reads this one's result. If it cannot be saved, the next save reports that.
+        with contextlib.suppress(SaveError):
             store.commit()
     return moved
 

@@ -128,15 +128,16 @@ class Step(msgspec.Struct, omit_defaults=True):
             self.tail, self.faulty, self.detail = other.tail, other.faulty, other.detail
             self.raw, self.marks = other.raw, other.marks
             self.recent_humidity = other.recent_humidity or self.recent_humidity
-        elif other.marks != self.marks == UNMARKED and "pm25" in other.counts.keys() - self.differences(
-            other
-        ):
-            self.marks, missing = other.marks, {"marks"}  # the same PM2.5, and now it is known whose
+        elif other.marks != self.marks == UNMARKED and self._has_pm25_of(other):
+            self.marks, missing = other.marks, {"marks"}  # now it is known whose it is
         surrounded = other.neighbours and not self.neighbours
         surrounded = surrounded or (self.reference is None and other.reference is not None)
         self.neighbours = self.neighbours or other.neighbours
         self.reference = other.reference if self.reference is None else self.reference
         return bool(missing or surrounded)
+
+    def _has_pm25_of(self, other: "Step") -> bool:
+        return "pm25" in other.counts and "pm25" not in self.differences(other)
 
     def size(self) -> int:
         """How many values its means are made of."""

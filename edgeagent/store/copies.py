@@ -50,7 +50,7 @@ def delete(folder: Path, station: str) -> None:
 
 def _write(path: Path, station: str, steps: Sequence[Step]) -> Path:
     hours = list(map(_whole_hour, steps))
-    final = any(hour.raw is None and "pm25" in hour.values for hour in hours)
+    final = any(hour.lacks_raw for hour in hours)
     try:
         with (
             replacing(path, PRIVATE_FILE, draft=path.with_name("replaced.tmp")) as draft,

@@ -34,6 +34,11 @@ class Hour(NamedTuple):
     """For a day, how many of its hours had PM2.5."""
     marks: Marks = UNMARKED
 
+    @property
+    def lacks_raw(self) -> bool:
+        """Whether only a PM2.5 that may be corrected is known."""
+        return self.raw is None and "pm25" in self.values
+
 
 def bounds(start: str | None, end: str | None) -> tuple[int, int]:
     """The indices of the steps that begin at `start` or later, and before `end`. Raises ValueError.

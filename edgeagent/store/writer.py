@@ -99,7 +99,7 @@ class Writer(Reader):
             checkpoints.delete(self.folder, station, keep=new if committed else old)
         if error:
             self._batch.shed()
-            raise SaveError(f"cannot save the state in {self.folder}: {self.explain(error)}") from error
+            raise self._unsaved(error) from error
 
     def erase(self, removal: erasing.Removal) -> set[str]:
         """Commit, and then delete at once. Returns the stations whose steps changed. Raises SaveError."""
@@ -108,9 +108,12 @@ class Writer(Reader):
         try:
             self._file.write(lambda connection: changed.update(erasing.erase(connection, removal)), long=True)
         except (OSError, sqlite3.Error) as error:
-            raise SaveError(f"cannot save the state in {self.folder}: {self.explain(error)}") from error
+            raise self._unsaved(error) from error
         self.needs_backup = True
         return changed
+
+    def _unsaved(self, error: Exception) -> SaveError:
+        return SaveError(f"cannot save the state in {self.folder}: {self.explain(error)}")
 
     def sweep(self, removal: erasing.Removal) -> list[str]:
         """Wipe what is left of something erased, and return the names of the files where that failed."""

@@ -35,7 +35,7 @@ def as_csv(source: Source, station: str, past: Past) -> str:
         pm25 = [
             hour._replace(values={"pm25": hour.values["pm25"]}) for hour in hours if "pm25" in hour.values
         ]
-        final = any(hour.raw is None for hour in pm25)
+        final = any(hour.lacks_raw for hour in pm25)
         write_hours(out := io.StringIO(), [station], lambda _: pm25, with_raw=final, named=False)
         return out.getvalue() if pm25 else "time,pm25\n"
     days = np.column_stack((past.edges[:-1], past.pm25, past.extremes))[np.isfinite(past.pm25)].tolist()

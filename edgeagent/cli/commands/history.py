@@ -53,7 +53,7 @@ def command(
         corrected = [station for station in stations if store.settings(station).corrections()]
         if raw:  # only the further column can mark an hour that must not be corrected again
             hours = (hour for station in corrected for hour in hours_of(station))
-            if with_raw := any(hour.raw is None and "pm25" in hour.values for hour in hours):
+            if with_raw := any(hour.lacks_raw for hour in hours):
                 click.echo("Where pm25_raw is empty, only a value that may be corrected is known.", err=True)
         else:
             with_raw = bool(corrected)

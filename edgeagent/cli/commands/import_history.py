@@ -107,7 +107,8 @@ def command(
 
 def _choose_stations(names: list[str], store: Reader, config: Config, *, exact: bool) -> list[str]:
     """The station for each name: its own, or else the one live or configured station spelled alike."""
-    devices, known = Devices(config, store.devices(), stored=store.stations()), store.stations()
+    known = store.stations()
+    devices = Devices(config, store.devices(), stored=known)
     # The daemon serves a renamed device, or one that feeds another station, under that name alone.
     ids = [devices.routes.get(id, id) for id in map(station_id, names)]
     free = set() if exact else {*devices.heard(), *config.stations}.difference(ids)

@@ -93,14 +93,13 @@ class Saver:
         self._changed.add(id)
         if measured is None:
             return
-        if not self._replay:
-            self.within(max(SAVE_SECONDS - (now - measured), LATE_SECONDS))
         if self._replay:
             mark = int(measured // SAVE_SECONDS)  # its minutes pass by the messages' own times
-        elif now - OLDEST_SECONDS < measured < now - now % STEP_SECONDS:
-            mark = int(measured // STEP_SECONDS)  # a late reading has changed a closed step
         else:
-            return
+            self.within(max(SAVE_SECONDS - (now - measured), LATE_SECONDS))
+            if not now - OLDEST_SECONDS < measured < now - now % STEP_SECONDS:
+                return
+            mark = int(measured // STEP_SECONDS)  # a late reading has changed a closed step
         if mark != self._marks.get(id):
             self._marks[id] = mark
             self.within(_SOON_SECONDS)

@@ -19,15 +19,8 @@ _WRITE_VERSION = slice(18, 19)
 
 _OWN_FILES = (
     *("state.db*", "backup*.db*", "save.lock", "*.replaced-*.csv", "*.joined-*.csv", "*.request"),
-    *(
-        "checkpoints",
-        "checkpoints/*",
-        "models",
-        "models/*.onnx",
-        "model.tmp",
-        "checkpoint.tmp",
-        "replaced.tmp",
-    ),
+    *("checkpoints", "checkpoints/*", "models", "models/*.onnx"),
+    *("model.tmp", "checkpoint.tmp", "replaced.tmp"),
 )
 
 _log = logging.getLogger(__name__)
