@@ -11,10 +11,10 @@ import msgspec
 
 from benchmarks import DATA
 from benchmarks.suite import Method, backtest, histories, mean, scored, table
-from edgeagent.evaluation.backtest import Backtest
 from edgeagent.forecast import blend
 from edgeagent.forecast.settings import ModelSettings, Settings
 from edgeagent.readings import Reading
+from edgeagent.reports.backtest import Backtest
 
 _FIGURES = ("steady", "cold", "sampled", "quantile", "coverage")
 

@@ -21,8 +21,8 @@ from benchmarks.suite import FOLDER, Histories, backtest, both_cores, histories,
 from edgeagent.cli.file_options import file_options
 from edgeagent.forecast.settings import Settings
 from edgeagent.readings import STEP_SECONDS, Reading, format_time
-from edgeagent.sensors.files import FileOptions
-from edgeagent.weather.view import Weather
+from edgeagent.sources.files import FileOptions
+from edgeagent.sources.weather.view import Weather
 from firmware_sim.air import simulate_air
 
 _Figures = Mapping[str, float]

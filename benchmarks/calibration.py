@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.suite import series
-from edgeagent.evaluation.calibration import Row, replay_calibration
 from edgeagent.forecast.settings import Settings
 from edgeagent.readings import Reading
-from edgeagent.sensors.files import FileOptions, read_history
+from edgeagent.reports.calibration import Row, replay_calibration
+from edgeagent.sources.files import FileOptions, read_history
 
 MEAN_TARGET, EACH_TARGET = 0.68, 0.95
 _LEARNING_SECONDS = 21 * 86_400

@@ -13,15 +13,15 @@ from msgspec.structs import replace
 from benchmarks import DATA
 from benchmarks.suite import both_cores, readings_of, table
 from edgeagent.config.places_file import read_places
-from edgeagent.evaluation.backtest import collect, replay
+from edgeagent.forecast.serving.runtime import Query, Runtime, Served
+from edgeagent.forecast.serving.worker import InlineWorker
 from edgeagent.forecast.settings import Settings
 from edgeagent.models.gram import Array
-from edgeagent.network.network import Links
-from edgeagent.network.replay import Surroundings, replay_network
 from edgeagent.places import Place
 from edgeagent.readings import HORIZONS, STEP_SECONDS, Reading
-from edgeagent.serving.runtime import Query, Runtime, Served
-from edgeagent.serving.worker import InlineWorker
+from edgeagent.reports.backtest import collect, replay
+from edgeagent.station.network.network import Links
+from edgeagent.station.network.replay import Surroundings, replay_network
 from edgeagent.station.station import Station
 
 _NETWORKS = ("beijing", "krakow", "mexico-city", "seattle")

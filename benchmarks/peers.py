@@ -8,8 +8,8 @@ import numpy as np
 from benchmarks.scoring import Forecasts, Hourly, sampled_origins
 from edgeagent.models.gram import Array
 from edgeagent.readings import HORIZONS
-from edgeagent.weather.issue import BEHIND, WEATHER
-from edgeagent.weather.view import Weather
+from edgeagent.sources.weather.issue import BEHIND, WEATHER
+from edgeagent.sources.weather.view import Weather
 
 _INTERCEPT = {"one": 1.0}
 _CONTEXT = 1024

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from edgeagent.forecast.message import Forecast
+from edgeagent.forecast.serving.runtime import Runtime
+from edgeagent.forecast.serving.worker import InlineWorker
 from edgeagent.forecast.settings import Settings
 from edgeagent.readings import HORIZONS, STEP_SECONDS, Reading
-from edgeagent.serving.runtime import Runtime
-from edgeagent.serving.worker import InlineWorker
 from edgeagent.station.station import Station
 
 _STEADY_SECONDS = 30 * 24 * STEP_SECONDS

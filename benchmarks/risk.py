@@ -7,10 +7,10 @@ from unittest import mock
 import numpy as np
 
 from benchmarks.suite import backtest
-from edgeagent.evaluation.backtest import Backtest
-from edgeagent.evaluation.scores import exceeded
 from edgeagent.models import mle
 from edgeagent.readings import Reading
+from edgeagent.reports.backtest import Backtest
+from edgeagent.reports.scores import exceeded
 
 _DAY = 86_400
 

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from edgeagent.evaluation.backtest import Backtest
 from edgeagent.models.gram import Array
 from edgeagent.readings import ALL_HORIZONS, HORIZONS, STEP_SECONDS, Reading
-from edgeagent.series.step import Step, step_of
+from edgeagent.reports.backtest import Backtest
+from edgeagent.steps import Step, step_of
 
 Positions = NDArray[np.intp]
 """Hours, counted from a site's first."""

@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.scoring import Hourly
 from edgeagent.models.gram import Array
 from edgeagent.readings import STEP_SECONDS
-from edgeagent.weather.issue import WEATHER, Issue, make_issue
+from edgeagent.sources.weather.issue import WEATHER, Issue, make_issue
 
 REGIONAL = "cams_pm25"
 """The column that holds a regional model's PM2.5, where a site has one."""

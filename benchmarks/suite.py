@@ -14,14 +14,14 @@ from msgspec.structs import replace
 from benchmarks import DATA
 from benchmarks.scoring import Forecasts, Hourly, score
 from edgeagent.errors import EdgeagentError
-from edgeagent.evaluation.backtest import Backtest, collect, replay
+from edgeagent.forecast.serving.runtime import Runtime
+from edgeagent.forecast.serving.worker import InlineWorker
 from edgeagent.forecast.settings import Settings
 from edgeagent.readings import HORIZONS, STEP_SECONDS, Reading
-from edgeagent.sensors.files import FileOptions, read_history
-from edgeagent.serving.runtime import Runtime
-from edgeagent.serving.worker import InlineWorker
+from edgeagent.reports.backtest import Backtest, collect, replay
+from edgeagent.sources.files import FileOptions, read_history
+from edgeagent.sources.weather.view import Weather
 from edgeagent.station.station import Station
-from edgeagent.weather.view import Weather
 
 Method = Callable[[Sequence[Reading]], Backtest]
 Histories = Mapping[str, Sequence[Reading]]

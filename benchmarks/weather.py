@@ -16,10 +16,10 @@ from benchmarks.simulated_weather import REGIONAL, simulate
 from benchmarks.suite import backtest, both_cores, readings_of, series, table
 from benchmarks.weather_learners import LEARNERS, compare, recorded_lessons
 from edgeagent.errors import UsageError
-from edgeagent.evaluation.episodes import WarningScore, likely, score_warnings
 from edgeagent.readings import ALL_HORIZONS, STEP_SECONDS
-from edgeagent.sensors.files import FileOptions
-from edgeagent.weather.view import Weather
+from edgeagent.reports.episodes import WarningScore, likely, score_warnings
+from edgeagent.sources.files import FileOptions
+from edgeagent.sources.weather.view import Weather
 
 _SUITE_SITES = ("beijing-dongsi", "london", "shanghai")
 _FIGURES = ("steady", "cold", "sampled", "quantile", "coverage", "onset", "day2", "reused", "cover2")

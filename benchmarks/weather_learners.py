@@ -12,11 +12,11 @@ from unittest import mock
 import numpy as np
 
 from edgeagent.forecast.corrector import Corrector, Lesson
+from edgeagent.forecast.ring import Ring
+from edgeagent.forecast.serving.correction import CONTEXT, NODES
+from edgeagent.forecast.serving.weather import MAIN
 from edgeagent.models import FFOBLS, SCN, SWOBLS, DropoutBABLS
 from edgeagent.models.gram import Array
-from edgeagent.series.ring import Ring
-from edgeagent.serving.correction import CONTEXT, NODES
-from edgeagent.serving.weather import MAIN
 
 _BAND = 2
 """Horizons 11 to 24."""

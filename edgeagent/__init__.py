@@ -9,16 +9,16 @@ __version__ = "0.2.0"
 __all__ = ["Forecast", "Forecaster"]
 
 if TYPE_CHECKING:
-    from edgeagent.library import Forecast, Forecaster
+    from edgeagent.forecaster import Forecast, Forecaster
 else:
 
     def __getattr__(name: str) -> object:
         """Import them on first use: every command comes through here, and must not load NumPy yet."""
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from edgeagent import library
+        from edgeagent import forecaster
 
-        return getattr(library, name)
+        return getattr(forecaster, name)
 
 
 def __dir__() -> list[str]:

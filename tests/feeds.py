@@ -8,10 +8,10 @@ import random
 import struct
 import time
 
+from edgeagent.forecast.serving.runtime import Runtime
+from edgeagent.forecast.serving.worker import InlineWorker
 from edgeagent.forecast.settings import Settings
 from edgeagent.readings import Reading, format_time
-from edgeagent.serving.runtime import Runtime
-from edgeagent.serving.worker import InlineWorker
 from edgeagent.station.station import Station
 from edgeagent.store.reader import Reader
 

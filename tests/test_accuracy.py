@@ -10,7 +10,7 @@ from benchmarks.scoring import Forecasts, Hourly, sampled_origins, score
 from benchmarks.simulated_weather import simulate
 from benchmarks.suite import histories, readings_of, scored
 from edgeagent.readings import Reading, format_time
-from edgeagent.weather.issue import WEATHER
+from edgeagent.sources.weather.issue import WEATHER
 from tests.feeds import air
 
 

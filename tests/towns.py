@@ -3,10 +3,10 @@
 import numpy as np
 
 from edgeagent.forecast.settings import Settings
-from edgeagent.network.network import Links
-from edgeagent.network.replay import replay_network
 from edgeagent.places import Place
 from edgeagent.readings import Reading, format_time
+from edgeagent.station.network.network import Links
+from edgeagent.station.network.replay import replay_network
 from tests.feeds import HOUR, START
 
 DAY = 24 * HOUR

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from edgeagent.readings import format_time
-from edgeagent.weather.rows import weather_from_columns
+from edgeagent.sources.weather.rows import weather_from_columns
 from firmware_sim.air import simulate_air
 from firmware_sim.weather import forecast_messages
 from tests.feeds import START, seconds

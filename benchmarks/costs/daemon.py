@@ -24,15 +24,15 @@ from benchmarks.costs.rig import (
     resident_mb,
     weather_ahead,
 )
+from edgeagent.forecast.serving.runtime import Runtime
+from edgeagent.forecast.serving.worker import InlineWorker
 from edgeagent.forecast.settings import Settings
-from edgeagent.mqtt import topics
+from edgeagent.outlets.mqtt import topics
 from edgeagent.readings import Reading, format_time
-from edgeagent.series.step import Step
-from edgeagent.serving.runtime import Runtime
-from edgeagent.serving.worker import InlineWorker
+from edgeagent.sources.weather.issue import WEATHER, Issue
+from edgeagent.steps import Step
 from edgeagent.store.importing import addition_of, learn_stored, put_addition
 from edgeagent.store.writer import Writer
-from edgeagent.weather.issue import WEATHER, Issue
 from tests import feeds
 from tests.feeds import HOUR, START, WallClock
 from tests.mosquitto import Daemon, wait_for

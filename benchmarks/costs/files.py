@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks.costs.rig import CURRENT, Row, Usage, Version, at_most, released, scratch, write_csv
-from edgeagent.sensors.tables.columns import MAX_LINES
+from edgeagent.sources.files.tables.columns import MAX_LINES
 from tests import feeds
 from tests.feeds import HOUR
 

@@ -11,20 +11,20 @@ from typing import Any
 
 from benchmarks.costs.rig import Row, at_most, scratch, weather_ahead
 from benchmarks.peers import river_steps
+from edgeagent.advice import switches
 from edgeagent.bugs import Bugs
 from edgeagent.config.schema import Config
 from edgeagent.daemon.saving.model_files import ModelFiles
 from edgeagent.daemon.saving.saver import Saver
-from edgeagent.evaluation.backtest import replay
+from edgeagent.forecast.serving.runtime import Runtime
+from edgeagent.forecast.serving.worker import InlineWorker
 from edgeagent.forecast.settings import Settings
-from edgeagent.home import switches
-from edgeagent.home.discovery import HomeAssistant
-from edgeagent.network.network import Links, Network
-from edgeagent.network.overheard import Peer
+from edgeagent.outlets.home_assistant.discovery import HomeAssistant
 from edgeagent.places import Place
 from edgeagent.readings import Reading
-from edgeagent.serving.runtime import Runtime
-from edgeagent.serving.worker import InlineWorker
+from edgeagent.reports.backtest import replay
+from edgeagent.station.network.network import Links, Network
+from edgeagent.station.network.overheard import Peer
 from edgeagent.station.station import Station
 from edgeagent.store import weather as stored_weather
 from edgeagent.store.writer import Writer

@@ -16,7 +16,7 @@ import numpy as np
 from benchmarks.scoring import Hourly
 from benchmarks.simulated_weather import simulate
 from edgeagent.readings import Reading, format_time
-from edgeagent.weather.issue import Issue
+from edgeagent.sources.weather.issue import Issue
 from tests import feeds
 from tests.mosquitto import Client, Mosquitto
 

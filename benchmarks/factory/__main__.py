@@ -19,8 +19,8 @@ from benchmarks.factory.training import (
 from benchmarks.factory.variants import STEPS, excerpt, has_excerpt, variant
 from benchmarks.scoring import Hourly
 from benchmarks.suite import FOLDER, histories
-from edgeagent.serving.factory import PATH, shipped_weights
-from edgeagent.serving.features import Floats
+from edgeagent.forecast.serving.factory import PATH, shipped_weights
+from edgeagent.forecast.serving.features import Floats
 
 _POOL_SERIES = 600
 

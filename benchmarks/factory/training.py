@@ -8,11 +8,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator
 
 from benchmarks.factory.variants import carried
+from edgeagent.forecast.ring import WINDOW
+from edgeagent.forecast.serving.factory import DAYS, factory_hidden, factory_quantiles
+from edgeagent.forecast.serving.features import PM25_FEATURES, PRECEDENTS, Floats, pm25_features
 from edgeagent.models.gram import Array
 from edgeagent.readings import HORIZONS
-from edgeagent.series.ring import WINDOW
-from edgeagent.serving.factory import DAYS, factory_hidden, factory_quantiles
-from edgeagent.serving.features import PM25_FEATURES, PRECEDENTS, Floats, pm25_features
 
 _ROWS_PER_SERIES = 256
 _POOL_STEPS = 500

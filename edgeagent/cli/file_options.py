@@ -10,10 +10,10 @@ from typing import Any
 import click
 
 from edgeagent.readings import QUANTITIES
-from edgeagent.sensors.files import FileOptions, History, read_history
-from edgeagent.sensors.tables.dates import parse_zone
-from edgeagent.sensors.tables.options import ROLES
-from edgeagent.sensors.units import conversion, unit_names
+from edgeagent.sources.files import FileOptions, History, read_history
+from edgeagent.sources.files.tables.dates import parse_zone
+from edgeagent.sources.files.tables.options import ROLES
+from edgeagent.sources.sensors.units import conversion, unit_names
 
 
 def _zone(_context: click.Context, _option: click.Parameter, name: str | None) -> tzinfo | None:

@@ -8,10 +8,10 @@ import click
 from edgeagent.config.matching import Matcher, Standing
 from edgeagent.config.schema import Config
 from edgeagent.ids import station_id
-from edgeagent.network.replay import Surroundings, replay_network
 from edgeagent.readings import Reading
-from edgeagent.sensors.files import History
-from edgeagent.sensors.tables.notes import listed
+from edgeagent.sources.files import History
+from edgeagent.sources.files.tables.notes import listed
+from edgeagent.station.network.replay import Surroundings, replay_network
 
 
 def without_places(files: Sequence[Path], config: Config) -> Sequence[Path]:

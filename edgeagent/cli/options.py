@@ -78,7 +78,7 @@ def span_options(command: _Command) -> _Command:
 
 def span_of(start: str | None, end: str | None) -> tuple[int, int]:
     """The first step, and the one after the last. Raises UsageError."""
-    from edgeagent.store.history import bounds
+    from edgeagent.reports.history import bounds
 
     if "" in (start, end):
         raise UsageError("--from or --to is empty: give a date, or leave the option out")

@@ -8,10 +8,22 @@ from collections.abc import Callable, Iterable, Sequence
 import click
 import msgspec
 
+from edgeagent.advice.outlook import Outlook
 from edgeagent.cli.published import read_forecast
 from edgeagent.config.schema import Config
-from edgeagent.display.terminal_chart import bars
-from edgeagent.display.wording import (
+from edgeagent.forecast.message import Forecast
+from edgeagent.forecast.ring import row_of
+from edgeagent.outlets.mqtt.adviser import Adviser
+from edgeagent.outlets.web.documents import peak_of, status_of, urgency
+from edgeagent.outlets.web.source import Latest
+from edgeagent.readings import HORIZONS, QUANTITIES, STEP_SECONDS, UNMARKED
+from edgeagent.sources.weather.credits import CREDITS
+from edgeagent.station.series.calibration import LEAST_PAIRS
+from edgeagent.station.summary import Summary
+from edgeagent.steps import step_of
+from edgeagent.store.reader import Reader, SavedStatus
+from edgeagent.words.terminal_chart import bars
+from edgeagent.words.wording import (
     INDEX_NAMES,
     MISSING,
     amount,
@@ -24,18 +36,6 @@ from edgeagent.display.wording import (
     versus_persistence,
     words,
 )
-from edgeagent.forecast.message import Forecast
-from edgeagent.home.advice import Adviser
-from edgeagent.home.outlook import Outlook
-from edgeagent.readings import HORIZONS, QUANTITIES, STEP_SECONDS, UNMARKED
-from edgeagent.series.calibration import LEAST_PAIRS
-from edgeagent.series.ring import row_of
-from edgeagent.series.step import step_of
-from edgeagent.station.summary import Summary
-from edgeagent.store.reader import Reader, SavedStatus
-from edgeagent.weather.credits import CREDITS
-from edgeagent.web.documents import peak_of, status_of, urgency
-from edgeagent.web.source import Latest
 
 _COLOURS = {"ok": "green", "warming_up": "yellow", "stale": "yellow", "sensor_fault": "red"}
 _PAST_STEPS = 24
@@ -69,9 +69,9 @@ def saved_stations(
 
 def _restored(store: Reader, ids: list[str]) -> list[Summary]:
     """Stations that no daemon has reported on, such as imported ones. This loads the models, so is slow."""
-    from edgeagent.serving.runtime import Runtime
-    from edgeagent.serving.worker import InlineWorker
-    from edgeagent.station.clock import ClockName
+    from edgeagent.forecast.serving.runtime import Runtime
+    from edgeagent.forecast.serving.worker import InlineWorker
+    from edgeagent.station.clocks.clock import ClockName
     from edgeagent.station.restore import restore
     from edgeagent.store.saved import saved
     from edgeagent.store.weather import seen_by

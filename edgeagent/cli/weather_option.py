@@ -9,12 +9,12 @@ import click
 
 from edgeagent.errors import EdgeagentError
 from edgeagent.readings import ALL_HORIZONS, HORIZONS
-from edgeagent.sensors.files import FileOptions, History
-from edgeagent.series.step import step_of
-from edgeagent.weather.file import read_weather
-from edgeagent.weather.services.open_meteo import ARCHIVE_START, fetch_archive
-from edgeagent.weather.settings import Locality, WeatherSettings
-from edgeagent.weather.view import EVERY_STATION, WeatherByStation, WeatherView
+from edgeagent.sources.files import FileOptions, History
+from edgeagent.sources.weather.file import read_weather
+from edgeagent.sources.weather.services.open_meteo import ARCHIVE_START, fetch_archive
+from edgeagent.sources.weather.settings import Locality, WeatherSettings
+from edgeagent.sources.weather.view import EVERY_STATION, WeatherByStation, WeatherView
+from edgeagent.steps import step_of
 
 
 def _place(_context: click.Context, _option: click.Parameter, text: str | None) -> Locality | None:

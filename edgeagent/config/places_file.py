@@ -14,10 +14,10 @@ from edgeagent.config.schema import Config, Listed
 from edgeagent.errors import UsageError
 from edgeagent.ids import loose_name, shown_name, station_id
 from edgeagent.places import Position, kilometres, why_impossible
-from edgeagent.sensors.coordinates import LATITUDES, LONGITUDES, read_degrees
-from edgeagent.sensors.files.stations import clean_name
-from edgeagent.sensors.privacy import looks_like_marks, names_mark, read_marks, self_evident
-from edgeagent.sensors.tables.notes import quoted
+from edgeagent.sources.files.stations import clean_name
+from edgeagent.sources.files.tables.notes import quoted
+from edgeagent.sources.sensors.coordinates import LATITUDES, LONGITUDES, read_degrees
+from edgeagent.sources.sensors.privacy import looks_like_marks, names_mark, read_marks, self_evident
 
 MAX_CHARACTERS = 20_000_000
 

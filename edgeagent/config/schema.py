@@ -9,19 +9,19 @@ from urllib.parse import unquote, urlsplit
 import msgspec
 from msgspec import Meta
 
+from edgeagent.advice.levels import Sensitivity
+from edgeagent.advice.windows import Window
 from edgeagent.forecast.aqi import Scale
 from edgeagent.forecast.settings import ModelSettings, Settings
 from edgeagent.ids import shown_name, station_id
-from edgeagent.network.network import Links
-from edgeagent.outlook.levels import Sensitivity
-from edgeagent.outlook.windows import Window
 from edgeagent.places import Place, Position
-from edgeagent.sensors.decoder import DEFAULT_TOPICS, MAX_PAYLOAD_BYTES, Decoder
-from edgeagent.sensors.mapping import Mapping
-from edgeagent.sensors.payload import MAX_DEPTH
-from edgeagent.sensors.topic_filters import is_filter
-from edgeagent.weather.settings import Line, Locality, Url, WeatherSettings
-from edgeagent.weather.view import EVERY_STATION
+from edgeagent.sources.sensors.decoder import DEFAULT_TOPICS, MAX_PAYLOAD_BYTES, Decoder
+from edgeagent.sources.sensors.mapping import Mapping
+from edgeagent.sources.sensors.payload import MAX_DEPTH
+from edgeagent.sources.sensors.topic_filters import is_filter
+from edgeagent.sources.weather.settings import Line, Locality, Url, WeatherSettings
+from edgeagent.sources.weather.view import EVERY_STATION
+from edgeagent.station.network.network import Links
 
 FILE_KEYS = ("places", "password_file", "ca_file", "cert_file", "key_file")
 

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from edgeagent.config.matching import Matcher, Standing, hiding_marks
 from edgeagent.config.schema import Config, parse_shard
-from edgeagent.daemon.home.labels import ENTITIES, Labels
 from edgeagent.forecast.settings import Settings
 from edgeagent.ids import free_id, likely_name, loose_name, shard_of, shown_name, station_id
+from edgeagent.sources.home_assistant.labels import ENTITIES, Labels
 
 _log = logging.getLogger(__name__)
 

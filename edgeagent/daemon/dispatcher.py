@@ -4,12 +4,12 @@ import time
 from collections.abc import Callable
 
 from edgeagent.config.schema import Config
+from edgeagent.daemon.broker.link import Link
 from edgeagent.daemon.process.heartbeat import FAREWELL_BY, FILES_BY, FORECASTS_BY, Heartbeat
 from edgeagent.daemon.publishing.publisher import Publisher
 from edgeagent.daemon.saving.model_files import ModelFiles
 from edgeagent.daemon.saving.saver import Saver
 from edgeagent.errors import EdgeagentError
-from edgeagent.mqtt.link import Link
 
 _BATCH_SECONDS, _LEAST_SECONDS = 0.25, 0.01
 _QUIET_SECONDS = 0.5

@@ -8,17 +8,17 @@ from msgspec.structs import replace
 
 from edgeagent.config.matching import Standing
 from edgeagent.config.schema import Config
+from edgeagent.daemon.broker.inbox import Message
+from edgeagent.daemon.broker.subscriptions import Subscriptions
 from edgeagent.daemon.devices import device_name
 from edgeagent.daemon.saving.saver import LATE_SECONDS
 from edgeagent.daemon.stations import Stations
 from edgeagent.daemon.weather.messages import WeatherMessages
-from edgeagent.mqtt.inbox import Message
-from edgeagent.mqtt.subscriptions import Subscriptions
 from edgeagent.readings import Reading
-from edgeagent.sensors.decoder import EARLY_SECONDS
-from edgeagent.sensors.profile import Decoded
-from edgeagent.series.timeline import OLDEST_SECONDS, own_time
-from edgeagent.station.clock import Waited
+from edgeagent.sources.sensors.decoder import EARLY_SECONDS
+from edgeagent.sources.sensors.profile import Decoded
+from edgeagent.station.clocks.clock import Waited
+from edgeagent.station.series.timeline import OLDEST_SECONDS, own_time
 from edgeagent.store.writer import Writer
 
 _REMINDER_SECONDS = 3600.0

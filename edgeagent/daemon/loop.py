@@ -12,6 +12,7 @@ from functools import partial
 
 from edgeagent.bugs import Bugs
 from edgeagent.config.schema import Config
+from edgeagent.daemon.broker.link import rest
 from edgeagent.daemon.dispatcher import Dispatcher
 from edgeagent.daemon.intake import Intake
 from edgeagent.daemon.process.heap import trim_heap
@@ -25,8 +26,7 @@ from edgeagent.daemon.stations import Stations
 from edgeagent.daemon.status_source import StatusSource
 from edgeagent.daemon.ticker import Ticker
 from edgeagent.daemon.weather.calls import WeatherCalls
-from edgeagent.mqtt import topics
-from edgeagent.mqtt.link import rest
+from edgeagent.outlets.mqtt import topics
 from edgeagent.readings import STEP_SECONDS
 from edgeagent.store.save_request import answer_save_request
 

@@ -7,11 +7,11 @@ from edgeagent.config.schema import Config, parse_shard
 from edgeagent.daemon.devices import Devices
 from edgeagent.daemon.publishing.publisher import Publisher
 from edgeagent.daemon.saving.saver import Saver
-from edgeagent.network.network import Network
-from edgeagent.network.overheard import Heard, Overheard, Peer
 from edgeagent.readings import Reading
-from edgeagent.series.state import read_state
-from edgeagent.station.clock import Waited
+from edgeagent.station.clocks.clock import Waited
+from edgeagent.station.network.network import Network
+from edgeagent.station.network.overheard import Heard, Overheard, Peer
+from edgeagent.station.series.state import read_state
 from edgeagent.station.station import Station
 from edgeagent.store.writer import Writer
 

@@ -16,8 +16,8 @@ from edgeagent.daemon.process import machine_clock
 from edgeagent.daemon.saving.saver import Saver
 from edgeagent.daemon.stations import Stations
 from edgeagent.readings import STEP_SECONDS, format_time
-from edgeagent.series.step import Step, step_of
-from edgeagent.series.timeline import CLOCK_SLACK_SECONDS
+from edgeagent.station.series.timeline import CLOCK_SLACK_SECONDS
+from edgeagent.steps import Step, step_of
 from edgeagent.store.writer import Writer
 
 _ASK_SECONDS = 60.0

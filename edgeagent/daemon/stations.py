@@ -9,7 +9,6 @@ from functools import partial
 from edgeagent.config.schema import Config
 from edgeagent.daemon import joining
 from edgeagent.daemon.devices import Devices
-from edgeagent.daemon.home.labels import ENTITIES
 from edgeagent.daemon.neighbourhood import Neighbourhood
 from edgeagent.daemon.process.heartbeat import Heartbeat
 from edgeagent.daemon.publishing.publisher import Publisher
@@ -17,9 +16,10 @@ from edgeagent.daemon.saving.model_files import ModelFiles
 from edgeagent.daemon.saving.saver import CHECKPOINT_STEPS, Saver
 from edgeagent.daemon.weather.shelf import Shelf
 from edgeagent.forecast.message import Forecast
+from edgeagent.forecast.serving.runtime import Query, Runtime
 from edgeagent.readings import Reading
-from edgeagent.serving.runtime import Query, Runtime
-from edgeagent.station.clock import Waited
+from edgeagent.sources.home_assistant.labels import ENTITIES
+from edgeagent.station.clocks.clock import Waited
 from edgeagent.station.restore import Relearning, restore
 from edgeagent.station.station import Station
 from edgeagent.store.calibrating import RULES, RULES_FACT, calibrate_stored

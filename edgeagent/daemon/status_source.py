@@ -17,13 +17,13 @@ from edgeagent.daemon.intake import Intake
 from edgeagent.daemon.publishing.publisher import Publisher
 from edgeagent.daemon.publishing.session import Session
 from edgeagent.daemon.saving.saver import Saver
+from edgeagent.outlets.web.source import History, Latest, Snapshot, Vitals
 from edgeagent.places import Place
 from edgeagent.readings import QUANTITIES
-from edgeagent.series.health import CLOCK_BEHIND
+from edgeagent.station.series.health import CLOCK_BEHIND
 from edgeagent.station.station import Station
-from edgeagent.store.history import Hour, hour_of
+from edgeagent.store.hours import Hour, hour_of
 from edgeagent.store.reader import Reader
-from edgeagent.web.source import History, Latest, Snapshot, Vitals
 
 _STUCK_SECONDS = 120.0
 _WAIT_SECONDS = 2.0

@@ -8,8 +8,8 @@ from typing import TypeVar
 from edgeagent.bugs import Bugs
 from edgeagent.daemon.intake import Intake
 from edgeagent.daemon.stations import Stations
-from edgeagent.series.step import step_of
-from edgeagent.serving.runtime import BATCH, Runtime
+from edgeagent.forecast.serving.runtime import BATCH, Runtime
+from edgeagent.steps import step_of
 
 _Result = TypeVar("_Result")
 

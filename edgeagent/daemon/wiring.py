@@ -8,11 +8,12 @@ import time
 from collections import Counter
 
 from edgeagent import __version__
+from edgeagent.advice import switches
 from edgeagent.bugs import Bugs
 from edgeagent.config.schema import Config, parse_address
+from edgeagent.daemon.broker.link import rest
 from edgeagent.daemon.devices import Devices
 from edgeagent.daemon.dispatcher import Dispatcher
-from edgeagent.daemon.home import labels
 from edgeagent.daemon.intake import Intake
 from edgeagent.daemon.loop import Loop
 from edgeagent.daemon.neighbourhood import Neighbourhood
@@ -33,10 +34,9 @@ from edgeagent.daemon.ticker import Ticker
 from edgeagent.daemon.weather.calls import WeatherCalls
 from edgeagent.daemon.weather.messages import WeatherMessages
 from edgeagent.daemon.weather.shelf import Shelf
-from edgeagent.home import switches
-from edgeagent.home.discovery import HomeAssistant
-from edgeagent.mqtt.link import rest
-from edgeagent.serving.runtime import Runtime
+from edgeagent.forecast.serving.runtime import Runtime
+from edgeagent.outlets.home_assistant.discovery import HomeAssistant
+from edgeagent.sources.home_assistant import labels
 from edgeagent.station.station import Station
 from edgeagent.store.writer import Writer
 
@@ -116,7 +116,7 @@ def _start(config: Config, heartbeat: Heartbeat, stack: contextlib.ExitStack) ->
     dispatcher = Dispatcher(config, session.link, saver, publisher, models, heartbeat)
     status = StatusSource(config, store, served, session, intake, saver, publisher, bugs, devices.shown_name)
     if config.http:
-        from edgeagent.web.server import serve
+        from edgeagent.outlets.web.server import serve
 
         page = serve(status, *parse_address(config.http), config.web, ingress_only=bool(config.supervisor))
         _log.info("status page at %s", stack.enter_context(page))

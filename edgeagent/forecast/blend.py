@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 
 from edgeagent.forecast.scorecard import Due
+from edgeagent.forecast.serving.features import Floats
 from edgeagent.models.gram import Array
 from edgeagent.readings import ALL_HORIZONS, HORIZONS
-from edgeagent.serving.features import Floats
 
 _FIRST_SHARES = {"ff-obls": 0.56, "factory": 0.27, "persistence": 0.02}
 _OTHER_SHARE = 0.05

@@ -10,10 +10,10 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from edgeagent.forecast.serving import factory
 from edgeagent.forecast.settings import Settings
 from edgeagent.forecast.trainer import Memory
 from edgeagent.models.gram import Gram
-from edgeagent.serving import factory
 
 MODEL_VERSION = 6
 """Raise it with any change to features, learners or `Memory`. Stations then rebuild from their history."""

@@ -11,11 +11,11 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from edgeagent.forecast.ring import Ring
+from edgeagent.forecast.serving.correction import BANDS, MEMBERSHIP, Correction
+from edgeagent.forecast.serving.features import Floats
 from edgeagent.models.gram import Array, Gram
-from edgeagent.series.ring import Ring
-from edgeagent.series.step import SETTLING_STEPS
-from edgeagent.serving.correction import BANDS, MEMBERSHIP, Correction
-from edgeagent.serving.features import Floats
+from edgeagent.steps import SETTLING_STEPS
 
 RIDGE = 800.0
 _BANDS = len(BANDS) - 1

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from edgeagent.forecast.aqi import Aqi
 from edgeagent.readings import ALL_HORIZONS, HORIZONS, STEP_SECONDS, format_time
-from edgeagent.weather.view import WeatherView
+from edgeagent.sources.weather.view import WeatherView
 
 Status = Literal["warming_up", "ok", "stale", "sensor_fault"]
 

@@ -8,11 +8,11 @@ from typing import Self
 import numpy as np
 
 from edgeagent.forecast.corrector import Corrector
+from edgeagent.forecast.serving.correction import Correction
+from edgeagent.forecast.serving.features import Floats
+from edgeagent.forecast.serving.neighbours import COLUMNS, FLOOR, HOURS, NeighbourView
 from edgeagent.models.gram import Array
-from edgeagent.series.step import NEIGHBOURS
-from edgeagent.serving.correction import Correction
-from edgeagent.serving.features import Floats
-from edgeagent.serving.neighbours import COLUMNS, FLOOR, HOURS, NeighbourView
+from edgeagent.steps import NEIGHBOURS
 
 _USUAL_HALF_LIFE_STEPS = 100
 _KEPT_STEPS = 48

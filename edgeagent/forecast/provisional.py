@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgeagent.series.ring import TAIL_COLUMNS
-from edgeagent.series.step import Minutes, tail_of
-from edgeagent.serving.extremes import CEILING
-from edgeagent.serving.features import Floats
+from edgeagent.forecast.ring import TAIL_COLUMNS
+from edgeagent.forecast.serving.extremes import CEILING
+from edgeagent.forecast.serving.features import Floats
+from edgeagent.steps import Minutes, tail_of
 
 _TRUST_NOW = 0.8
 """For the rest of the hour: the latest readings' share, against the forecast that is being revised."""

@@ -15,11 +15,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edgeagent.forecast.ring import Ring
+from edgeagent.forecast.serving.features import Floats
 from edgeagent.models import Constraint, constrained_prior, vwpl
 from edgeagent.models.gram import Array
 from edgeagent.readings import ALL_HORIZONS, HORIZONS
-from edgeagent.series.ring import Ring
-from edgeagent.serving.features import Floats
 
 SPANS = (6, HORIZONS)
 

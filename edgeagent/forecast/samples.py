@@ -5,11 +5,11 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from edgeagent.forecast.ring import Ring
+from edgeagent.forecast.serving.features import Floats
 from edgeagent.models.gram import Array
 from edgeagent.readings import HORIZONS
-from edgeagent.series.ring import Ring
-from edgeagent.series.step import SETTLING_STEPS
-from edgeagent.serving.features import Floats
+from edgeagent.steps import SETTLING_STEPS
 
 DELAY = HORIZONS + SETTLING_STEPS
 """A sample's last target has settled when this many more steps have closed."""

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeagent.forecast.message import Skill
+from edgeagent.forecast.ring import Ring
+from edgeagent.forecast.serving.features import Floats
 from edgeagent.models.gram import Array
 from edgeagent.readings import HORIZONS
-from edgeagent.series.ring import Ring
-from edgeagent.serving.features import Floats
 
 SKILL_STEPS = 720
 RECENT_STEPS = 168

@@ -5,11 +5,11 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
+from edgeagent.correction import epa_corrected
+from edgeagent.curve import Curve
 from edgeagent.forecast.aqi import Scale
 from edgeagent.places import Place
 from edgeagent.readings import QUANTITIES, UNMARKED, Marks
-from edgeagent.series.correction import epa_corrected
-from edgeagent.series.curve import Curve
 
 ModelName = Literal[
     "blend", "persistence", "ff-obls", "sw-obls", "obls", "bls", "scn", "dropout-babls", "factory"

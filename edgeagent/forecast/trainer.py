@@ -15,21 +15,21 @@ from edgeagent.forecast.blend import Blend
 from edgeagent.forecast.learners import OnlineLearners, online_names
 from edgeagent.forecast.neighbours import NeighbourLearner, untrained_correction
 from edgeagent.forecast.refit import FIRST_REFIT_STEPS, REFIT_STEPS, refit, refit_names, refit_samples
+from edgeagent.forecast.ring import WINDOW, Ring, row_of
 from edgeagent.forecast.risk import Evidence, RiskNetwork, evidence
 from edgeagent.forecast.samples import DELAY, Samples
 from edgeagent.forecast.scorecard import Scorecard
+from edgeagent.forecast.serving.features import Floats
+from edgeagent.forecast.serving.neighbours import NeighbourView
+from edgeagent.forecast.serving.predictor import BASELINES, Frozen, Weights, input_count, side_by_side
+from edgeagent.forecast.serving.runtime import Query, Runtime, Served
+from edgeagent.forecast.serving.worker import Job
 from edgeagent.forecast.settings import ModelSettings, Settings
 from edgeagent.forecast.weather import WeatherLearner, untrained_weights
 from edgeagent.models import Network
 from edgeagent.readings import HORIZONS
-from edgeagent.series.ring import WINDOW, Ring, row_of
-from edgeagent.series.step import SETTLING_STEPS, Step
-from edgeagent.serving.features import Floats
-from edgeagent.serving.neighbours import NeighbourView
-from edgeagent.serving.predictor import BASELINES, Frozen, Weights, input_count, side_by_side
-from edgeagent.serving.runtime import Query, Runtime, Served
-from edgeagent.serving.worker import Job
-from edgeagent.weather.view import WeatherView
+from edgeagent.sources.weather.view import WeatherView
+from edgeagent.steps import SETTLING_STEPS, Step
 
 log = logging.getLogger(__name__)
 

@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 
 from edgeagent.forecast.corrector import Corrector
+from edgeagent.forecast.serving.runtime import Served
+from edgeagent.forecast.serving.weather import COLUMNS, SERIES, WeatherWeights
 from edgeagent.models.gram import Array
-from edgeagent.serving.runtime import Served
-from edgeagent.serving.weather import COLUMNS, SERIES, WeatherWeights
 
 _USUAL_HALF_LIFE_STEPS = 200
 

@@ -8,20 +8,20 @@ import numpy as np
 from edgeagent.forecast import provisional
 from edgeagent.forecast.aqi import Aqi, assess
 from edgeagent.forecast.message import Forecast, Risk, Skill, Status, WeatherUsed
+from edgeagent.forecast.ring import Ring
 from edgeagent.forecast.risk import evidence
 from edgeagent.forecast.scorecard import LOGGED_HORIZONS, RECENT_STEPS
+from edgeagent.forecast.serving.features import Floats
+from edgeagent.forecast.serving.predictor import Frozen
 from edgeagent.forecast.settings import Settings
 from edgeagent.forecast.trainer import Memory, Prediction, Trainer
 from edgeagent.models.gram import Array
 from edgeagent.readings import HORIZONS, STEP_SECONDS, format_time
-from edgeagent.series.health import Health
-from edgeagent.series.ring import Ring
-from edgeagent.series.step import SETTLING_STEPS, Step
-from edgeagent.series.timeline import Timeline
-from edgeagent.serving.features import Floats
-from edgeagent.serving.predictor import Frozen
+from edgeagent.sources.weather.view import WeatherView
+from edgeagent.station.series.health import Health
+from edgeagent.station.series.timeline import Timeline
 from edgeagent.station.summary import Summary
-from edgeagent.weather.view import WeatherView
+from edgeagent.steps import SETTLING_STEPS, Step
 
 WARM_STEPS = 24
 

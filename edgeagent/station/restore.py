@@ -6,15 +6,15 @@ from itertools import islice
 from typing import NamedTuple
 
 from edgeagent.forecast import checkpoint as checkpoints
+from edgeagent.forecast.ring import WINDOW
 from edgeagent.forecast.risk import RiskNetwork
+from edgeagent.forecast.serving.runtime import Runtime
 from edgeagent.forecast.settings import Settings
 from edgeagent.forecast.trainer import WeatherAt
-from edgeagent.series.ring import WINDOW
-from edgeagent.series.state import read_state
-from edgeagent.series.step import SETTLING_STEPS, Step
-from edgeagent.serving.runtime import Runtime
-from edgeagent.station.clock import ClockName
+from edgeagent.station.clocks.clock import ClockName
+from edgeagent.station.series.state import read_state
 from edgeagent.station.station import Station
+from edgeagent.steps import SETTLING_STEPS, Step
 
 _FEW_STEPS = 48
 """So short a history is learned again at once."""

@@ -12,21 +12,21 @@ import msgspec
 
 from edgeagent.forecast import checkpoint as checkpoints
 from edgeagent.forecast.message import Forecast
+from edgeagent.forecast.serving.predictor import Frozen
+from edgeagent.forecast.serving.runtime import Query, Runtime
 from edgeagent.forecast.settings import ModelName, Settings
 from edgeagent.forecast.trainer import Trainer, WeatherAt, member_names
 from edgeagent.places import Place
 from edgeagent.readings import Reading, format_time
-from edgeagent.series.health import CLOCK_BEHIND, DISAGREES, SMOKE, Health, Notice
-from edgeagent.series.state import TimelineState
-from edgeagent.series.step import Step
-from edgeagent.series.timeline import Timeline
-from edgeagent.serving.predictor import Frozen
-from edgeagent.serving.runtime import Query, Runtime
 from edgeagent.station.builder import ForecastBuilder
-from edgeagent.station.clock import ClockName, Waited
-from edgeagent.station.live import LiveClock
-from edgeagent.station.replay import ReplayClock
+from edgeagent.station.clocks.clock import ClockName, Waited
+from edgeagent.station.clocks.live import LiveClock
+from edgeagent.station.clocks.replay import ReplayClock
+from edgeagent.station.series.health import CLOCK_BEHIND, DISAGREES, SMOKE, Health, Notice
+from edgeagent.station.series.state import TimelineState
+from edgeagent.station.series.timeline import Timeline
 from edgeagent.station.summary import Summary
+from edgeagent.steps import Step
 
 _BEHIND = (
     "this machine's clock is behind the history, which runs until {}, and stored hours are not overwritten: "

@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeagent.forecast.message import Forecast
-from edgeagent.series.health import Health
+from edgeagent.station.series.health import Health
 
 
 class Summary(msgspec.Struct, frozen=True, kw_only=True):

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Callable
 
+from edgeagent.forecast.ring import row_of
 from edgeagent.forecast.settings import Settings
-from edgeagent.series.calibration import recalibrate
-from edgeagent.series.ring import row_of
+from edgeagent.station.series.calibration import recalibrate
 from edgeagent.store.writer import Writer
 
 RULES_FACT, RULES = "calibration_rules", "1"

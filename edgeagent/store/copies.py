@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from edgeagent.errors import EdgeagentError
 from edgeagent.files import PRIVATE_FILE, replacing
-from edgeagent.series.step import Step
-from edgeagent.store.history import Hour, hour_of, write_hours
+from edgeagent.steps import Step
+from edgeagent.store.hours import Hour, hour_of, write_hours
 
 KEPT_REPAIRS = 10
 """For each station."""

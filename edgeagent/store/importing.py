@@ -6,23 +6,23 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import msgspec
 
+from edgeagent.forecast.serving.runtime import Runtime
 from edgeagent.forecast.settings import Settings
-from edgeagent.network.network import Record
-from edgeagent.network.overheard import Peer, steps_of
-from edgeagent.network.replay import Surroundings
 from edgeagent.places import combined
 from edgeagent.readings import Marks, Reading
-from edgeagent.series.state import read_state
-from edgeagent.series.step import Step, step_of
-from edgeagent.serving.runtime import Runtime
+from edgeagent.sources.weather.issue import Issue, pack, unpack
+from edgeagent.station.network.network import Record
+from edgeagent.station.network.overheard import Peer, steps_of
+from edgeagent.station.network.replay import Surroundings
 from edgeagent.station.restore import restore
+from edgeagent.station.series.state import read_state
 from edgeagent.station.station import Station
+from edgeagent.steps import Step, step_of
 from edgeagent.store import copies
 from edgeagent.store import weather as stored_weather
 from edgeagent.store.calibrating import calibrate_stored
 from edgeagent.store.saved import saved
 from edgeagent.store.writer import Writer
-from edgeagent.weather.issue import Issue, pack, unpack
 
 
 class Addition(msgspec.Struct, tag=True):

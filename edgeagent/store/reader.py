@@ -13,14 +13,14 @@ import msgspec
 from edgeagent.errors import EdgeagentError
 from edgeagent.forecast.settings import Settings
 from edgeagent.ids import station_id
-from edgeagent.network.overheard import Peer
-from edgeagent.series.health import Health
-from edgeagent.series.step import Step
+from edgeagent.sources.weather.issue import Issue, unpack
+from edgeagent.station.network.overheard import Peer
+from edgeagent.station.series.health import Health
+from edgeagent.steps import Step
 from edgeagent.store import checkpoints
 from edgeagent.store.lock import is_locked
 from edgeagent.store.sqlite import database, schema
 from edgeagent.store.sqlite.faults import is_bug, is_damage
-from edgeagent.weather.issue import Issue, unpack
 
 _log = logging.getLogger(__name__)
 _Record = TypeVar("_Record")

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Mapping
 
 from edgeagent.forecast.settings import Settings
-from edgeagent.series.step import SETTLING_STEPS
+from edgeagent.steps import SETTLING_STEPS
 from edgeagent.store.calibrating import calibrate_stored
 from edgeagent.store.sqlite.erasing import Removal
 from edgeagent.store.writer import Writer

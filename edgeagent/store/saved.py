@@ -2,8 +2,8 @@
 
 from functools import partial
 
+from edgeagent.forecast.serving.runtime import Runtime
 from edgeagent.forecast.settings import Settings
-from edgeagent.serving.runtime import Runtime
 from edgeagent.station.restore import Saved, restore
 from edgeagent.station.station import Station
 from edgeagent.store.reader import Reader

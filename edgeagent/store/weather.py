@@ -9,12 +9,12 @@ from operator import attrgetter
 
 import msgspec
 
+from edgeagent.sources.weather.issue import Issue, merged, pack
+from edgeagent.sources.weather.settings import Locality
+from edgeagent.sources.weather.view import EVERY_STATION, Viewer, WeatherView
 from edgeagent.store.reader import Reader
 from edgeagent.store.sqlite.erasing import PLACES_FACT
 from edgeagent.store.writer import Writer
-from edgeagent.weather.issue import Issue, merged, pack
-from edgeagent.weather.settings import Locality
-from edgeagent.weather.view import EVERY_STATION, Viewer, WeatherView
 
 
 def owner_at(place: Locality | None) -> str:

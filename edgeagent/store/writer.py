@@ -16,18 +16,18 @@ import msgspec
 
 from edgeagent.errors import EdgeagentError, UsageError
 from edgeagent.forecast.settings import Settings
-from edgeagent.network.overheard import Peer
 from edgeagent.places import combined
 from edgeagent.readings import STEP_SECONDS, format_time
-from edgeagent.series.state import TimelineState, read_state
-from edgeagent.series.step import Step
+from edgeagent.sources.weather.issue import Issue, pack
+from edgeagent.station.network.overheard import Peer
+from edgeagent.station.series.state import TimelineState, read_state
+from edgeagent.steps import Step
 from edgeagent.store import checkpoints, copies
 from edgeagent.store.reader import Reader, SavedStatus, decode
 from edgeagent.store.sqlite import backup, database, erasing, schema
 from edgeagent.store.sqlite.batch import Batch, Statement
 from edgeagent.store.sqlite.faults import is_bug, why_unwritable
 from edgeagent.store.sqlite.state_file import StateFile
-from edgeagent.weather.issue import Issue, pack
 
 MAX_WEATHER_BYTES = 8_000_000
 """For each owner."""

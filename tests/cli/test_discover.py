@@ -3,11 +3,11 @@ import stat
 
 import pytest
 
-from edgeagent.admin import survey
+from edgeagent.cli.admin import survey
 from edgeagent.config.loading import load_config
+from edgeagent.daemon.broker.inbox import Message
+from edgeagent.daemon.broker.login import credentials
 from edgeagent.ids import station_id
-from edgeagent.mqtt.inbox import Message
-from edgeagent.mqtt.login import credentials
 from firmware_sim import Device, simulate
 from tests.cli.commands import edgeagent
 from tests.mosquitto import Client, free_port

@@ -8,14 +8,14 @@ from types import SimpleNamespace
 
 import pytest
 
-from edgeagent.admin.doctor import machine
-from edgeagent.admin.doctor.finding import passed
+from edgeagent.cli.admin.doctor import machine
+from edgeagent.cli.admin.doctor.finding import passed
 from edgeagent.forecast.settings import Settings
 from edgeagent.readings import format_time
 from edgeagent.store.reader import Reader
 from edgeagent.store.writer import Writer
 from tests.cli.commands import edgeagent
-from tests.home.homes import retained_on
+from tests.homes import retained_on
 from tests.mosquitto import Client, Daemon, Mosquitto, free_port, program, wait_for, without_mqtt5
 from tests.supervisor import TOKEN, Supervisor
 

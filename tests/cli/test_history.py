@@ -5,7 +5,7 @@ import time
 
 from edgeagent.forecast.settings import Settings
 from edgeagent.readings import format_time
-from edgeagent.series.step import Step
+from edgeagent.steps import Step
 from edgeagent.store.copies import KEPT_REPAIRS, keep_replaced
 from edgeagent.store.writer import Writer
 from tests.cli.commands import edgeagent

@@ -2,7 +2,7 @@ import pytest
 
 from edgeagent.store.reader import Reader
 from tests.cli.commands import edgeagent
-from tests.home.homes import retained_on
+from tests.homes import retained_on
 from tests.mosquitto import Client, Daemon, free_port, wait_for
 
 

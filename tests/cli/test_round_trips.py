@@ -12,7 +12,7 @@ from tests.daemon.test_live import TOPIC, Rig
 from tests.daemon.test_redating import send
 from tests.feeds import HOUR, START
 from tests.mosquitto import free_port
-from tests.web.test_routes import fetch
+from tests.outlets.web.test_routes import fetch
 
 
 def means(daemon):

@@ -11,9 +11,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from edgeagent.admin import install, unit
+from edgeagent.cli.admin import install, unit
 from edgeagent.config.loading import load_config
-from edgeagent.mqtt.login import credentials
+from edgeagent.daemon.broker.login import credentials
 from tests.cli.commands import edgeagent
 from tests.mosquitto import program
 

@@ -6,12 +6,12 @@ from click.testing import CliRunner
 
 from edgeagent.cli import main
 from edgeagent.cli.status_view import render_station
-from edgeagent.display.terminal_chart import bars
+from edgeagent.outlets.web.source import Latest
 from edgeagent.readings import format_time
-from edgeagent.series.health import Health, Notice
+from edgeagent.station.series.health import Health, Notice
 from edgeagent.store.reader import SavedStatus
 from edgeagent.store.writer import Writer
-from edgeagent.web.source import Latest
+from edgeagent.words.terminal_chart import bars
 from tests.feeds import WallClock
 from tests.mosquitto import Client, Daemon, wait_for
 

@@ -7,8 +7,8 @@ import pytest
 from edgeagent.config import loading
 from edgeagent.config.loading import load_config
 from edgeagent.config.schema import Broker, Limits, parse_address
+from edgeagent.daemon.broker import login
 from edgeagent.errors import UsageError
-from edgeagent.mqtt import login
 
 
 @pytest.fixture(autouse=True)

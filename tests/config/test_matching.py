@@ -7,7 +7,7 @@ from edgeagent.config.places_file import read_places
 from edgeagent.daemon.devices import Devices
 from edgeagent.errors import UsageError
 from edgeagent.ids import station_id
-from edgeagent.sensors.files import FileOptions, read_history
+from edgeagent.sources.files import FileOptions, read_history
 from tests.daemon.test_joining import configured
 from tests.mosquitto import Client, Daemon
 

@@ -5,7 +5,7 @@ import pytest
 
 from edgeagent.daemon.saving import backups
 from edgeagent.forecast.settings import Settings
-from edgeagent.series.step import Step
+from edgeagent.steps import Step
 from edgeagent.store.sqlite.faults import DamageError
 from edgeagent.store.writer import Writer
 from tests.mosquitto import wait_for

@@ -14,7 +14,7 @@ from edgeagent.daemon.publishing.shortening import Shortener
 from tests import feeds
 from tests.daemon.test_live import FORECASTS, HEALTH, STATUS, TOPIC, Rig
 from tests.feeds import HOUR, START
-from tests.home.homes import retained_on
+from tests.homes import retained_on
 from tests.mosquitto import Client, Daemon, Mosquitto, free_port, wait_for, without_mqtt5
 
 DEVICE = "homeassistant/device/edgeagent_porch/config"

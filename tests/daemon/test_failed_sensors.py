@@ -13,8 +13,8 @@ from tests.daemon.test_live import FORECASTS, HEALTH, TOPIC, Rig
 from tests.daemon.test_redating import send
 from tests.feeds import HOUR, START
 from tests.mosquitto import Client, Daemon, free_port, wait_for
+from tests.outlets.web.test_routes import fetch
 from tests.station.stations import runtime
-from tests.web.test_routes import fetch
 
 OUTLOOK = "edgeagent/porch/outlook"
 TOWN = """

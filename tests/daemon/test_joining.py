@@ -11,7 +11,7 @@ from edgeagent.daemon.joining import imported_namesake, join_routed, point_out_n
 from edgeagent.forecast.settings import Settings
 from edgeagent.ids import station_id
 from edgeagent.readings import format_time
-from edgeagent.series.step import Step
+from edgeagent.steps import Step
 from edgeagent.store.reader import Reader
 from edgeagent.store.writer import Writer
 from tests.cli.commands import edgeagent

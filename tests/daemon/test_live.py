@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
+from edgeagent.forecast.serving.runtime import Runtime
+from edgeagent.forecast.serving.worker import InlineWorker
 from edgeagent.forecast.settings import Settings
 from edgeagent.readings import Reading, format_time
-from edgeagent.serving.runtime import Runtime
-from edgeagent.serving.worker import InlineWorker
 from edgeagent.store.importing import addition_of, learn_stored, put_addition
 from edgeagent.store.writer import Writer
 from tests import feeds

@@ -10,7 +10,7 @@ from tests.daemon.test_live import FORECASTS, HEALTH, TOPIC, YEAR, Rig
 from tests.daemon.test_starting import store_history
 from tests.feeds import HOUR, START
 from tests.mosquitto import free_port, wait_for
-from tests.web.test_routes import fetch
+from tests.outlets.web.test_routes import fetch
 
 DAY = 24 * HOUR
 

@@ -15,7 +15,7 @@ from edgeagent.store.reader import Reader
 from edgeagent.store.writer import Writer
 from tests.cli.commands import edgeagent
 from tests.feeds import HOUR, air
-from tests.home.homes import retained_on
+from tests.homes import retained_on
 from tests.mosquitto import Client, Daemon, wait_for
 
 

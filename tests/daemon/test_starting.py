@@ -10,7 +10,7 @@ import pytest
 
 from edgeagent.forecast.settings import Settings
 from edgeagent.readings import format_time
-from edgeagent.series.step import Step, step_of
+from edgeagent.steps import Step, step_of
 from edgeagent.store.writer import Writer
 from tests import feeds
 from tests.cli.commands import edgeagent

@@ -2,7 +2,7 @@
 
 import pytest
 
-from edgeagent.serving.runtime import BATCH
+from edgeagent.forecast.serving.runtime import BATCH
 from tests.daemon.test_live import Rig
 from tests.feeds import HOUR, START
 from tests.mosquitto import wait_for
@@ -13,7 +13,7 @@ close = Trainer.close
 Trainer.close = lambda self, step: 1 / 0 if step.means()["pm25"] == 13 else close(self, step)
 """
 _A_BUG_IN_BATCHES = """
-from edgeagent.serving.runtime import Runtime
+from edgeagent.forecast.serving.runtime import Runtime
 Runtime.serve_together = lambda self, queries: 1 / (not list(queries))
 """
 

@@ -16,7 +16,7 @@ from edgeagent.store.writer import Writer
 from firmware_sim import Device, simulate, simulate_air
 from tests import feeds
 from tests.mosquitto import Client, Daemon, free_port, wait_for
-from tests.weather.stand_ins import Services
+from tests.sources.weather.stand_ins import Services
 
 HOUR = feeds.HOUR
 

@@ -7,8 +7,8 @@ from itertools import islice
 
 import pytest
 
-from edgeagent.sensors.decoder import Decoder
-from edgeagent.weather.message import read_message
+from edgeagent.sources.sensors.decoder import Decoder
+from edgeagent.sources.weather.message import read_message
 from firmware_sim import FIRMWARES, Device, Fault, Sample, device_messages, simulate, simulate_air
 from firmware_sim.faults import EFFECTS
 

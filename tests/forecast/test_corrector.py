@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from edgeagent.forecast.corrector import Corrector
-from edgeagent.series.ring import Ring
+from edgeagent.forecast.ring import Ring
 
 LEVEL, OFFSET, WIDTH = 20.0, 8.0, 0.5
 POINTS = np.repeat(np.array([[14], [LEVEL], [28]], np.float32), 48, axis=1)

@@ -7,10 +7,10 @@ from concurrent.futures import Future
 import numpy as np
 import pytest
 
+from edgeagent.forecast.serving import stages
+from edgeagent.forecast.serving.runtime import Runtime
+from edgeagent.forecast.serving.worker import InlineWorker
 from edgeagent.models.gram import Gram
-from edgeagent.serving import stages
-from edgeagent.serving.runtime import Runtime
-from edgeagent.serving.worker import InlineWorker
 from edgeagent.station.station import Station
 from tests.feeds import air, sane
 from tests.station.stations import Driven, with_model
@@ -101,8 +101,8 @@ def test_telemetry_is_off_before_onnxruntime_is_imported():
         "import os, sys\n"
         "sys.addaudithook(lambda event, args: event == 'import' and args[0] == 'onnxruntime'"
         " and print(os.environ.get('ORT_DISABLE_TELEMETRY')))\n"
-        "from edgeagent.serving.runtime import Runtime\n"
-        "from edgeagent.serving.worker import InlineWorker\n"
+        "from edgeagent.forecast.serving.runtime import Runtime\n"
+        "from edgeagent.forecast.serving.worker import InlineWorker\n"
         "Runtime(InlineWorker())"
     )
     env = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}

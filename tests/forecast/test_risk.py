@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from edgeagent.forecast.ring import Ring
 from edgeagent.forecast.risk import RiskNetwork, evidence, prior
 from edgeagent.models import BayesianNetwork
-from edgeagent.series.ring import Ring
 
 
 def flat(median, width=1.5):

@@ -9,8 +9,8 @@ import pytest
 import yaml
 
 from edgeagent.config.loading import load_config
-from edgeagent.sensors.decoder import Decoder
-from edgeagent.weather.message import read_message
+from edgeagent.sources.sensors.decoder import Decoder
+from edgeagent.sources.weather.message import read_message
 from tests.cli.commands import edgeagent
 from tests.feeds import HOUR, air, seconds
 from tests.manual.pages import PAGES, ROOT, blocks, spans

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from edgeagent.sensors.decoder import DEFAULT_TOPICS
+from edgeagent.sources.sensors.decoder import DEFAULT_TOPICS
 from scripts import reference
 from tests.manual.pages import PAGES, ROOT, prose, spans
 

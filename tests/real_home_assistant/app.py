@@ -7,9 +7,9 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from edgeagent.home.api.client import Client as Api
+from edgeagent.sources.home_assistant.client import Client as Api
+from edgeagent.sources.weather.view import EVERY_STATION
 from edgeagent.store.reader import Reader
-from edgeagent.weather.view import EVERY_STATION
 from tests import feeds
 from tests.mosquitto import Client, Daemon, Mosquitto, free_port, wait_for
 from tests.supervisor import TOKEN, Supervisor

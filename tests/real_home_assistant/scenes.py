@@ -13,12 +13,12 @@ from pathlib import Path
 
 import pytest
 
+from edgeagent.advice.windows import Window
 from edgeagent.config.timezone import use_timezone
-from edgeagent.mqtt import topics
-from edgeagent.outlook.windows import Window
-from edgeagent.weather.issue import WEATHER
-from edgeagent.weather.message import read_message
-from tests.home.homes import STATUS, broker_after, forecast, home, retained_on, states
+from edgeagent.outlets.mqtt import topics
+from edgeagent.sources.weather.issue import WEATHER
+from edgeagent.sources.weather.message import read_message
+from tests.homes import STATUS, broker_after, forecast, home, retained_on, states
 from tests.mosquitto import Mosquitto
 
 BLUEPRINTS = Path(__file__).parents[2] / "blueprints"

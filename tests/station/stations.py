@@ -4,13 +4,13 @@ from functools import cache
 
 import msgspec
 
+from edgeagent.forecast.serving.runtime import Runtime
+from edgeagent.forecast.serving.worker import InlineWorker
 from edgeagent.forecast.settings import ModelSettings, Settings
 from edgeagent.readings import Reading
-from edgeagent.series.step import Step
-from edgeagent.serving.runtime import Runtime
-from edgeagent.serving.worker import InlineWorker
 from edgeagent.station.restore import Relearning, Saved, restore
 from edgeagent.station.station import Station
+from edgeagent.steps import Step
 
 
 @cache

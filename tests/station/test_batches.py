@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from edgeagent.forecast.serving import runtime as runtime_module
 from edgeagent.forecast.settings import Settings
-from edgeagent.network.network import Links, Network
 from edgeagent.places import Place
 from edgeagent.readings import Reading
-from edgeagent.serving import runtime as runtime_module
+from edgeagent.station.network.network import Links, Network
 from edgeagent.station.station import Station
 from tests.feeds import HOUR, START
 from tests.station.stations import runtime, with_model

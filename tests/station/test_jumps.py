@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from tests.home.homes import ORIGIN, forecast, home
+from tests.homes import ORIGIN, forecast, home
 from tests.station.stations import Driven
 
 START = ORIGIN + 600

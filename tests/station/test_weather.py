@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from edgeagent.cli.published import read_forecast
-from edgeagent.evaluation.backtest import collect
-from edgeagent.evaluation.findings import examine
 from edgeagent.readings import format_time
-from edgeagent.weather.issue import BEHIND, WEATHER
+from edgeagent.reports.backtest import collect
+from edgeagent.reports.findings import examine
+from edgeagent.sources.weather.issue import BEHIND, WEATHER
 from tests.feeds import HOUR, START, sane
 from tests.station.stations import Driven, with_model
 from tests.weather_feeds import forecast_table, town, weather

@@ -5,7 +5,7 @@ import shutil
 import sqlite3
 
 from edgeagent.forecast.settings import Settings
-from edgeagent.series.step import Step
+from edgeagent.steps import Step
 from edgeagent.store.reader import Reader
 from edgeagent.store.sqlite import database, schema
 from edgeagent.store.writer import Writer

@@ -1,7 +1,7 @@
 import pytest
 
 from edgeagent.forecast.settings import Settings
-from edgeagent.series.step import Step
+from edgeagent.steps import Step
 from edgeagent.store.reader import Reader
 from edgeagent.store.writer import SaveError, Writer
 from tests.store.folders import sql

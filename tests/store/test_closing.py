@@ -1,7 +1,7 @@
 """The backup at the end, where a stop has a deadline."""
 
 from edgeagent.forecast.settings import Settings
-from edgeagent.series.step import Step
+from edgeagent.steps import Step
 from edgeagent.store.sqlite.database import BACKUP
 from edgeagent.store.writer import Writer
 

@@ -4,7 +4,7 @@ import pytest
 
 from edgeagent.forecast.settings import Settings
 from edgeagent.readings import Reading
-from edgeagent.series.health import Health
+from edgeagent.station.series.health import Health
 from edgeagent.store.importing import addition_of, learn_stored, put_addition
 from edgeagent.store.reader import SavedStatus
 from edgeagent.store.writer import Writer

@@ -16,7 +16,7 @@ from tests.feeds import HOUR, START
 from tests.mosquitto import Mosquitto, wait_for
 from tests.released.folders import unpack
 from tests.released.product import weather
-from tests.weather.stand_ins import Services
+from tests.sources.weather.stand_ins import Services
 
 TOWN = """
 weather = {{source = "open-meteo", url = "{}"}}

@@ -1,12 +1,12 @@
 import numpy as np
 
+from edgeagent.sources.weather.issue import pack
+from edgeagent.sources.weather.view import Weather
 from edgeagent.store import weather as stored
 from edgeagent.store import writer
 from edgeagent.store.reader import Reader
 from edgeagent.store.writer import Writer
-from edgeagent.weather.issue import pack
-from edgeagent.weather.view import Weather
-from tests.weather.test_view import HOUR, STEP, random_issue
+from tests.sources.weather.test_view import HOUR, STEP, random_issue
 
 
 def test_the_view_from_the_store_is_the_one_from_memory_saved_or_not_and_from_the_backup(tmp_path):

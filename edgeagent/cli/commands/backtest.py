@@ -20,19 +20,19 @@ from edgeagent.cli.weather_option import (
     weather_option,
 )
 from edgeagent.errors import EdgeagentError, UsageError
-from edgeagent.evaluation.backtest import collect, replay
-from edgeagent.evaluation.figures import as_data, as_table
-from edgeagent.evaluation.findings import examine
-from edgeagent.evaluation.forecasts_file import write_forecasts
 from edgeagent.files import write_file, writing
+from edgeagent.forecast.serving.predictor import BASELINES
+from edgeagent.forecast.serving.runtime import Runtime
+from edgeagent.forecast.serving.worker import InlineWorker
 from edgeagent.forecast.settings import ModelName
 from edgeagent.ids import station_id
-from edgeagent.sensors.files import FileOptions
-from edgeagent.serving.predictor import BASELINES
-from edgeagent.serving.runtime import Runtime
-from edgeagent.serving.worker import InlineWorker
+from edgeagent.reports.backtest import collect, replay
+from edgeagent.reports.figures import as_data, as_table
+from edgeagent.reports.findings import examine
+from edgeagent.reports.forecasts_file import write_forecasts
+from edgeagent.sources.files import FileOptions
+from edgeagent.sources.weather.settings import Locality
 from edgeagent.station.station import Station
-from edgeagent.weather.settings import Locality
 
 
 @click.command("backtest")
@@ -100,7 +100,7 @@ def command(
         with writing(forecasts) as out:
             write_forecasts(backtests, out)
     if report:
-        from edgeagent.evaluation.report import render_report
+        from edgeagent.reports.report import render_report
 
         write_file(report, render_report(backtests).encode())
     findings = [examine(backtest) for backtest in backtests]

@@ -10,12 +10,12 @@ from edgeagent.cli.file_options import file_options, load_history
 from edgeagent.cli.options import config_option, json_option, load_config
 from edgeagent.cli.output import OUTPUT_FILE, check_output
 from edgeagent.errors import EdgeagentError, UsageError
-from edgeagent.evaluation.calibration import as_table, judge, replay_calibration, write_rows
 from edgeagent.files import writing
 from edgeagent.ids import station_id
 from edgeagent.readings import Reading
-from edgeagent.sensors.files import FileOptions, History, read_history
-from edgeagent.sensors.tables.notes import listed
+from edgeagent.reports.calibration import as_table, judge, replay_calibration, write_rows
+from edgeagent.sources.files import FileOptions, History, read_history
+from edgeagent.sources.files.tables.notes import listed
 
 
 @click.command("calibrate")

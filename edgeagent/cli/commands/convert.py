@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from edgeagent.cli.file_options import file_options, load_history
-from edgeagent.sensors.files import FileOptions, write_readings
+from edgeagent.sources.files import FileOptions, write_readings
 
 
 @click.command("convert")

@@ -12,7 +12,7 @@ import click
 
 from edgeagent.cli.options import config_option, load_config
 from edgeagent.readings import Reading
-from edgeagent.sensors.decoder import Decoder, why_no_pm25
+from edgeagent.sources.sensors.decoder import Decoder, why_no_pm25
 
 _BATCH_BYTES = 1 << 20
 

@@ -8,16 +8,16 @@ from typing import Any
 import click
 import msgspec
 
-from edgeagent.admin.survey import Survey, visit
+from edgeagent.cli.admin.survey import Survey, visit
 from edgeagent.cli.options import broker_options, config_option, load_config
 from edgeagent.config import starter
 from edgeagent.config.schema import Config
-from edgeagent.display.wording import printable
+from edgeagent.daemon.broker.login import credentials
 from edgeagent.errors import EdgeagentError, UsageError
 from edgeagent.files import write_file
 from edgeagent.ids import station_id
-from edgeagent.mqtt.login import credentials
 from edgeagent.readings import QUANTITIES
+from edgeagent.words.wording import printable
 
 _SHOWN_TOPICS = 40
 _OFFERED_MAPPINGS = 3

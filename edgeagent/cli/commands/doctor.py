@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
-from edgeagent.admin.doctor import examine
-from edgeagent.admin.doctor.finding import Finding, passed, raised
+from edgeagent.cli.admin.doctor import examine
+from edgeagent.cli.admin.doctor.finding import Finding, passed, raised
 from edgeagent.cli.options import (
     broker_options,
     clock_option,
@@ -15,8 +15,8 @@ from edgeagent.cli.options import (
     topic_option,
 )
 from edgeagent.config.loading import find_config
-from edgeagent.display.wording import printable
 from edgeagent.errors import EdgeagentError, UsageError
+from edgeagent.words.wording import printable
 
 _COLOURS = {"ok": "green", "warn": "yellow", "FAIL": "red"}
 

@@ -15,16 +15,16 @@ from edgeagent.cli.progress import with_progress
 from edgeagent.cli.weather_option import horizons_option, load_weather, weather_of, weather_option
 from edgeagent.config.schema import Config
 from edgeagent.errors import EdgeagentError, UsageError
-from edgeagent.evaluation.backtest import replay
 from edgeagent.files import write_file
+from edgeagent.forecast.serving.export import Form, to_onnx
+from edgeagent.forecast.serving.predictor import BASELINES
+from edgeagent.forecast.serving.runtime import Runtime
+from edgeagent.forecast.serving.worker import InlineWorker
 from edgeagent.forecast.settings import ModelName
 from edgeagent.ids import station_id
-from edgeagent.sensors.files import FileOptions
-from edgeagent.sensors.tables.notes import listed
-from edgeagent.serving.export import Form, to_onnx
-from edgeagent.serving.predictor import BASELINES
-from edgeagent.serving.runtime import Runtime
-from edgeagent.serving.worker import InlineWorker
+from edgeagent.reports.backtest import replay
+from edgeagent.sources.files import FileOptions
+from edgeagent.sources.files.tables.notes import listed
 from edgeagent.station.station import Station
 from edgeagent.store.reader import Reader
 from edgeagent.store.saved import as_saved

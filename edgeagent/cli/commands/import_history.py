@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 import msgspec
 
-from edgeagent.admin.access import Access
+from edgeagent.cli.admin.access import Access
 from edgeagent.cli.file_options import file_options, load_history
 from edgeagent.cli.network_option import surroundings_of, without_places
 from edgeagent.cli.options import config_option, load_config, places_option, state_dir_option
@@ -20,21 +20,21 @@ from edgeagent.config.matching import Standing
 from edgeagent.config.schema import Config
 from edgeagent.daemon.devices import Devices
 from edgeagent.daemon.joining import namesakes
-from edgeagent.display.wording import versus_persistence
 from edgeagent.errors import UsageError
+from edgeagent.forecast.serving.runtime import Runtime
+from edgeagent.forecast.serving.worker import InlineWorker
 from edgeagent.ids import station_id
 from edgeagent.readings import Reading, format_time
-from edgeagent.sensors.files import FileOptions, History
-from edgeagent.sensors.tables.notes import listed
-from edgeagent.series.step import step_of
-from edgeagent.serving.runtime import Runtime
-from edgeagent.serving.worker import InlineWorker
+from edgeagent.sources.files import FileOptions, History
+from edgeagent.sources.files.tables.notes import listed
+from edgeagent.sources.weather.issue import Issue
+from edgeagent.sources.weather.view import WeatherByStation
+from edgeagent.steps import step_of
 from edgeagent.store.importing import Addition, Imported, addition_of, learn_stored, put_addition
 from edgeagent.store.reader import Reader
 from edgeagent.store.sqlite.schema import RECENT_STEPS
 from edgeagent.store.writer import Writer
-from edgeagent.weather.issue import Issue
-from edgeagent.weather.view import WeatherByStation
+from edgeagent.words.wording import versus_persistence
 
 _WIDEST_ZONE_HOURS = 14
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
-from edgeagent.admin.access import Access
-from edgeagent.admin.removal import remove
+from edgeagent.cli.admin.access import Access
+from edgeagent.cli.admin.removal import remove
 from edgeagent.cli.consent import confirm, yes_option
 from edgeagent.cli.options import (
     broker_options,

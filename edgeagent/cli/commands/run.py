@@ -45,7 +45,7 @@ def command(**flags: Any) -> None:
     logs.start_logging()
     if config.supervisor:
         from edgeagent.config.loading import given_keys
-        from edgeagent.home.api.supervisor import supervised
+        from edgeagent.config.supervisor import supervised
 
         config = supervised(config, given_keys(flags.pop("config_path"), **flags))
     wiring.run(config)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from edgeagent.admin import unit
-from edgeagent.admin.install import Action, check_can_change, plan_install, plan_removal
+from edgeagent.cli.admin import unit
+from edgeagent.cli.admin.install import Action, check_can_change, plan_install, plan_removal
 from edgeagent.cli.consent import confirm, yes_option
 from edgeagent.cli.options import PATH, load_config
 from edgeagent.config import starter

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from concurrent.futures import Future
 from functools import partial
 
+from edgeagent.daemon.home.recorder import USUAL_DAYS, read_history
 from edgeagent.daemon.process.logs import Trouble
 from edgeagent.daemon.stations import Stations
-from edgeagent.home.api.client import ApiError, Client
-from edgeagent.home.api.history import USUAL_DAYS, read_history
-from edgeagent.home.api.sensors import Sensor
-from edgeagent.series.step import Step
+from edgeagent.sources.home_assistant.client import ApiError, Client
+from edgeagent.sources.home_assistant.sensors import Sensor
+from edgeagent.steps import Step
 from edgeagent.store.importing import Addition
 from edgeagent.store.writer import Writer
 from edgeagent.threads import in_background

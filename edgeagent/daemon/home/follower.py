@@ -14,8 +14,8 @@ from edgeagent.daemon.process.logs import Trouble
 from edgeagent.daemon.publishing.publisher import Publisher
 from edgeagent.daemon.stations import Stations
 from edgeagent.daemon.weather.calls import WeatherCalls
-from edgeagent.home.api.client import Client
-from edgeagent.home.api.poller import Home, Poller, States
+from edgeagent.sources.home_assistant.client import Client
+from edgeagent.sources.home_assistant.poller import Home, Poller, States
 from edgeagent.store.writer import Writer
 
 _FACT = "home"

@@ -8,12 +8,12 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
-from edgeagent.daemon.home.labels import ENTITIES, FACT, Label
 from edgeagent.daemon.intake import Intake
 from edgeagent.daemon.stations import Stations
-from edgeagent.home.api.poller import States
-from edgeagent.home.api.sensors import NO_VALUE, Entity, Sensor
-from edgeagent.sensors.fields import reading
+from edgeagent.sources.home_assistant.labels import ENTITIES, FACT, Label
+from edgeagent.sources.home_assistant.poller import States
+from edgeagent.sources.home_assistant.sensors import NO_VALUE, Entity, Sensor
+from edgeagent.sources.sensors.fields import reading
 from edgeagent.store.writer import Writer
 
 _REPEAT_SECONDS = 300.0

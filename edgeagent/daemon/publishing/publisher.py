@@ -12,17 +12,17 @@ from collections.abc import Iterable, Mapping
 
 import msgspec
 
+from edgeagent.advice import switches
 from edgeagent.config.schema import Config
 from edgeagent.config.timezone import use_timezone
+from edgeagent.daemon.broker.sender import Outgoing
 from edgeagent.daemon.process.logs import Trouble
 from edgeagent.daemon.publishing.session import Session
 from edgeagent.forecast.message import Forecast
-from edgeagent.home import switches
-from edgeagent.home.advice import Retained
-from edgeagent.home.discovery import HomeAssistant
-from edgeagent.mqtt import topics
-from edgeagent.mqtt.sender import Outgoing
-from edgeagent.series.health import Health, Notice
+from edgeagent.outlets.home_assistant.discovery import HomeAssistant
+from edgeagent.outlets.mqtt import topics
+from edgeagent.outlets.mqtt.adviser import Retained
+from edgeagent.station.series.health import Health, Notice
 from edgeagent.station.station import Station
 from edgeagent.store.writer import Writer
 

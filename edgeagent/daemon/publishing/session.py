@@ -6,14 +6,14 @@ import os
 import time
 
 from edgeagent.config.schema import Config
+from edgeagent.daemon.broker.inbox import Message
+from edgeagent.daemon.broker.link import Link
+from edgeagent.daemon.broker.sender import Outgoing
 from edgeagent.daemon.process import machine_clock
 from edgeagent.daemon.process.logs import Trouble
 from edgeagent.daemon.publishing.shortening import Shortener
-from edgeagent.home.discovery import is_birth
-from edgeagent.mqtt import topics
-from edgeagent.mqtt.inbox import Message
-from edgeagent.mqtt.link import Link
-from edgeagent.mqtt.sender import Outgoing
+from edgeagent.outlets.home_assistant.discovery import is_birth
+from edgeagent.outlets.mqtt import topics
 from edgeagent.store.writer import Writer
 
 _SESSION_SECONDS = 7 * 86_400

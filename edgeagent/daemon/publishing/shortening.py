@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from edgeagent.config.schema import Config
-from edgeagent.mqtt import topics
+from edgeagent.outlets.mqtt import topics
 
 # Home Assistant's own. A key that is missing here just stays long.
 _ABBREVIATIONS = {

@@ -9,9 +9,9 @@ from pathlib import Path
 from edgeagent.daemon.process.logs import Trouble
 from edgeagent.daemon.process.worker_process import WorkerProcess
 from edgeagent.files import PRIVATE_FILE, make_folder, replacing
-from edgeagent.serving.export import build_template, check_onnx, fill, kind_of
-from edgeagent.serving.predictor import Frozen
-from edgeagent.serving.worker import Job
+from edgeagent.forecast.serving.export import build_template, check_onnx, fill, kind_of
+from edgeagent.forecast.serving.predictor import Frozen
+from edgeagent.forecast.serving.worker import Job
 from edgeagent.station.station import Station
 from edgeagent.store.reader import Reader
 from edgeagent_export.template import Template

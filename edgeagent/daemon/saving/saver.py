@@ -12,12 +12,12 @@ from dataclasses import dataclass
 
 import msgspec
 
+from edgeagent.advice.outlook import Outlook
 from edgeagent.bugs import Bugs
 from edgeagent.config.schema import Config
 from edgeagent.daemon.process.logs import Trouble
-from edgeagent.home.outlook import Outlook
 from edgeagent.readings import STEP_SECONDS
-from edgeagent.series.timeline import OLDEST_SECONDS
+from edgeagent.station.series.timeline import OLDEST_SECONDS
 from edgeagent.station.station import Station
 from edgeagent.store.reader import SavedStatus
 from edgeagent.store.writer import SaveError, Writer

@@ -11,13 +11,13 @@ from edgeagent.daemon.saving.saver import Saver
 from edgeagent.daemon.stations import Stations
 from edgeagent.daemon.weather.shelf import Shelf
 from edgeagent.errors import EdgeagentError
-from edgeagent.series.step import step_of
+from edgeagent.sources.weather.credits import CREDITS
+from edgeagent.sources.weather.fetching import Fetcher, Outcome
+from edgeagent.sources.weather.settings import Locality
+from edgeagent.steps import step_of
 from edgeagent.store import weather as stored
 from edgeagent.store.sqlite.erasing import CALLS_FACT
 from edgeagent.store.writer import Writer
-from edgeagent.weather.credits import CREDITS
-from edgeagent.weather.fetching import Fetcher, Outcome
-from edgeagent.weather.settings import Locality
 
 _FIRST_CALL_SECONDS = 2.0
 _TEND_SECONDS, _GAP_SECONDS = 0.1, 60.0

@@ -5,18 +5,18 @@ import math
 import numpy as np
 
 from edgeagent.config.schema import Config
+from edgeagent.daemon.broker.inbox import Message
 from edgeagent.daemon.devices import Devices
 from edgeagent.daemon.weather.shelf import Shelf
 from edgeagent.ids import station_id
-from edgeagent.mqtt import topics
-from edgeagent.mqtt.inbox import Message
+from edgeagent.outlets.mqtt import topics
 from edgeagent.readings import STEP_SECONDS, format_time
-from edgeagent.sensors.payload import UnreadableError
-from edgeagent.series.step import step_of
+from edgeagent.sources.sensors.payload import UnreadableError
+from edgeagent.sources.weather.issue import REACH, Issue, first_origin, merged
+from edgeagent.sources.weather.message import read_message
+from edgeagent.sources.weather.view import EVERY_STATION
+from edgeagent.steps import step_of
 from edgeagent.store.reader import Reader
-from edgeagent.weather.issue import REACH, Issue, first_origin, merged
-from edgeagent.weather.message import read_message
-from edgeagent.weather.view import EVERY_STATION
 
 _AHEAD_SECONDS = 86_400
 _COPY_SECONDS = 1.0

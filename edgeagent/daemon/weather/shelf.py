@@ -10,13 +10,13 @@ from edgeagent.daemon.publishing.publisher import Publisher
 from edgeagent.daemon.saving.saver import Saver
 from edgeagent.places import Position
 from edgeagent.readings import STEP_SECONDS
-from edgeagent.series.step import step_of
+from edgeagent.sources.weather.issue import Issue, first_origin, merged
+from edgeagent.sources.weather.settings import Locality
+from edgeagent.sources.weather.view import Viewer, WeatherView
 from edgeagent.station.station import Station
+from edgeagent.steps import step_of
 from edgeagent.store import weather as stored
 from edgeagent.store.writer import Writer
-from edgeagent.weather.issue import Issue, first_origin, merged
-from edgeagent.weather.settings import Locality
-from edgeagent.weather.view import Viewer, WeatherView
 
 _REMINDER_SECONDS = 3600.0
 _ISSUES_BETWEEN_TRIMS = 24

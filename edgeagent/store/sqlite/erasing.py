@@ -10,8 +10,8 @@ from typing import Any
 import msgspec
 
 from edgeagent.files import PRIVATE_FILE, replacing
+from edgeagent.sources.weather.settings import Locality
 from edgeagent.store.sqlite import database, schema
-from edgeagent.weather.settings import Locality
 
 PLACES_FACT, CALLS_FACT = "weather_places", "weather_calls"
 

@@ -9,7 +9,7 @@ import click
 
 from edgeagent.cli.file_options import file_options, load_history
 from edgeagent.errors import EdgeagentError
-from edgeagent.sensors.files import FileOptions
+from edgeagent.sources.files import FileOptions
 
 
 @click.command("demo")

@@ -7,9 +7,9 @@ from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 
 from edgeagent.cli.published import read_forecast
-from edgeagent.mqtt import topics
-from edgeagent.series.health import Health
-from edgeagent.web.source import Latest
+from edgeagent.outlets.mqtt import topics
+from edgeagent.outlets.web.source import Latest
+from edgeagent.station.series.health import Health
 from firmware_sim.firmwares import Message
 
 _TOPICS = [topic(topics.PREFIX, "+") for topic in (topics.agent_status, topics.forecast, topics.health)]

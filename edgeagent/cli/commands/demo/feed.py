@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from edgeagent.ids import station_id
 from edgeagent.readings import STEP_SECONDS
-from edgeagent.sensors.files import History
+from edgeagent.sources.files import History
 from firmware_sim import Device, Fault, simulate
 from firmware_sim.air import Sample
 from firmware_sim.firmwares import Message

@@ -13,13 +13,13 @@ import click
 from edgeagent.cli.commands.demo import servers
 from edgeagent.cli.commands.demo.client import DemoClient
 from edgeagent.cli.commands.demo.feed import Feed
-from edgeagent.display.terminal_chart import bars
-from edgeagent.display.wording import amount, chance, local_time, percent, ratio, words
 from edgeagent.errors import EdgeagentError
-from edgeagent.mqtt import topics
+from edgeagent.outlets.mqtt import topics
+from edgeagent.outlets.web.documents import peak_of
+from edgeagent.outlets.web.source import Latest
 from edgeagent.readings import STEP_SECONDS
-from edgeagent.web.documents import peak_of
-from edgeagent.web.source import Latest
+from edgeagent.words.terminal_chart import bars
+from edgeagent.words.wording import amount, chance, local_time, percent, ratio, words
 
 _UNATTENDED_SECONDS = 60
 _START_SECONDS = 120

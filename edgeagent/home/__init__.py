@@ -1,1 +1,0 @@
-"""What a home acts on: Home Assistant's devices, alerts and airing."""

@@ -1,0 +1,1 @@
+"""Each station as a Home Assistant device."""

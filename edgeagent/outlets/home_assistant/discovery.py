@@ -1,0 +1,112 @@
+"""Each station as a Home Assistant device, by MQTT discovery. No I/O.
+
+Unique ids leave out the agent's id: a station keeps its entities, and their history, when it moves to
+another agent.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+
+import msgspec
+
+from edgeagent import __version__
+from edgeagent.config.schema import Config
+from edgeagent.forecast.message import Forecast
+from edgeagent.outlets.home_assistant import entities
+from edgeagent.outlets.mqtt import topics
+from edgeagent.outlets.mqtt.adviser import Adviser, Retained
+
+
+class HomeAssistant:
+    """Everything that is published for a home beside the forecast and health: devices and advice."""
+
+    def __init__(
+        self,
+        config: Config,
+        agent_id: str,
+        shown_name: Callable[[str], str] = str,
+        memory: str | None = None,
+        area: Callable[[str], str | None] = lambda _: None,
+    ) -> None:
+        """With discovery off no device is announced, and the advice is still given."""
+        self._config = config
+        self._status_topic = topics.agent_status(config.prefix, agent_id)
+        self._shown_name, self._area = shown_name, area
+        self.adviser = Adviser(config, memory)
+        self._stations: set[str] = set()
+
+    def update(self, forecast: Forecast) -> list[Retained]:
+        """What to publish beside this forecast: the advice that it changes, and the device with the first."""
+        advice = self.adviser.update(forecast)
+        if forecast.station in self._stations:
+            return advice
+        self._stations.add(forecast.station)
+        return [*self._device(forecast.station), *advice]
+
+    def retained(self, station: str) -> list[Retained]:
+        """All that the broker should hold for a station, to send again after a reconnect or a birth."""
+        return [*self._device(station), *self.adviser.retained(station)] if station in self._stations else []
+
+    def forget(self, station: str) -> None:
+        """Drop a station. `topics.retained` lists what to clear."""
+        self._stations.discard(station)
+        self.adviser.forget(station)
+
+    def take_memory(self) -> str | None:
+        """What the next start needs so that no advice flaps, if it has changed since the last call."""
+        return self.adviser.switches.take_memory()
+
+    def _device(self, station: str) -> Iterator[Retained]:
+        prefix, home = self._config.prefix, self._config.home_assistant
+        if not home.discovery:
+            return
+        agent = {"topic": self._status_topic}
+        sensor = entities.available_if(topics.health(prefix, station), "value_json.state == 'ok'")
+        config = {
+            "device": {
+                "identifiers": [topics.device_id(prefix, station)],
+                "name": f"{self._shown_name(station)} forecast",
+                "manufacturer": "edgeagent",
+                "model": "PM2.5 forecast",
+                "sw_version": __version__,
+                **({"suggested_area": area} if (area := self._area(station)) else {}),
+            },
+            "origin": {"name": "edgeagent", "sw_version": __version__},
+            "state_topic": topics.forecast(prefix, station),
+            "availability": [agent, sensor],
+            "availability_mode": "all",
+            "components": self._components(station, agent),
+        }
+        yield topics.device_config(prefix, home.prefix, station), msgspec.json.encode(config)
+
+    def _components(self, station: str, agent: dict[str, str]) -> dict[str, entities.Entity]:
+        prefix, outlook = self._config.prefix, topics.outlook(self._config.prefix, station)
+        airing = entities.ventilation_entities(topics.ventilation(prefix, station), agent)
+        present = {  # a broker with small packets loses the last ones
+            **entities.forecast_entities(topics.forecast(prefix, station), topics.alert(prefix, station)),
+            "sensor_health": entities.health_entity(topics.health(prefix, station), agent),
+            **(airing if station in self.adviser.outdoors else {}),
+            "disagrees": entities.disagreement_entity(topics.health(prefix, station)),
+            **entities.outlook_entities(outlook),
+            **entities.window_entities(outlook, self._config.windows),
+        }
+        # What a person must be told does not wait for the sensor to be well.
+        for key in ("bad_air_expected", "outlook", "summary"):
+            when = entities.available_in_danger(topics.health(prefix, station), in_doubt=key == "summary")
+            present[key]["availability"] = [agent, when]
+        for key, entity in present.items():
+            entity["unique_id"] = f"{topics.device_id(prefix, station)}.{key}"
+            entity["default_entity_id"] = f"{entity['platform']}.{_slug(f'{station}_{key}')}"
+        gone = entities.window_entities(outlook, self.adviser.former_windows)
+        gone |= airing if station in self.adviser.unpaired else {}
+        # An entity that is merely left out stays. One with nothing but its platform is removed.
+        return present | {key: {"platform": entity["platform"]} for key, entity in gone.items()}
+
+
+def is_birth(payload: bytes, *, retained: bool) -> bool:
+    """Whether a message on the birth topic says that Home Assistant has just started."""
+    return payload == b"online" and not retained
+
+
+def _slug(id: str) -> str:
+    return re.sub("[^a-z0-9]+", "_", id.lower()).strip("_")

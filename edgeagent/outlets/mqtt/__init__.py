@@ -1,0 +1,1 @@
+"""The topics that the agent publishes on, and their payloads."""

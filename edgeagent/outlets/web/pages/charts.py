@@ -1,0 +1,219 @@
+"""The charts of a station's page and of its card. Each is None while it would be empty."""
+
+import math
+from collections import defaultdict
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgeagent.forecast.aqi import Scale
+from edgeagent.forecast.message import Forecast
+from edgeagent.forecast.scorecard import LOGGED_HORIZONS
+from edgeagent.outlets.web.documents import step_times
+from edgeagent.outlets.web.history import Past
+from edgeagent.outlets.web.pages.glance import hours_ahead
+from edgeagent.readings import STEP_SECONDS
+from edgeagent.station.summary import Summary
+from edgeagent.words.charts import (
+    Chart,
+    Readout,
+    Shape,
+    band,
+    box,
+    ceiling,
+    draw,
+    hindsight_chart,
+    horizon_ticks,
+    line,
+    time_ticks,
+)
+from edgeagent.words.wording import band_of, chance, exact, hour_label, local_time, percent, words
+
+_PAST_STEPS = 11
+"""With two days ahead, as many as leave a phone room for a label at each noon and midnight."""
+_LEAST_PAST_STEPS = 6
+_HALF_STEP = STEP_SECONDS // 2
+_HEADROOM = 1.2
+"""The axis goes this far over the threshold at least, so that clean air looks clean."""
+_Values = NDArray[np.floating]
+
+
+class Strip(NamedTuple):
+    """A card's bars: one path for each colour, on a grid of one unit an hour and 100 down."""
+
+    hours: int
+    paths: dict[str, str]
+    threshold: int
+    days: dict[float, str]
+    """Each midnight, by its distance from the left in percent."""
+
+
+def strip(forecast: Forecast | None) -> Strip | None:
+    """The forecast at a glance."""
+    if forecast is None or forecast.current is None:
+        return None
+    medians, threshold = hours_ahead(forecast)[:, 1].tolist(), forecast.risk.threshold
+    top, days = max(*medians, _HEADROOM * threshold), {}
+    paths: dict[str, str] = defaultdict(str)
+    for hour, pm25 in enumerate(medians):
+        paths[band_of(pm25, forecast.aqi.scale).colour] += f"M{hour},100V{96 - round(96 * pm25 / top)}h1V100z"
+        start = forecast.origin + (hour + 1) * STEP_SECONDS
+        if local_time(start, "%H") == "00":
+            days[round(100 * hour / len(medians), 1)] = local_time(start, "%a")
+    return Strip(len(medians), paths, 96 - round(96 * threshold / top), days)
+
+
+def outlook_chart(summary: Summary, now: float | None, pm25: float | None) -> Chart | None:
+    """The last hours and the forecast, each drawn at its middle, with a dot for the PM2.5 of now.
+
+    A replay has no `now`: it stands where the forecast starts, for as long as the sensor works.
+    """
+    forecast, points = summary.forecast, hours_ahead(summary.forecast)
+    if forecast is None or not len(points):
+        return None
+    threshold = forecast.risk.threshold
+    ahead = forecast.origin + STEP_SECONDS * np.arange(1, len(points) + 1)
+    past = ahead[0] - STEP_SECONDS * np.arange(min(_PAST_STEPS, len(points) // 4 + 1), 0, -1)
+    recent = dict(zip(step_times(summary), summary.recent.tolist(), strict=True))
+    measured = np.array([recent.get(time, math.nan) for time in past.tolist()])
+    edges = np.r_[past, ahead, ahead[-1] + STEP_SECONDS]
+    known = now is not None or pm25 is not None
+    now = min(max(now or 0, ahead[0]), edges[-1])
+    top = ceiling(measured, points, pm25 or 0, least=_HEADROOM * threshold)
+    shapes = [
+        band("likely range", "interval", ahead + _HALF_STEP, points[:, 0], points[:, 2]),
+        line("forecast", "forecast", ahead + _HALF_STEP, points[:, 1]),
+        line(
+            "measured",
+            "measured",
+            np.r_[past + _HALF_STEP, now],
+            np.r_[measured, np.nan if pm25 is None else pm25],
+        ),
+        line("", "latest", [now], [np.nan if pm25 is None else pm25]),
+    ]
+    readouts = _measurements(past, measured, threshold)
+    for time, row, risk in zip(ahead.tolist(), points.tolist(), forecast.hourly_risk.tolist(), strict=True):
+        text = f"{hour_label(time)}: forecast {_range(row, threshold)}, {chance(risk)} chance of bad air"
+        readouts.append(Readout(time + _HALF_STEP, row[1], text))
+    ribbon = _ribbon(edges, np.r_[measured, points[:, 1]], forecast.aqi.scale, top)
+    description = f"hourly PM2.5 as measured, and as forecast for the next {len(points)} hours"
+    return _air_chart(
+        description, ribbon + shapes, edges, top, threshold, readouts, {now: "now"} if known else {}
+    )
+
+
+def past_chart(past: Past, forecast: Forecast | None) -> Chart | None:
+    """What was measured over a day, a week, a month or a year."""
+    if forecast is None or np.isnan(past.pm25).all():
+        return None
+    threshold, middles = forecast.risk.threshold, (past.edges[:-1] + past.edges[1:]) / 2
+    top = ceiling(past.pm25 if past.extremes is None else past.extremes, least=_HEADROOM * threshold)
+    if past.extremes is None:
+        shapes = [line("measured", "measured", middles, past.pm25)]
+        readouts = _measurements(past.edges[:-1], past.pm25, threshold)
+    else:
+        shapes = [
+            band("lowest to highest hour", "spread", middles, *past.extremes.T),
+            line("daily mean", "measured", middles, past.pm25),
+        ]
+        readouts = []
+        for time, mean, (low, high) in zip(middles, past.pm25.tolist(), past.extremes.tolist(), strict=True):
+            hours = f"hours from {exact(low, threshold)} to {exact(high, threshold)}"
+            text = f"mean {exact(mean, threshold)} µg/m³, {hours}"
+            day = local_time(time, "%a %-d %b %Y")
+            readouts.append(Readout(time, mean, f"{day}: {'no readings' if math.isnan(mean) else text}"))
+    if past.span == "day":
+        shapes = _ribbon(past.edges, past.pm25, forecast.aqi.scale, top) + shapes
+    return _air_chart(f"PM2.5 over the last {past.span}", shapes, past.edges, top, threshold, readouts, {})
+
+
+def _air_chart(
+    description: str,
+    shapes: list[Shape],
+    edges: NDArray[np.int64],
+    top: float,
+    threshold: float,
+    readouts: list[Readout],
+    moments: dict[float, str],
+) -> Chart:
+    span = edges.item(0), edges.item(-1)
+    return draw(
+        description,
+        [box("", "over", span, (threshold, top), None), *shapes],
+        x=span,
+        x_ticks=time_ticks(*span),
+        top=top,
+        x_marks=moments,
+        y_marks={threshold: f"bad air above {threshold:g}"},
+        readouts=readouts,
+    )
+
+
+def _measurements(starts: NDArray[np.int64], pm25: _Values, threshold: float) -> list[Readout]:
+    return [
+        Readout(start + _HALF_STEP, value, f"{hour_label(start)}: {_measured(value, threshold)}")
+        for start, value in zip(starts.tolist(), pm25.tolist(), strict=True)
+    ]
+
+
+def _measured(pm25: float, threshold: float) -> str:
+    return "no readings" if math.isnan(pm25) else f"measured {exact(pm25, threshold)} µg/m³"
+
+
+def _range(point: list[float], threshold: float) -> str:
+    low, median, high = (exact(value, threshold) for value in point)
+    return f"{median} µg/m³, likely {low} to {high}"
+
+
+def _ribbon(edges: NDArray[np.int64], pm25: _Values, scale: Scale, top: float) -> list[Shape]:
+    """Each hour's index colour, just under the time axis."""
+    boxes, hours = [], enumerate(pm25.tolist())
+    for category, run in groupby(hours, lambda hour: band_of(hour[1], scale) if hour[1] >= 0 else None):
+        if category:
+            indices = [index for index, _ in run]
+            span = edges.item(indices[0]), edges.item(indices[-1] + 1)
+            shape = box(words(category.name), "index", span, (-0.055 * top, -0.01 * top), category.colour)
+            boxes.append((category.upper, shape))
+    # The legend lists shapes from the front, and should start with the cleanest.
+    return [shape for _, shape in sorted(boxes, key=lambda entry: -entry[0])]
+
+
+def log_chart(summary: Summary, horizon: int) -> Chart | None:
+    """What had been forecast `horizon` hours before each recent step, and what was then measured."""
+    issued = summary.issued[:, LOGGED_HORIZONS.index(horizon)]
+    logged = np.flatnonzero(np.isfinite(issued[:, 1]))
+    if summary.forecast is None or not len(logged):
+        return None
+    first = min(logged[0], len(issued) - _LEAST_PAST_STEPS)
+    times, measured, issued = step_times(summary)[first:], summary.recent[first:], issued[first:]
+    threshold, readouts = summary.forecast.risk.threshold, []
+    for time, pm25, point in zip(times, measured.tolist(), issued.tolist(), strict=True):
+        forecast = "no forecast" if math.isnan(point[1]) else f"forecast {_range(point, threshold)}"
+        readouts.append(Readout(time, pm25, f"{hour_label(time)}: {_measured(pm25, threshold)}; {forecast}"))
+    return hindsight_chart(times, measured, issued, horizon, readouts)
+
+
+def skill_chart(summary: Summary) -> Chart | None:
+    """Recent error by horizon, as a share of persistence's."""
+    ratios = summary.skill_by_horizon
+    if not np.isfinite(ratios).any():
+        return None
+    horizons = range(1, len(ratios) + 1)
+    shapes = [
+        line("persistence", "reference", horizons, np.ones_like(ratios)),
+        line("forecast", "forecast", horizons, ratios),
+    ]
+    return draw(
+        "The forecast's error as a share of persistence's, by hours ahead",
+        shapes,
+        x=(1, horizons[-1]),
+        x_ticks=horizon_ticks,
+        top=ceiling(ratios[np.isfinite(ratios)], least=1.2),
+        y_format="{:.0%}",
+        readouts=[
+            Readout(hours, ratio, f"{hours} h ahead: {percent(ratio)} of persistence's error")
+            for hours, ratio in zip(horizons, ratios.tolist(), strict=True)
+        ],
+    )

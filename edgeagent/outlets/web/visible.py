@@ -1,0 +1,77 @@
+"""The one filter between the daemon and every route: what is not for an audience does not exist for it."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from edgeagent.forecast.message import Forecast
+from edgeagent.outlets.web.audience import Audience
+from edgeagent.outlets.web.source import History, Latest, Snapshot, Source, Vitals
+from edgeagent.places import Place
+from edgeagent.store.hours import Hour
+
+_SOME_PROBLEM = "it cannot do all its work just now. Its owner can see why"
+
+
+class Visible:
+    """A `Source` for one request. The routes ask only about stations that `ids` or `latest` has given."""
+
+    def __init__(self, source: Source, audience: Audience) -> None:
+        self._source, self.audience = source, audience
+
+    def vitals(self) -> Vitals:
+        """A problem's words may have the broker's address, a path or a station's topic."""
+        vitals = self._source.vitals()
+        if not vitals.problem:
+            return vitals
+        hidden = (id for id in self._source.ids() if not self._shows(id))
+        if self.audience == "visitor" or any(id in vitals.problem for id in hidden):
+            return replace(vitals, problem=_SOME_PROBLEM)
+        return vitals
+
+    def ids(self) -> Sequence[str]:
+        return list(filter(self._shows, self._source.ids()))
+
+    def latest(self) -> Sequence[Latest]:
+        shown = (one for one in self._source.latest() if self._shows(one.station))
+        return [one._replace(forecast=self._among_shown(one.forecast)) for one in shown]
+
+    def snapshot(self, station: str) -> Snapshot | None:
+        if (snapshot := self._source.snapshot(station)) is None or not self._shows(station):
+            return None
+        summary = snapshot.summary
+        return snapshot._replace(summary=replace(summary, forecast=self._among_shown(summary.forecast)))
+
+    def shown_name(self, station: str) -> str:
+        return self._source.shown_name(station)
+
+    def reading(self, station: str) -> float | None:
+        return self._source.reading(station)
+
+    def heard(self, station: str) -> float | None:
+        return self._source.heard(station)
+
+    def place(self, station: str) -> Place:
+        return self._source.place(station)
+
+    def placed_by_owner(self, station: str) -> bool:
+        return self._source.placed_by_owner(station)
+
+    def history(self, station: str, since: int, until: int) -> History:
+        return self._source.history(station, since, until)
+
+    def hours(self, station: str, since: int, until: int) -> Sequence[Hour]:
+        return self._source.hours(station, since, until)
+
+    def _shows(self, station: str) -> bool:
+        if self.audience == "keyholder":
+            return True
+        place = self._source.place(station)
+        if self.audience == "local":
+            return place.public is not False
+        return place.mapped and self._source.placed_by_owner(station)
+
+    def _among_shown(self, forecast: Forecast | None) -> Forecast | None:
+        if forecast is None or all(map(self._shows, forecast.neighbours)):
+            return forecast
+        return replace(forecast, neighbours=tuple(filter(self._shows, forecast.neighbours)))

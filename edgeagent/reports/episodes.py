@@ -1,0 +1,63 @@
+"""Score warnings: which episodes of bad air they caught, how early, and how often they cried wolf."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgeagent.advice.levels import LIKELY, chance_in_sight
+from edgeagent.readings import HORIZONS, STEP_SECONDS
+from edgeagent.reports.backtest import Backtest
+
+CLEAN_HOURS = 6
+"""An episode starts with an hour over the threshold, after this many that were not."""
+
+_Hours = NDArray[np.bool_]
+
+
+class WarningScore(NamedTuple):
+    """A warning is an unbroken run of hours in which it is on, while the air is still under the threshold."""
+
+    episodes: int
+    caught: int
+    """Those with a warning on in the forecast before their first hour."""
+    hours_ahead: float | None
+    """The median, over those caught, of the hours from the warning's first origin to the episode's start."""
+    warnings: int
+    false: int
+    """Warnings after whose last hour the air stayed under the threshold for the whole span."""
+
+
+def likely(backtest: Backtest) -> _Hours:
+    """For each row, whether the outlook's `warning` stood."""
+    return LIKELY.follow(chance_in_sight(backtest.risk[:, 1], backtest.hourly_risk))
+
+
+def score_warnings(backtest: Backtest, on: _Hours, span: int = HORIZONS) -> WarningScore:
+    """`on` says for each row whether the warning was on. It claims that bad air comes within `span` hours.
+
+    What a gap in the data leaves open is not counted.
+    """
+    steps = (backtest.origins - backtest.origins[:1]) // STEP_SECONDS + CLEAN_HOURS
+    air = np.full(steps.max(initial=0) + span + 1, np.nan)
+    air[steps] = backtest.current
+    over, clean = air > backtest.threshold, air <= backtest.threshold
+    warned = np.zeros(len(air), bool)
+    warned[steps] = on
+    onsets = np.flatnonzero(over[1:] & clean[:-1]) + 1
+    starts = [start for start in onsets.tolist() if not over[start - CLEAN_HOURS : start].any()]
+
+    firsts, ends = np.flatnonzero(np.diff(warned & clean, prepend=False)).reshape(-1, 2).T.tolist()
+    lengths = {end: end - first for first, end in zip(firsts, ends, strict=True)}
+    ahead = [min(lengths[start], span) for start in starts if start in lengths]
+    # The dips within an episode raise no new warning.
+    raised = [
+        end for first, end in zip(firsts, ends, strict=True) if not over[end - CLEAN_HOURS : first].any()
+    ]
+    right = sum(bool(over[end : end + span].any()) for end in raised)
+    false = sum(
+        not over[end : end + span].any() and bool(clean[end : end + span].mean() > 0.5) for end in raised
+    )
+    return WarningScore(
+        len(starts), len(ahead), float(np.median(ahead)) if ahead else None, right + false, false
+    )

@@ -1,0 +1,159 @@
+"""Backtests as one self-contained HTML file. Its size does not grow with the length of the history."""
+
+import math
+import time
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgeagent import __version__
+from edgeagent.forecast.risk import SPANS
+from edgeagent.models.gram import Array
+from edgeagent.readings import STEP_SECONDS
+from edgeagent.reports.backtest import Backtest
+from edgeagent.reports.episodes import CLEAN_HOURS
+from edgeagent.reports.findings import Findings, examine
+from edgeagent.reports.sensitivity import tradeoffs
+from edgeagent.words.charts import (
+    Chart,
+    Shape,
+    ceiling,
+    draw,
+    hindsight_chart,
+    horizon_ticks,
+    line,
+    time_ticks,
+)
+from edgeagent.words.markup import environment
+from edgeagent.words.wording import local_time
+
+CHARTED_STATIONS = 12
+"""Every station is in the report's first table, and this many have charts too."""
+
+_SHOWN_HORIZON = 6
+_WEEK = 168
+_DAY_SECONDS = 86_400
+_MOST_POINTS = 52
+
+
+def render_report(backtests: Sequence[Backtest]) -> str:
+    """The report on one or more stations."""
+    stations = [examine(backtest) for backtest in backtests]
+    return (
+        environment("edgeagent.reports")
+        .get_template("report.html")
+        .render(
+            version=__version__,
+            stations=stations,
+            charted=CHARTED_STATIONS,
+            horizon=_SHOWN_HORIZON,
+            clean_hours=CLEAN_HOURS,
+            date=_date,
+            zone=" and ".join(dict.fromkeys(time.tzname)),
+            tradeoffs=tradeoffs,
+            outcome_charts=_outcome_charts,
+            history_chart=_history_chart,
+            error_chart=_error_chart,
+            coverage_chart=_coverage_chart,
+            risk_chart=_risk_chart,
+        )
+    )
+
+
+def _date(seconds: float) -> str:
+    return local_time(seconds, "%d %b %Y").lstrip("0")
+
+
+def _outcome_charts(backtest: Backtest) -> dict[str, Chart]:
+    """Forecasts against outcomes, by title: the last week, and the one around the worst hour."""
+    ahead = _SHOWN_HORIZON - 1
+    rows = np.column_stack((backtest.outcomes[:, ahead], backtest.points[:, ahead]))
+    known = np.isfinite(rows[:, 0])
+    rows, steps = rows[known], backtest.origins[known] // STEP_SECONDS + _SHOWN_HORIZON
+    if len(steps) < 2:
+        return {}
+    first, last = int(steps[0]), int(steps[-1])
+    if last - first <= _WEEK:
+        return {"Hour by hour": _outcome_chart(steps, rows, first, last)}
+    charts = {"The last week": _outcome_chart(steps, rows, last - _WEEK, last)}
+    if (worst := int(steps[rows[:, 0].argmax()])) < last - _WEEK:
+        start = max(first, worst - _WEEK // 2)
+        title = f"The week of the worst hour, on {_date(worst * STEP_SECONDS)}"
+        charts[title] = _outcome_chart(steps, rows, start, start + _WEEK)
+    return charts
+
+
+def _outcome_chart(steps: NDArray[np.int64], rows: Array, first: int, last: int) -> Chart:
+    """The rows of (outcome, low, median, high) from one step to another."""
+    inside = (first <= steps) & (steps <= last)
+    hours = np.full((last - first + 1, 4), np.nan)
+    hours[steps[inside] - first] = rows[inside]
+    times = range(first * STEP_SECONDS, last * STEP_SECONDS + 1, STEP_SECONDS)
+    return hindsight_chart(times, hours[:, 0], hours[:, 1:], _SHOWN_HORIZON)
+
+
+def _history_chart(backtest: Backtest) -> Chart | None:
+    """The error over all horizons through the whole period, in stretches of whole days."""
+    days = (backtest.origins - backtest.origins[0]) // _DAY_SECONDS
+    if days[-1] < 3:
+        return None
+    length = math.ceil((days[-1] + 1) / _MOST_POINTS)
+    stretches, known = days // length, np.isfinite(backtest.outcomes)
+    counts = np.bincount(stretches, known.sum(axis=1))
+
+    def errors(medians: Array) -> Array:
+        totals = np.bincount(stretches, np.abs(medians - backtest.outcomes).sum(axis=1, where=known))
+        return np.asarray(totals / np.where(counts, counts, np.nan))
+
+    times = backtest.origins[0] + _DAY_SECONDS * length * np.arange(len(counts))
+    baseline, model = errors(backtest.current[:, None]), errors(backtest.points[:, :, 1])
+    return draw(
+        "Mean error through the whole period",
+        [line("persistence", "baseline", times, baseline), line(backtest.model, "forecast", times, model)],
+        x=(times[0], times[-1]),
+        x_ticks=time_ticks(times[0], times[-1]),
+        top=ceiling(baseline, model, least=1),
+    )
+
+
+def _error_chart(findings: Findings) -> Chart:
+    model, baseline = findings.model, findings.persistence
+    curves = {"baseline": baseline, "second": findings.unaided, "forecast": model}
+    shapes = [_by_horizon(each.name, style, each.by_horizon) for style, each in curves.items() if each]
+    top = ceiling(model.by_horizon, baseline.by_horizon, least=1)
+    hours = len(model.by_horizon)
+    ticks = partial(horizon_ticks, hours=hours)
+    return draw("Mean error by hours ahead", shapes, x=(1, hours), x_ticks=ticks, top=top)
+
+
+def _coverage_chart(findings: Findings) -> Chart:
+    hours = len(findings.coverage_by_horizon)
+    shapes = [
+        line("the aim, 80%", "reference", (1, hours), (0.8, 0.8)),
+        _by_horizon("inside the interval", "forecast", findings.coverage_by_horizon),
+    ]
+    description = "The share of outcomes inside the interval, by hours ahead"
+    ticks = partial(horizon_ticks, hours=hours)
+    return draw(description, shapes, x=(1, hours), x_ticks=ticks, top=1, y_format="{:.0%}")
+
+
+def _by_horizon(label: str, style: str, values: Array) -> Shape:
+    return line(label, style, range(1, len(values) + 1), values)
+
+
+def _risk_chart(findings: Findings) -> Chart:
+    shapes = [line("ideal", "reference", (0, 1), (0, 1))]
+    for steps, style in zip(SPANS, ("second", "forecast"), strict=True):
+        groups = findings.risks[steps]
+        said, happened = [group.said for group in groups], [group.happened for group in groups]
+        shapes.append(line(f"within {steps} h", style, said, happened))
+    return draw(
+        "How often the threshold was passed, against the risk that was given",
+        shapes,
+        x=(0, 1),
+        x_ticks=lambda _: {fifth / 5: f"{fifth / 5:.0%}" for fifth in range(6)},
+        top=1,
+        y_format="{:.0%}",
+    )

@@ -1,0 +1,1 @@
+"""All that comes in: messages, files, the weather and Home Assistant."""

@@ -1,0 +1,391 @@
+"""What each column of a table is, going by its header.
+
+A wide table has a column for each quantity. A long one has one value a row, and other columns that say
+which quantity it is. Each tuple of headers here is in order of preference.
+"""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from edgeagent.errors import UsageError
+from edgeagent.readings import CF1, QUANTITIES, UNMARKED, Marks
+from edgeagent.sources.files.tables.notes import listed
+from edgeagent.sources.files.tables.options import ROLES
+from edgeagent.sources.sensors.coordinates import LATITUDES, LONGITUDES
+from edgeagent.sources.sensors.names import may_name_record, parse_name
+from edgeagent.sources.sensors.privacy import may_hold_marks
+from edgeagent.sources.sensors.units import FAHRENHEIT_MARKS, INDEX, conversion
+
+RAW_HEADER = "pm25_raw"
+"""The column of measured PM2.5, in a file whose `pm25` is corrected."""
+MARKS_HEADER = "marks"
+
+_PLACES = (
+    *("station", "stationname", "sitename", "site", "locationname", "location", "devicename"),
+    *("sensorname", "airqualitystation", "room", "place", "city", "estacion", "测站", "測站", "站点"),
+)
+_DEVICES = (
+    *("stationid", "stationcode", "siteid", "sitecode", "sitenum", "sitenumber", "samplingpoint"),
+    *("locationid", "sensorindex", "sensorid", "sensorsid", "deviceid", "device", "node", "sensor"),
+    *("serialno", "serial", "serialnumber", "macaddress", "mac", "entityid", "topic", "host", "tags"),
+)
+LABELS = (
+    *("field", "parameter", "parametername", "quantity", "pollutant", "airpollutant", "variable", "metric"),
+    *("valuetype", "entityid", "statisticid", "parametercode"),
+)
+_VAGUE_LABELS = ("entity", "measurement", "type", "name", "sensor", "topic", "magnitud")
+_VALUES = (
+    *("rawconc", "value", "samplemeasurement", "concentration", "state", "reading"),
+    *("mean", "average", "avg"),
+)
+_UNITS = ("unit", "units", "concunit", "unitofmeasurement", "unitsofmeasure", "uom")
+_VERDICTS = (
+    *("qcname", "qc", "qcflag", "quality", "validity", "valid", "isvalid"),
+    *("flag", "status", "sensortype"),
+)
+_DURATIONS = ("duration", "sampleduration", "aggtype", "averagingtime", "averagingperiod")
+_TAGS = ("measurement", "name", "statecode", "countycode", "poc")  # the last three are the US EPA's
+_INFLUX_OWN = ("", "result", "table", "start", "stop", "time", "value", "field")
+HOURS = ("hour", "hr", "hh", "h", "hora", "heure", "ora", "时", "時", "小时")
+_TIME_PARTS = (
+    ("year", "yr", "yyyy", "yy", "y", "ano", "año", "anno", "année", "jahr", "vuosi", "年"),
+    ("month", "mon", "mo", "mm", "m", "mes", "mese", "mois", "monat", "kk", "月"),
+    ("day", "dy", "dd", "d", "dia", "día", "giorno", "jour", "tag", "pv", "日"),
+    HOURS,
+)
+_MINUTES = (
+    ("minute", "minutes", "minuto", "min", "mn", "mi", "mm", "m", "分"),
+    ("second", "seconds", "sec", "ss"),
+)
+_HALF_DAYS = ("ampm", "amorpm", "meridiem", "meridian")
+_TIME = re.compile(
+    r"time|date|^(ts|dt|utc|local|epoch|when|start|begin|from|end|day)$|^(created|recorded|measured|received)"
+    r"|^last(changed|updated|seen)|zeit|datum|fecha|hora|heure|^(data|ora|tijd)$|时间|時間|日期"
+    r"|^hour(ending|beginning)"
+)
+_ISSUED = re.compile(r"issued|issue(date|time)")
+_BOUNDARY_LAYER = re.compile(r"boundarylayer|p?blh")
+_NOT_TIME = re.compile(r"uptime|runtime|^timezone|^validated|^averaging")
+
+# Names that only files use: openair's and the UCI sets' wind, and Sensor.Community's particle sizes.
+_ALIASES = {"ws": "wind_speed", "wd": "wind_direction", "p0": "pm1", "p1": "pm10", "p2": "pm25"}
+_ALIASES |= {"ambtemp": "temperature", "winddirec": "wind_direction"}  # Taiwan's
+# India's CPCB writes `AT (degree C)`. These are too short to trust without their unit.
+_ALIASES_WITH_UNIT = _ALIASES | {"at": "temperature", "bp": "pressure"}
+_UK_AIR = re.compile(r"</?sub>| particulate matter \(hourly measured\)", re.IGNORECASE)
+_AIRROHR = re.compile(r"^(?:sds|sds011|pms|hpm|sps30|npm|sen5x)(?=p[012]$)")
+_PLANTOWER = re.compile(r"pm25(atm|cf1)[ab]?")
+_PURPLEAIR = frozenset({"currenttempf", "uptimeminutes"})
+"""Columns that only a PurpleAir's SD card, and its exports from ThingSpeak, have."""
+_CHANNEL = re.compile(r"[ _]([ab])$", re.IGNORECASE)
+_QUALIFIER = re.compile(r"(^|_)(raw|corrected|compensated|calibrated|current|measured|atm|cf_?1)$")
+_RAW = re.compile(r"(?<![a-z])raw(?![a-z])", re.IGNORECASE)
+_PLACE_LAST = re.compile(
+    r"(?P<quantity>(?i:pm ?2[._,]?5)|[^\W_]+)[\W_]+(?P<place>[^\W\d_]{3}[\w .'-]*)[)\]]? ?(?P<unit>[(\[].*)?"
+)
+_AGGREGATE = re.compile(r"^(mean|avg|median)[ _]|[ _.](mean|avg|median)$", re.IGNORECASE)
+
+
+class Meaning(NamedTuple):
+    """What a header, or a label in a long table, says of its values."""
+
+    quantity: str
+    unit: str | None = None
+    device: str = ""
+    rank: int = 0
+    """Lower is better."""
+    channel: str = ""
+    """`a` or `b` for one of a PurpleAir's two."""
+    chosen: bool = False
+    """The user named it."""
+    marks: Marks = UNMARKED
+    corrected: bool = False
+
+
+class Layout(NamedTuple):
+    """A table's columns, by position."""
+
+    header: list[str]
+    times: list[int]
+    time_parts: list[int]
+    """Year, month, day and, if there is one, hour."""
+    minutes: list[int]
+    """Minute and second, where they have columns of their own."""
+    zone: int | None
+    half_day: int | None
+    """AM or PM, where that has a column of its own."""
+    measures: dict[int, Meaning]
+    value: int | None
+    labels: list[int]
+    units: dict[int, int]
+    """For a column of values, the column that gives their unit."""
+    unit: int | None
+    """The column called so."""
+    places: list[int]
+    devices: list[int]
+    tags: list[int]
+    """Columns that may tell two sensors apart."""
+    verdict: int | None
+    duration: int | None
+    open: bool
+    """The header does not show where the PM2.5 is, so every column is kept for a look at its contents."""
+    corrected: int | None
+    """Corrected PM2.5, for the rows that have no measured one."""
+    marks: int | None
+    where: list[int | None]
+    """The latitude and the longitude."""
+    privacy: list[int]
+    """The columns that may say whether the sensor is indoors, or private."""
+    issued: int | None
+    """When a weather forecast was made."""
+    boundary_layer: int | None
+    others: dict[str, int]
+    """By role, the chosen columns whose role means nothing here. They are kept for the caller."""
+
+    def used(self) -> list[int]:
+        if self.open:
+            return list(range(len(self.header)))
+        when = (*self.times, *self.time_parts, *self.minutes, self.zone, self.half_day, self.duration)
+        what = (*self.measures, self.value, self.corrected, *self.labels, *self.units.values(), self.verdict)
+        whose = (
+            self.marks,
+            *self.places,
+            *self.devices,
+            *self.tags,
+            *self.where,
+            *self.privacy,
+            *self.others.values(),
+        )
+        weather = (self.issued, self.boundary_layer)
+        return sorted({at for at in (*when, *what, *whose, *weather) if at is not None})
+
+    def has_time(self) -> bool:
+        return bool(self.times or self.time_parts)
+
+    def has_values(self) -> bool:
+        return bool(self.measures or self.others) or (self.value, self.boundary_layer) != (None, None)
+
+
+def key(text: str) -> str:
+    """Text without its case, spacing and punctuation."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text).casefold())
+
+
+def find(texts: Sequence[str], wanted: str) -> int | None:
+    """The position of the text that the user means: spelled just so, or else alike in all but form."""
+    if wanted in texts:
+        return texts.index(wanted)
+    return next((i for i, text in enumerate(texts) if key(text) == key(wanted) != ""), None)
+
+
+def meaning_of(label: str) -> Meaning | None:
+    """What a header or label names, or None if it is not surely one of the quantities."""
+    alias = _ALIASES.get(_AIRROHR.sub("", key(label)))
+    if alias:
+        return Meaning(alias)
+    if key(label) in ("p25r", "p10r"):  # Dyson's full range, beside a `pm25` that stops at 149
+        return Meaning(f"pm{key(label)[1:3]}", rank=-1)
+    alias = _ALIASES_WITH_UNIT.get(key(label.partition("(")[0]))
+    if alias and (unit := _unit_in_brackets(label, alias)):
+        return Meaning(alias, unit)
+    label = _UK_AIR.sub("", label)
+    # AirNow adds the monitor's role or the EPA's code, and databases say how each row was aggregated.
+    spellings = (label, re.split(r" [-–] |[ (-]+\d{5}\b", label)[0], _AGGREGATE.sub("", label))
+    for penalty, spelling in enumerate(dict.fromkeys(spellings)):
+        if name := parse_name(re.sub(r"(?i)cf[ _]atm", "atm", spelling)):
+            device = _QUALIFIER.sub("", name.device)
+            rank, marks = 4 * name.rank + penalty + (not _RAW.search(label)), CF1 if name.cf1 else UNMARKED
+            return Meaning(name.quantity, name.unit, device, rank, marks=marks, corrected=name.corrected)
+    return None
+
+
+def read_header(row: Sequence[str], chosen: Mapping[str, str]) -> Layout:
+    """Lay out a table under `row`. `chosen` gives the user's header for some roles."""
+    header = [cell.strip() for cell in row]
+    keys = [key(cell) for cell in header]
+    named = {role: at for role, wanted in chosen.items() if (at := find(header, wanted)) is not None}
+
+    def columns(role: str, known: Sequence[str]) -> list[int]:
+        if role in named:
+            return [named[role]]
+        return [keys.index(k) for k in known if k in keys and keys.index(k) not in named.values()]
+
+    def column(role: str, known: Sequence[str]) -> int | None:
+        return next(iter(columns(role, known)), None)
+
+    recognised = _measures(header, keys)
+    corrected = header.index("pm25") if {"pm25", RAW_HEADER} <= set(header) else None
+    measures = {at: meaning for at, meaning in recognised.items() if at not in (*named.values(), corrected)}
+    for quantity in named.keys() & QUANTITIES.keys():
+        at = named[quantity]
+        own = recognised.get(at)
+        unit = (own.unit if own and own.quantity == quantity else None) or unit_in(header[at], quantity)
+        device, marks = (own.device, own.marks) if own else ("", UNMARKED)
+        measures[at] = Meaning(quantity, unit, device, chosen=True, marks=marks)
+
+    value = named.get("value", next((at for at in value_columns(header) if at not in named.values()), None))
+    labels = columns("quantity", LABELS + _VAGUE_LABELS)
+    is_wide = any(meaning.quantity == "pm25" for meaning in recognised.values())
+    is_long = (
+        value is not None
+        and any(keys[at] in LABELS for at in labels)
+        and (keys[value] != "state" or "entityid" in keys)  # else it may be a part of a country
+        and named.keys().isdisjoint(QUANTITIES)
+    )
+    is_open = not (is_wide or is_long)
+    if "pm25" in named and recognised and value is None and not labels:
+        is_open = False  # a wide table, whose other columns need not be held
+    if is_wide or not (is_open or is_long):
+        value, labels = None, []
+
+    devices = [] if "station" in named else columns("device", _DEVICES)
+    times = [named[role] for role in ("date", "time") if role in named]
+    parts = [] if times else _parts(keys, _TIME_PARTS, [])
+    parts = parts if len(parts) >= 3 else []
+    unit_columns = columns("unit", _UNITS)
+    return Layout(
+        header=header,
+        times=times
+        or [at for at, k in enumerate(keys) if at not in measures and _names_time(k, at, measures)],
+        time_parts=parts,
+        minutes=_parts(["" if k == "min" and "max" in keys else k for k in keys], _MINUTES, parts),
+        zone=column("zone", ("timezone", "tz", "aikavyöhyke")),
+        half_day=column("half day", _HALF_DAYS),
+        measures=measures,
+        value=value,
+        labels=labels,
+        units=_unit_columns(keys, measures, None if is_open else value, unit_columns),
+        unit=next(iter(unit_columns), None),
+        places=columns("station", _PLACES),
+        devices=devices,
+        tags=[] if "station" in named else _tags(keys, devices),
+        verdict=column("verdict", _VERDICTS),
+        duration=column("duration", _DURATIONS),
+        open=is_open,
+        corrected=corrected,
+        marks=column("marks", [MARKS_HEADER]),
+        where=[column("place", known) for known in (LATITUDES, LONGITUDES)],
+        privacy=[
+            at
+            for at, cell in enumerate(header)
+            if may_hold_marks(cell) and at not in (*named.values(), *measures)
+        ],
+        issued=next((at for at, k in enumerate(keys) if _ISSUED.match(k)), None),
+        boundary_layer=next((at for at, k in enumerate(keys) if _BOUNDARY_LAYER.match(k)), None),
+        others={role: at for role, at in named.items() if role not in ROLES},
+    )
+
+
+def value_columns(header: Sequence[str]) -> list[int]:
+    """The columns that are called like a long table's values, likeliest first."""
+    keys = [key(cell) for cell in header]
+    return [keys.index(name) for name in _VALUES if name in keys]
+
+
+def _names_time(name: str, at: int, measures: Mapping[int, Meaning]) -> bool:
+    if not name:
+        return at == 0 and bool(measures)  # pandas leaves its index unnamed
+    return name in HOURS or bool(_TIME.search(name) and not _NOT_TIME.search(name))
+
+
+def _tags(keys: list[str], devices: list[int]) -> list[int]:
+    """In InfluxDB's long form every column of the user's own is a tag."""
+    is_influx = "field" in keys and "value" in keys
+    others = (at for at, k in enumerate(keys) if (k not in _INFLUX_OWN if is_influx else k in _TAGS))
+    return list(dict.fromkeys([*devices, *others]))
+
+
+def _parts(keys: list[str], parts: Sequence[Sequence[str]], taken: list[int]) -> list[int]:
+    """The column of each part of a time, until one is missing. Of two called `mm`, the month is first."""
+    found: list[int] = []
+    for names in parts:
+        columns = [at for name in names for at, k in enumerate(keys) if k == name and at not in taken + found]
+        if not columns:
+            break
+        found.append(columns[0])
+    return found
+
+
+def _measures(header: list[str], keys: list[str]) -> dict[int, Meaning]:
+    from_api = _is_purpleair_api(header)
+    plantower = from_api or any(map(_PLANTOWER.fullmatch, keys))
+    purpleair = from_api or not _PURPLEAIR.isdisjoint(keys)
+    measures = {}
+    for at, cell in enumerate(header):
+        label = cell.partition("|")[0] if from_api else cell  # the API adds a field's formula after a bar
+        channel = _CHANNEL.search(label) if plantower else None
+        stem = label[: channel.start()] if channel else label
+        meaning = Meaning("pm25", rank=8, corrected=True) if key(stem) == "pm25alt" else meaning_of(stem)
+        if meaning is None:
+            continue
+        if purpleair and not meaning.corrected:
+            meaning = meaning._replace(marks=Marks(purpleair=True, cf1=meaning.marks.cf1))
+        if channel:
+            meaning = meaning._replace(channel=channel[1].lower())
+        elif plantower and f"{keys[at]}b" in keys and f"{keys[at]}a" not in keys:
+            meaning = meaning._replace(channel="a")  # the SD card marks only the second channel
+        if (from_api or not FAHRENHEIT_MARKS.isdisjoint(header)) and meaning.quantity == "temperature":
+            meaning = meaning._replace(unit=meaning.unit or "°F")
+        measures[at] = meaning
+    by_place = _place_last(header)
+    others = {meaning.quantity for at, meaning in measures.items() if at not in by_place}
+    return measures if "pm25" in others else measures | by_place
+
+
+def _place_last(header: list[str]) -> dict[int, Meaning]:
+    """Headers such as `pm25_north`. One alone may be anything, but several are a station each."""
+    found = {}
+    for at, cell in enumerate(header):
+        parts = _PLACE_LAST.fullmatch(cell)
+        if parts and not parse_name(cell) and may_name_record(parts["place"]):
+            name = parse_name(f"{parts['place']} {parts['quantity']} {parts['unit'] or ''}")
+            if name and name.foreign:
+                found[at] = Meaning(name.quantity, name.unit, name.device)
+    places = {meaning.device for meaning in found.values() if meaning.quantity == "pm25"}
+    return {at: meaning for at, meaning in found.items() if meaning.device in places and len(places) > 1}
+
+
+def _is_purpleair_api(header: list[str]) -> bool:
+    """Whether PurpleAir's API or download tool wrote this. Other Plantower logs say `pm2_5_atm` too."""
+    names = [cell.lower().replace(" ", "_") for cell in header]
+    return "sensor_index" in names or ("time_stamp" in names and any(n.startswith("pm2.5_") for n in names))
+
+
+def unit_in(header: str, quantity: str) -> str | None:
+    """The unit that a header gives in brackets, or its word for an index."""
+    index = INDEX.search(header)
+    return _unit_in_brackets(header, quantity) or (index[0] if index else None)
+
+
+def _unit_in_brackets(label: str, quantity: str) -> str | None:
+    found = re.search(r"[(\[]([^()\[\]]+)[)\]]$", label)
+    return found[1] if found and conversion(quantity, found[1]) else None
+
+
+def no_column(layout: Layout, line: int) -> UsageError:
+    """The refusal of a header that lacks the time or the values."""
+    missing, role = ("PM2.5", "pm25") if layout.has_time() else ("time", "time")
+    return UsageError(
+        f"no header names a {missing} column. Line {line} has {listed(layout.header)}; "
+        f"name the column with --column {role}=HEADER"
+    )
+
+
+def _unit_columns(
+    keys: list[str], measures: Mapping[int, Meaning], value: int | None, shared: list[int]
+) -> dict[int, int]:
+    units = {value: shared[0]} if value is not None and shared else {}
+    for at in measures:
+        own = [keys.index(name) for unit in _UNITS if (name := keys[at] + unit) in keys]
+        if own:
+            units[at] = own[0]
+        elif value is None and shared and len(measures) == 1:
+            units[at] = shared[0]
+        elif value is None and sum(k in _UNITS for k in keys) > 1:
+            # Each value is followed by its own column called `unit`, perhaps after a status.
+            after = [i for i in (at + 1, at + 2) if i < len(keys) and keys[i] in _UNITS]
+            if after and at + 1 not in measures:
+                units[at] = after[0]
+    return units

@@ -1,0 +1,326 @@
+"""When each row of a table was measured: which columns say so, and local clocks turned to UTC."""
+
+import re
+from collections.abc import Sequence
+from datetime import UTC, timedelta, tzinfo
+from functools import cache
+from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgeagent.errors import UsageError
+from edgeagent.readings import STEP_SECONDS
+from edgeagent.sources.files.tables.columns import Packed, Rows, Table
+from edgeagent.sources.files.tables.dates import CLOCK, DAY, EPOCH, parse_times, parse_zone
+from edgeagent.sources.files.tables.headers import HOURS, key
+from edgeagent.sources.files.tables.notes import Notes, counted, listed, quoted
+from edgeagent.sources.files.tables.options import FileOptions
+
+# 1980 to 2100. A clock that was never set says 1970.
+_EARLIEST, _LATEST = 315_532_800, 4_102_444_800
+_SAMPLE = 200
+_BATCH = 100_000
+
+# The first pattern to match a header ranks it. InfluxDB's `_start` and `_stop` bound the query.
+_PREFERENCE = tuple(
+    re.compile(pattern)
+    for pattern in (
+        r"^(?!.*(end|stop|to$)).*(utc|gmt)",
+        r"^(time|timestamp|datetime|date|lastchanged)$",
+        r"^(start|begin|from)$",
+        r"^(?!to|.*(end|stop|to$|updated|result|insert|modified|start$)).",
+        r"start",
+        r"",
+    )
+)
+_BARE_CLOCK = re.compile(
+    rf"{CLOCK.pattern}\s*[A-Z]*([+-] ?[\d:]+)?|\d\d?(\.0|[.h]\d\d)?", re.IGNORECASE | re.ASCII
+)
+_WHOLE_HOUR = re.compile(r"^(\d\d?)(\.0)?$")
+_OPEN_CLOCK = re.compile(r" \d\d?(:\d\d){1,2}\s*$")
+_CLOCK_HEADERS = (*HOURS, "hourending", "hourbeginning", "time", "uhrzeit", "zeit")
+_INSTANT = re.compile(r"\d{10,}([.,]\d+)?|\d{5}[.,]\d+|\d{8}T\d+Z?|\d{4}-\d\d-\d\d[T ]\d\d")
+_DATE = re.compile(r"\d{5}$|\d{8}$|\d+\D+\d+\D+\d|.*[A-Za-z]{3}.*\d\d")
+
+_END_HEADER = re.compile(r"((?<![A-Za-z])(?i:end(ing)?|stop|to)|(?<=[a-z])(End(ing)?|Stop|To))(?![a-z])")
+_SAYS_END = re.compile(
+    r"hour[ -]end|end of (the |each )?hour|hourly measured", re.IGNORECASE
+)  # as UK-AIR's do
+# Publishers that stamp an hour at its end without a word of it, by some headers of theirs.
+_KNOWN_ENDS = {
+    "OpenAQ": ({"locationid", "parameter", "datetimeutc"}, {"locationid", "sensorsid", "parameter"}),
+    "AirNow's embassy network": ({"datelt", "rawconc"},),
+    "the Finnish Meteorological Institute": ({"year", "m", "d", "timezone"}, {"vuosi", "kk", "pv"}),
+}
+
+
+class Times:
+    """The times of a table's rows."""
+
+    def __init__(self, table: Table, options: FileOptions, notes: Notes) -> None:
+        columns, texts = _texts(table, options)
+        half_day = table.layout.half_day
+        if half_day is not None and any(map(_OPEN_CLOCK.search, texts)):
+            columns, texts = [*columns, half_day], Packed(map(_with_half_day, texts, table.columns[half_day]))
+        headers = [table.layout.header[at] for at in columns]
+        notes.remark(f"time from {listed(headers) or 'the first column'}")
+        self.columns = columns
+        """Those that give the time."""
+        zone = _zone_in(headers) or options.timezone
+        if zone is None and (at := table.layout.zone) is not None and (zone := _only_zone(table.columns[at])):
+            self.columns = [*columns, at]
+        seconds, zoned = parse_times(texts, options.date_order, zone, notes)
+        self.rows: Rows = np.flatnonzero((seconds >= _EARLIEST) & (seconds < _LATEST))
+        """The rows that have a usable time."""
+        _account_for_losses(table, texts, seconds, notes)
+
+        self._table, self._headers = table, headers
+        self._days_only = not any(":" in text for text in texts) and not np.any(seconds[self.rows] % DAY)
+        self._runs_to_24 = _runs_to_24(texts)
+        self._early, self._late = seconds, seconds
+        local = ~zoned & (seconds >= _EARLIEST) & (seconds < _LATEST)
+        if local.any() and zone is None:
+            notes.assumed_utc = True
+            notes.remark("times have no zone and were read as UTC; if they are local, give --timezone")
+        elif local.any() and zone:
+            notes.remark(f"read times as {zone}")
+            self._late = seconds.copy()
+            for first in range(0, len(seconds), _BATCH):
+                own = first + np.flatnonzero(local[first : first + _BATCH])
+                self._early[own], self._late[own] = _to_utc(seconds[own], zone)
+            skipped = np.flatnonzero(self._early > self._late)
+            if len(skipped):
+                notes.remark(
+                    f"{counted(len(skipped), 'row')} in an hour that {zone} skips "
+                    f"(line {table.lines[skipped[0]]}) read as the hour after; "
+                    "for a clock that ignores summer time, give an offset, as in --timezone +01:00"
+                )
+            if repeated := int(np.sum(self._early < self._late)):
+                notes.remark(
+                    f"{counted(repeated, 'row')} in an hour that {zone} repeats, placed by their order"
+                )
+
+    def move_to_starts(self, stamped: str | None, notes: Notes) -> None:
+        """Take times that are the ends of their periods, by the user's word or the file's, to the starts."""
+        header = self._table.layout.header
+        if stamped is None and (
+            self._runs_to_24
+            or any(map(_END_HEADER.search, self._headers))
+            or _SAYS_END.search(" ".join([self._table.title, *header]))
+        ):
+            stamped = "end"
+        if stamped == "end" and not self._days_only:
+            gaps = np.diff(np.unique(self._early[self.rows]))
+            period = min(int(np.median(gaps)), STEP_SECONDS) if len(gaps) else STEP_SECONDS
+            self._early, self._late = self._early - period, self._late - period
+            notes.remark(
+                f"took each time as the end of its period, and moved it {period / 60:g} min back to the "
+                "start; --stamped start leaves it"
+            )
+        keys = set(map(key, header))
+        for publisher, marks in _KNOWN_ENDS.items():
+            if stamped is None and any(mark <= keys for mark in marks):
+                notes.remark(
+                    f"{publisher} stamps an hour at its end, so these times are an hour late as they stand: "
+                    "give --stamped end"
+                )
+
+    def require_time_of_day(self, rows: Rows, column: int) -> None:
+        """Refuse dates alone where one sensor has several values a day: its hours are in another column."""
+        if not self._days_only:
+            return
+        days = self._early[rows].tolist()
+        if len(set(zip(days, self._table.cells(column, rows), strict=True))) > 1.5 * len(set(days)):
+            raise UsageError(
+                f"the days in {listed(self._headers)} have several PM2.5 values, but no time of day. Write "
+                "it as 10:00 and give --column date=HEADER --column time=HEADER, or tell sensors apart "
+                "with --column station=HEADER"
+            )
+
+    def of(self, rows: Rows, column: int) -> NDArray[np.float64]:
+        """The Unix times of one sensor's rows, whose order and cells tell a repeated hour's two passes."""
+        if self._late is self._early:
+            return self._early if len(rows) == len(self._early) else self._early[rows]
+        times, is_twofold = self._early[rows], (self._early < self._late)[rows]
+        if not is_twofold.any():
+            return times
+        rising, falling = np.count_nonzero(times[1:] > times[:-1]), np.count_nonzero(times[1:] < times[:-1])
+        if 2 * abs(rising - falling) > rising + falling:
+            oldest_first = np.arange(len(rows))[:: 1 if rising > falling else -1]
+        else:
+            oldest_first = np.argsort(times, kind="stable")
+        twofold = np.flatnonzero(is_twofold[oldest_first])
+        for run in np.split(twofold, np.flatnonzero(np.diff(twofold) > 1) + 1):
+            members = oldest_first[run]
+            second = members[_second_pass(times[members].tolist(), self._table.cells(column, rows[members]))]
+            times[second] = self._late[rows[second]]
+        return times
+
+
+def _second_pass(times: list[float], cells: Sequence[str]) -> list[int]:
+    """Which rows of a repeated hour, oldest first, came after the clock was put back."""
+    steps_back = [at for at in range(1, len(times)) if times[at] < times[at - 1]]
+    if len(steps_back) == 1:
+        return list(range(steps_back[0], len(times)))
+    # Hourly or sorted rows: a time's other value is the later one, or else its last copy.
+    copies: dict[float, list[int]] = {}
+    for at, time in enumerate(times):
+        copies.setdefault(time, []).append(at)
+    return [
+        at
+        for first, *rest in copies.values()
+        for at in [i for i in rest if cells[i] != cells[first]] or rest[-1:]
+    ]
+
+
+def _to_utc(wall: NDArray[np.float64], zone: tzinfo) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Each wall time's Unix time if it came before a change of the clock, and if it came after."""
+
+    def offset(seconds: float, fold: int) -> float:
+        moment = (EPOCH + timedelta(seconds=seconds)).replace(tzinfo=zone, fold=fold)
+        return seconds - moment.timestamp()
+
+    days, day_of = np.unique(wall // DAY * DAY, return_inverse=True)
+    early = np.array([offset(day, 0) for day in days.tolist()])[day_of]
+    late = np.array([offset(day + DAY, 1) for day in days.tolist()])[day_of]
+    for at in np.flatnonzero(early != late):
+        early[at], late[at] = offset(wall[at], 0), offset(wall[at], 1)
+    return wall - early, wall - late
+
+
+def _zone_in(headers: list[str]) -> tzinfo | None:
+    for header in headers:
+        named = re.search(r"[A-Za-z]+/[\w/+-]+|(?i:UTC|GMT) ?[+-][\d:]+", header)
+        if named and (zone := parse_zone(named[0]) or parse_zone(named[0].title())):
+            return zone
+        if re.search("utc|gmt", key(header)):
+            return UTC
+    return None
+
+
+def _only_zone(column: Sequence[str]) -> tzinfo | None:
+    names = set(map(str.strip, set(column))) - {""}
+    return parse_zone(names.pop()) if len(names) == 1 else None
+
+
+def _runs_to_24(texts: Sequence[str]) -> bool:
+    """Whether the days run from hour 1 to hour 24, and so count the hours that have ended."""
+    clocks = {clock[1].zfill(2) + clock[2] for text in texts[:5000] if (clock := CLOCK.search(text))}
+    return {"0100", "2400"} <= clocks and "0000" not in clocks
+
+
+def kind_of(column: Sequence[str]) -> str | None:
+    """Whether a column holds `instant`s, `date`s or `clock`s."""
+    sample = list(islice(filter(None, map(str.strip, column)), _SAMPLE))
+    clocks = [cell for cell in sample if _BARE_CLOCK.fullmatch(cell)]
+    if 2 * len(clocks) > len(sample):
+        return "clock"
+    if any(CLOCK.search(cell) or _INSTANT.fullmatch(cell) for cell in sample):
+        return "instant"
+    return "date" if any(_DATE.match(cell[:40]) for cell in sample) else None
+
+
+def _texts(table: Table, options: FileOptions) -> tuple[list[int], Sequence[str]]:
+    """The columns that give the time, and each row's time as one text."""
+    layout, columns = table.layout, table.columns
+
+    def rank(at: int) -> int:
+        return next(i for i, pattern in enumerate(_PREFERENCE) if pattern.search(key(layout.header[at])))
+
+    kinds = {
+        at: kind_of(columns[at]) for at in sorted(layout.times, key=lambda at: (rank(at), layout.header[at]))
+    }
+    instants, dates = ([at for at in kinds if kinds[at] == kind] for kind in ("instant", "date"))
+    dates = [at for at in dates if layout.header[at]]  # an unnamed column of numbers counts the rows
+    clocks = [
+        at for at in kinds if kinds[at] == "clock" and _is_clock(layout.header[at], columns[at], options)
+    ]
+    if clocks and not dates and instants and _all_midnight(columns[instants[0]]):
+        dates, instants = instants, []
+    if instants:
+        best = _one_of(table, [at for at in instants if rank(at) == rank(instants[0])], options)
+        return [best], columns[best]
+    if dates and (clocks or len(layout.time_parts) < 4):
+        if not clocks:
+            return dates[:1], columns[dates[0]]
+        days: Sequence[str] = Packed(CLOCK.split(date)[0].strip() for date in columns[dates[0]])
+        return _with_clock(table, dates[:1], days, clocks[0])
+    if layout.time_parts:
+        used = layout.time_parts[:3]
+        days = list(map(cache(_day), *(columns[at] for at in used)))
+        clock = next(iter(layout.time_parts[3:] + clocks), None)
+        return (used, days) if clock is None else _with_clock(table, used, days, clock)
+    first = next(iter(kinds))
+    if kinds[first] == "clock":
+        raise UsageError(
+            f"{quoted(layout.header[first])} has no dates; name the columns with "
+            "--column time=HEADER and, if the date is apart, --column date=HEADER"
+        )
+    return [first], columns[first]
+
+
+def _is_clock(header: str, column: Sequence[str], options: FileOptions) -> bool:
+    """Bare numbers are hours only under a header that says so."""
+    named = key(header) in (*_CLOCK_HEADERS, key(options.columns.get("time", "hour")))
+    return named or any(":" in cell for cell in column[:_SAMPLE])
+
+
+def _with_clock(table: Table, used: list[int], days: Sequence[str], hour: int) -> tuple[list[int], Packed]:
+    """The columns and texts of some days with their time of day, which may be spread over columns."""
+    is_bare = any(_WHOLE_HOUR.match(cell.strip()) for cell in table.columns[hour][:_SAMPLE])
+    own = [hour, *(table.layout.minutes if is_bare else [])]
+    clocks = map(cache(_clock), *(table.columns[at] for at in own))
+    return used + own, Packed(f"{day} {clock}" for day, clock in zip(days, clocks, strict=True))
+
+
+def _clock(hour: str, *minutes: str) -> str:
+    """A bare hour with its minutes. An empty cell must leave its row without a time, not at midnight."""
+    if not all(map(str.strip, (hour, *minutes))):
+        return "?"
+    rest = ":".join(part.strip().removesuffix(".0").zfill(2) for part in minutes) or "00"
+    bare = _WHOLE_HOUR.match(hour.strip())
+    return f"{bare[1].zfill(2)}:{rest}" if bare else hour.strip()
+
+
+def _with_half_day(text: str, half_day: str) -> str:
+    return f"{text} {half_day.strip()}" if _OPEN_CLOCK.search(text) else text
+
+
+def _all_midnight(column: Sequence[str]) -> bool:
+    return all(not (clock := CLOCK.search(cell)) or not clock[0].strip("0:.") for cell in set(column))
+
+
+def _one_of(table: Table, rivals: list[int], options: FileOptions) -> int:
+    """Of equally named columns, any if they agree. Those that say their zone count first."""
+    if len(rivals) == 1:
+        return rivals[0]
+    samples = {at: table.columns[at][:_SAMPLE] for at in rivals}
+    parsed = {at: parse_times(samples[at], options.date_order, None, Notes()) for at in rivals}
+    best, *others = [at for at in rivals if parsed[at][1].any()] or rivals
+    if any(not np.array_equal(parsed[at][0], parsed[best][0], equal_nan=True) for at in others):
+        headers = listed(table.layout.header[at] for at in rivals)
+        raise UsageError(f"the time column is ambiguous: {headers}; choose one and give --column time=HEADER")
+    return best
+
+
+def _day(*parts: str) -> str:
+    year, month, day = (part.strip().removesuffix(".0").zfill(2) for part in parts)
+    return f"{'20' * (len(year) == 2)}{year}-{month}-{day}" if all(map(str.strip, parts)) else "?"
+
+
+def _account_for_losses(
+    table: Table, texts: Sequence[str], seconds: NDArray[np.float64], notes: Notes
+) -> None:
+    unreadable = np.flatnonzero(np.isnan(seconds))
+    unreal = np.flatnonzero((seconds < _EARLIEST) | (seconds >= _LATEST))
+    lost = np.concatenate((unreadable, unreal))
+    if 2 * len(lost) > len(seconds):
+        raise UsageError(
+            f"cannot read the time of {counted(len(lost), 'row')}, such as {quoted(texts[lost[0]])} on line "
+            f"{table.lines[lost[0]]}. Write times as 2026-03-04 10:00, name another column with "
+            "--column time=HEADER, or give --timezone for an abbreviation such as CET"
+        )
+    for rows, cause in ((unreadable, "no readable time"), (unreal, "time before 1980 or after 2099")):
+        if len(rows):
+            notes.drop(len(rows), "row", cause, table.lines[rows[0]], texts[rows[0]])

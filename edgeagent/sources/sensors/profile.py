@@ -1,0 +1,106 @@
+"""What a firmware's profile is made of, and what decoding a message gives."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import msgspec
+
+from edgeagent.readings import Reading
+from edgeagent.sources.sensors.fields import Keys, read_object
+from edgeagent.sources.sensors.memory import Memory
+from edgeagent.sources.sensors.payload import Body, as_name, as_object
+
+CAUSES = ("too_large", "too_deep", "malformed", "empty", "not_a_reading", "unknown", "no_value", "duplicate")
+"""Why a message gave no value."""
+
+
+class Decoded(msgspec.Struct, gc=False):
+    """What one message means."""
+
+    readings: list[Reading] = []
+    """Oldest first. One whose values were all dropped is kept, so that the causes can be counted."""
+    reason: str | None = None
+    """Why there is no value, as a sentence."""
+    cause: str | None = None
+    """The same as one of `CAUSES`."""
+    offline: list[tuple[str, str]] = []
+    """The network and name of each device whose last value no longer holds."""
+    duplicates: list[Reading] = []
+    """Readings left out because another message or topic delivers the same measurement."""
+    firmware: str | None = None
+    """The profile that read it, or `mapping`."""
+    offline_networks: tuple[str, ...] = ()
+    """Those whose gateway is gone, so that no value holds on them or on any `<network>:<part>`."""
+    early: bool = False
+    """It is a topic's first value, and what Home Assistant says of it may follow: decode it again shortly."""
+
+
+class Source(NamedTuple):
+    """What a topic says of its messages."""
+
+    topic: str
+    station: str | None
+    network: str
+    key: str = ""
+    """The level that names the value, on a topic that carries one."""
+
+
+MessageReader = Callable[[Source, Body, Memory], Decoded]
+
+
+class Profile(NamedTuple):
+    """How one firmware speaks."""
+
+    name: str
+    filters: tuple[str, ...]
+    """Subscriptions that cover its default topics."""
+    routes: dict[str, MessageReader | str | None]
+    """By regular expression for the whole topic, the first match winning. None is for topics that never
+    carry a reading, and text says why a topic's readings cannot be read. The groups
+    `station`, `base` and `key` make the `Source`."""
+    marks: tuple[str, ...] = ()
+    """JSON keys that give the firmware away on any other topic, which its last route's reader then reads."""
+    marked_topic: str | None = None
+    """The expression for such another topic, where the usual guess at its station would be wrong."""
+    bare: bool = False
+    """It sends no JSON objects, so an object on one of its topics is another device's."""
+
+
+def network_name(firmware: str, base: str | None) -> str:
+    """The `Reading.network` of a firmware's devices under one base topic, application or tenant."""
+    return f"{firmware}:{base}" if base else firmware
+
+
+def refused(cause: str, reason: str) -> Decoded:
+    """A message that gives no reading."""
+    return Decoded(cause=cause, reason=reason)
+
+
+def duplicate(readings: list[Reading], reason: str) -> Decoded:
+    """A message whose measurement is already counted."""
+    return Decoded(cause="duplicate", reason=reason, duplicates=readings)
+
+
+def gone(source: Source) -> list[tuple[str, str]]:
+    """`Decoded.offline` for the source's device."""
+    return [] if source.station is None else [(source.network, source.station)]
+
+
+def read_availability(source: Source, body: Body, memory: Memory, networks: tuple[str, ...] = ()) -> Decoded:
+    """Read `online` or `offline`, bare or under `state`. `networks` are those that the device passes on."""
+    state = body.get("state") if isinstance(body, dict) else body
+    decoded = refused("not_a_reading", "The message tells whether a device is online.")
+    if isinstance(state, str) and state.lower() == "offline":
+        decoded.offline, decoded.offline_networks = gone(source), networks
+    return decoded
+
+
+def json_reader(keys: Keys, *, station_key: str | None = None) -> MessageReader:
+    """A reader for JSON objects that need only a key table. `station_key` wins over the topic's name."""
+
+    def read(source: Source, body: Body, memory: Memory) -> Decoded:
+        message = as_object(body)
+        station = (station_key and as_name(message.get(station_key))) or source.station
+        return Decoded(read_object(message, keys, station, source.network))
+
+    return read

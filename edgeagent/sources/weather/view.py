@@ -1,0 +1,125 @@
+"""What was known of the weather when a step closed.
+
+A view depends only on the issues made by then, and not on the order in which they came. That is what lets
+the daemon, a restart and a backtest agree.
+"""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Mapping
+from operator import attrgetter
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgeagent.readings import STEP_SECONDS
+from edgeagent.sources.weather.issue import AHEAD, BEHIND, REACH, WEATHER, Issue, merged, overlay
+
+HOURS = BEHIND + 1 + AHEAD
+EVERY_STATION = ""
+"""In place of a station's id."""
+
+_issued = attrgetter("issued")
+
+
+class WeatherView(NamedTuple):
+    """For each hour and quantity, the newest value issued by the close of an origin step."""
+
+    values: NDArray[np.float32]
+    """[quantity, hour]: rows as in `WEATHER`, and `HOURS` columns with the origin at `BEHIND`.
+
+    NaN where unknown. Stations share it, so it is read-only.
+    """
+    issued: int
+    """When the newest issue was made, in Unix seconds."""
+    source: str
+    """That issue's."""
+
+
+class Viewer:
+    """Makes views of issues that are kept elsewhere, and holds only their sum, in 8 kB.
+
+    `between(after, until)` gives those issued in that span of Unix seconds, oldest first. While origins
+    rise, each issue is asked for once.
+    """
+
+    def __init__(self, between: Callable[[float, float], Iterable[Issue]]) -> None:
+        self._between = between
+        self._first, self._until = 0, math.inf
+        self._grid = np.empty((len(WEATHER), 0), np.float32)
+        self._newest = 0, ""
+
+    def at(self, origin: int, until: float | None = None) -> WeatherView | None:
+        """The view from step `origin`, or None if nothing was known of the hours after it.
+
+        It has what was issued `until` then: by default, until the step closed.
+        """
+        first = origin - BEHIND
+        until = (origin + 1) * STEP_SECONDS if until is None else until
+        if (first, until) != (self._first, self._until):
+            self._move(first, until)
+        values = self._grid[:, :HOURS]
+        return None if np.isnan(values[:, BEHIND + 1 :]).all() else WeatherView(values, *self._newest)
+
+    def notice(self, issue: Issue) -> None:
+        """Call this when an issue is added, since it may belong among those already seen."""
+        if issue.issued <= self._until:
+            self._until = math.inf
+
+    def _move(self, first: int, until: float) -> None:
+        grid = np.full((len(WEATHER), HOURS + REACH), np.nan, np.float32)
+        after: float = (first - REACH) * STEP_SECONDS
+        if self._first <= first and self._until <= until:
+            kept = self._grid[:, first - self._first :]
+            grid[:, : kept.shape[1]] = kept
+            after = max(after, self._until)
+        for issue in self._between(after, until):
+            overlay(grid, first, issue)
+            self._newest = issue.issued, issue.source
+        grid.flags.writeable = False
+        self._first, self._until, self._grid = first, until, grid
+
+
+class Weather:
+    """The issues for one place, in memory."""
+
+    def __init__(self, issues: Iterable[Issue] = ()) -> None:
+        self.issues: list[Issue] = []
+        """Oldest first, one for each time of issue."""
+        self._viewer = Viewer(self._between)
+        for issue in issues:
+            self.add(issue)
+
+    def add(self, issue: Issue) -> None:
+        """Add an issue, or a further part of one."""
+        at = bisect_left(self.issues, issue.issued, key=_issued)
+        if at < len(self.issues) and self.issues[at].issued == issue.issued:
+            self.issues[at] = merged(self.issues[at], issue)
+        else:
+            self.issues.insert(at, issue)
+        self._viewer.notice(issue)
+
+    def at(self, origin: int) -> WeatherView | None:
+        """The view at the close of step `origin`, or None if nothing was known of the hours after it."""
+        return self._viewer.at(origin)
+
+    def _between(self, after: float, until: float) -> list[Issue]:
+        start, end = (bisect_right(self.issues, moment, key=_issued) for moment in (after, until))
+        return self.issues[start:end]
+
+
+class WeatherByStation(NamedTuple):
+    """What a weather file or table holds."""
+
+    issues: Mapping[str, list[Issue]]
+    """By station id, or `EVERY_STATION`."""
+    hindsight: bool
+    """It did not say when its rows were issued, so each counts as known two days ahead."""
+    notes: list[str]
+    """For the user: what was used, and what was dropped and why."""
+
+    def of(self, station: str) -> Weather | None:
+        """The weather of the station with this id. Its own issues count over shared ones of the same time."""
+        issues = [*self.issues.get(EVERY_STATION, ()), *self.issues.get(station, ())]
+        return Weather(issues) if issues else None

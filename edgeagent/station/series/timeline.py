@@ -1,0 +1,420 @@
+"""Which step a reading belongs to, whether it counts, and when steps close and settle."""
+
+import math
+import struct
+from collections.abc import Callable, Iterable
+
+from msgspec.structs import replace
+
+from edgeagent.correction import Correction
+from edgeagent.places import Place, kilometres
+from edgeagent.readings import QUANTITIES, STEP_SECONDS, Marks, Reading
+from edgeagent.station.series.calibration import Calibrator
+from edgeagent.station.series.health import HOLD_SECONDS
+from edgeagent.station.series.state import Held, TimelineState
+from edgeagent.steps import SETTLING_STEPS, Detail, Minutes, Step, step_of
+
+OLDEST_SECONDS = 7 * 3600
+"""On the live clock, the greatest age at which a reading still counts."""
+
+CLOCK_SLACK_SECONDS = 600
+"""How far the wall clock may step back before that counts as having been set."""
+
+_JITTER_KM = 0.1
+_AHEAD_SECONDS = 300
+_LONGEST_HELD_DOWNTIME_SECONDS = 900
+_CLOCK_SET = 1_577_836_800  # 2020: an earlier stamp comes from a clock that was never set
+_FINGERPRINT = struct.Struct("q")
+# Fingerprints are stored, so a quantity keeps its number: its name's length, and its rank among such names.
+_NUMBERS = {
+    name: len(name) + 100 * [other for other in QUANTITIES if len(other) == len(name)].index(name)
+    for name in QUANTITIES
+}
+
+
+def own_time(reading: Reading, now: float) -> float | None:
+    """A reading's time, where the live clock can trust it: zoned, set, and not in the future."""
+    time = reading.time
+    return time if time is not None and reading.zoned and _CLOCK_SET <= time <= now + _AHEAD_SECONDS else None
+
+
+class Timeline:
+    """The open step and the closed ones that have not settled."""
+
+    def __init__(self, state: TimelineState, correct: Correction, *, calibrated: bool = False) -> None:
+        self.state = state
+        self.calibrator = Calibrator() if calibrated else None
+        self.steps: dict[int, Step] = {}
+        self.protected: set[int] = set()
+        """Stored steps with PM2.5 that a clock set back has ahead of it. They are never saved over."""
+        self.protected_until = 0.0
+        """When the readings in those steps end."""
+        self.revisions = 0
+        """Goes up when a closed step changes. History does not say when, so a restore cannot repeat that."""
+        self.on_leaving: Callable[[int], None] = lambda index: None
+        """Called with a later step than the open one, before anything is counted or closed for its sake."""
+        self._correct = correct
+        self._started = math.inf
+        self._ahead: dict[int, Step] = {}
+        """The other stored steps ahead of the clock, which readings add to in their hour."""
+        self._changed: dict[int, Step] = {}
+        self._revised_from: int | None = None
+
+    @property
+    def open(self) -> int | None:
+        """The index of the step now running. None before the first PM2.5."""
+        return self.state.open
+
+    @property
+    def live(self) -> bool:
+        """Whether it has met a wall clock."""
+        return self._started < math.inf
+
+    @property
+    def behind(self) -> bool:
+        """Whether that clock was well behind the stored history."""
+        return self.protected_until > self._started + CLOCK_SLACK_SECONDS
+
+    def begin(self, index: int) -> int:
+        """The open step, which is `index` if there was none."""
+        if self.state.open is None or index > self.state.open:
+            self.on_leaving(index)
+        if self.state.open is None:
+            self.state.open = index
+        return self.state.open
+
+    def meet_clock(self, now: float) -> None:
+        """Go back with a wall clock that is behind the saved state, and hold no value over a long stop."""
+        state, self._started = self.state, now
+        if state.open is not None and step_of(now) < state.open:
+            state.open, state.held = step_of(now), None
+        state.monitor.heard = state.monitor.heard and min(state.monitor.heard, now)
+        state.last_time = state.last_time and min(state.last_time, now)
+        if state.held is not None and now - 60 * state.held.counted > _LONGEST_HELD_DOWNTIME_SECONDS:
+            state.held = None
+
+    def recall(self, stored: Iterable[Step]) -> list[Step]:
+        """Take back the latest stored steps, in order, and return those that are closed."""
+        state, past = self.state, []
+        for step in stored:
+            if _reaches_past(step, self._started) and "pm25" in step.counts:
+                self.protected.add(step.index)
+                self.protected_until = _end_of(step)
+            if step.index * STEP_SECONDS <= self._started:
+                state.open = max(self.begin(step.index), step.index)
+                self.steps[step.index] = step
+                if self.calibrator:
+                    self.calibrator.notice(step)
+                self.settle()
+                past.append(step)
+            elif step.index not in self.protected:
+                self._ahead[step.index] = step
+        for index, step in self.steps.items():  # the state may know nothing of the last stored readings
+            start = index * STEP_SECONDS
+            if "pm25" in step.counts and (state.last_time is None or state.last_time < start):
+                minute = max(step.detail.minutes, default=0) if step.detail else 0
+                state.last_time = state.monitor.heard = start + 60 * minute
+                state.last_values.update(step.means())
+        return [step for step in past if step.index != state.open]
+
+    def unsettled(self) -> list[Step]:
+        """The closed steps that can still change, in order."""
+        return [self.steps[index] for index in sorted(self.steps) if index != self.open]
+
+    def swap_leap(self, reading: Reading | None) -> Reading | None:
+        """Keep a reading as the leap, and return the one that was."""
+        before, self.state.leap = self.state.leap, reading
+        return before
+
+    def keep_good(self, origin: int, points: bytes) -> None:
+        """Remember a forecast from usable PM2.5, for the time when there is none."""
+        self.state.last_good = origin, points
+
+    def drop(self, cause: str, count: int = 1) -> None:
+        """Count a value, a reading or a message that is left out."""
+        self.state.dropped[cause] = self.state.dropped.get(cause, 0) + count
+
+    def refuse(self, cause: str, now: float) -> None:
+        """Count a message or a reading that is of no use as a whole."""
+        self.drop(cause)
+        self.state.monitor.refuse(cause, now)
+
+    def note_flaws(self, reading: Reading, now: float) -> None:
+        """Count what a reading lacks, whether or not the rest is added."""
+        for cause in reading.dropped:
+            self.drop(cause)
+        if reading.bad_pm25:
+            state, monitor = self.state, self.state.monitor
+            monitor.refuse(reading.bad_pm25, now, reading.fault)
+            if state.held and monitor.sends_errors():
+                state.held.expiry = min(state.held.expiry, int(now // 60))
+            if monitor.at_limit(now):
+                state.last_good = None
+        elif "pm25" not in reading.values:
+            self.state.monitor.heard_other = now
+
+    def add(self, reading: Reading, time: float, now: float) -> bool:
+        """Count a reading whose time is not past the open step. True where it brought new PM2.5.
+
+        `add_ordinary` goes round this for files, and must stand aside wherever a rule here can apply.
+        """
+        state, values = self.state, reading.values
+        assert state.open is not None
+        index = min(step_of(time), state.open)
+        if index < state.open - SETTLING_STEPS:
+            self.drop("too_late")
+            return False
+        if reading.place is not None:
+            self._locate(reading.place)
+        if not values:
+            return False
+        if index in self.protected:
+            self.drop("hour_taken")  # forecasts use it, but it is not saved
+        step = self._step(index)
+        # The hash of floats is the same in every process, unlike that of strings.
+        if reading.time is not None and not step.first_sight(
+            _FINGERPRINT.pack(hash((reading.time, *values.values(), *map(_NUMBERS.get, values))))
+        ):
+            self.drop("duplicate")
+            return False
+        if state.last_time is None or not 0 < state.last_time - time <= OLDEST_SECONDS:
+            state.last_time = time
+            state.last_values.update(values)
+        if "humidity" in values:
+            state.monitor.hear_humidity(values["humidity"], time)
+            if state.monitor.humidity_stuck():
+                self.drop("stuck_humidity")
+                values = {quantity: value for quantity, value in values.items() if quantity != "humidity"}
+        minute = min(int(time // 60) - index * 60, 59)
+        if "pm25" not in step.counts:
+            step.marks = reading.marks
+        if "pm25" not in values:
+            step.add(values, minute)
+            return False
+        moving = self._watch(reading, time, now)
+        if moving and step.faulty:
+            step.recover(minute)
+        if "pm25" not in step.counts:
+            self._join(step, values["pm25"])
+        self._count(step, values, minute, reading.marks, raw=not reading.corrected)
+        step.faulty |= reading.marks.fault
+        if state.held is None or state.held.counted <= time // 60:
+            state.held = None
+            if reading.on_change and moving:
+                expiry = int((time + HOLD_SECONDS) // 60)
+                state.held = Held(
+                    values["pm25"], int(time // 60), expiry, not reading.corrected, reading.marks
+                )
+        return True
+
+    def hold(self, now: float) -> None:
+        """Count a held value once for each whole minute of silence before `now`, inside the open step."""
+        held, index = self.state.held, self.state.open
+        if held is None or index is None:
+            return
+        end = min(int(now // 60), (index + 1) * 60, held.expiry)
+        for minute in range(max(held.counted + 1, index * 60), end):
+            self._count(self._step(index), {"pm25": held.pm25}, minute % 60, held.marks, raw=held.raw)
+        held.counted = max(held.counted, end - 1)
+        if end == held.expiry:
+            self.state.held = None
+
+    def release(self, now: float, device: tuple[str, str]) -> None:
+        """A device has no value any more. If the PM2.5 came from it, that is held no longer."""
+        if self.state.device not in (None, device):
+            return
+        if held := self.state.held:
+            held.expiry = min(held.expiry, int(now // 60))
+        self.state.monitor.offline = True
+
+    def holder_on(self, networks: Iterable[str]) -> tuple[str, str] | None:
+        """The device whose value is held here, if it is on one of these networks or on a part of one."""
+        network, name = self.state.device or ("", None)
+        is_on = any(f"{network}:".startswith(f"{each}:") for each in networks)
+        return (network, name) if is_on and name and self.state.monitor.on_change else None
+
+    def close(self, towards: int) -> Step | None:
+        """Close the open step on the way to a later one, and skip the empty steps that follow it."""
+        state = self.state
+        index = state.open
+        assert index is not None
+        self.hold((index + 1) * STEP_SECONDS)
+        state.open = towards if state.held is None else index + 1
+        return self.steps.get(index)
+
+    def settle(self) -> None:
+        """Let go of the steps that accept no more readings."""
+        assert self.state.open is not None
+        for index in sorted(index for index in self.steps if index < self.state.open - SETTLING_STEPS):
+            step = self.steps.pop(index)
+            if step.wild():
+                self.drop("wild")
+            if step.detail is not None:
+                step.settle()
+                self._changed[index] = step
+            if self.calibrator:
+                self.calibrator.learn(step)
+
+    def dropped(self) -> dict[str, int]:
+        """The counts by cause, with the wild readings of unsettled steps."""
+        dropped = dict(self.state.dropped)
+        if wild := sum(step.wild() for step in self.steps.values()):
+            dropped["wild"] = dropped.get("wild", 0) + wild
+        return dropped
+
+    def minutes(self) -> Minutes:
+        """Corrected PM2.5 of the unsettled steps by minute, counted from the start of the open step."""
+        assert self.state.open is not None
+        minutes: Minutes = {}
+        for index in sorted(index for index, step in self.steps.items() if "pm25" in step.counts)[-2:]:
+            step, shift = self.steps[index], 60 * (index - self.state.open)
+            own = {
+                minute + shift: (count * step.corrected(total / count, self._correct), count)
+                for minute, (total, count) in step.calm_minutes().items()
+            }
+            minutes = {} if step.faulty else minutes | own
+        return minutes
+
+    def present(self, now: float) -> Minutes:
+        """As `minutes`, the readings that stand for the present after a jump or a spike. Otherwise empty."""
+        assert self.state.open is not None
+        steps = [step for step in self.steps.values() if "pm25" in step.counts]
+        if not steps:
+            return {}
+        last = max(steps, key=lambda step: step.index)
+        return {
+            minute - 60 * self.state.open: (count * last.corrected(total / count, self._correct), count)
+            for minute, (total, count) in self.state.jumps.present(now).items()
+        }
+
+    def latest_pm25(self) -> float | None:
+        """The latest reading, corrected. It changes nothing, so another thread may ask."""
+        monitor, pm25 = self.state.monitor, self.state.last_values.get("pm25")
+        step = self.steps.get(step_of(monitor.pm25.last))
+        if pm25 is None or step is None or monitor.topped_out():
+            return None
+        return step.corrected(pm25, self._correct)
+
+    def mean(self, index: int, *, even_faulty: bool = False) -> float | None:
+        """The corrected PM2.5 of an unsettled step that has ended, though it may not be closed yet."""
+        state = self.state
+        if index == state.open:
+            self.hold((index + 1) * STEP_SECONDS)
+        if (step := self.steps.get(index)) and "pm25" in step.counts:
+            usable = even_faulty or not step.faulty
+            return step.corrected(step.means()["pm25"], self._correct) if usable else None
+        return None
+
+    def surround(self, index: int, neighbours: dict[str, float], reference: float | None) -> None:
+        """Give a step what other stations measured in it. A closed one takes only a missing reference."""
+        step = self.steps.get(index)
+        if step is not None and neighbours and index == self.state.open:
+            self._step(index).neighbours = neighbours
+        if step is not None and reference is not None and step.reference is None:
+            step.reference, self._changed[index] = reference, step
+
+    def take_revised(self) -> list[Step]:
+        """The closed steps from the first that changed after closing, in order."""
+        first, self._revised_from = self._revised_from, None
+        return [] if first is None else [step for step in self.unsettled() if step.index >= first]
+
+    def take_changed(self) -> list[Step]:
+        """The steps that need saving."""
+        changed, self._changed = self._changed, {}
+        return [changed[index] for index in sorted(changed) if index not in self.protected]
+
+    def forget_absent(self) -> None:
+        """A quantity that no unsettled step has, such as an imported one, is no longer a latest value."""
+        present = {quantity for step in self.steps.values() for quantity in step.counts}
+        self.state.last_values = {name: v for name, v in self.state.last_values.items() if name in present}
+
+    def _locate(self, place: Place) -> None:
+        """A satellite receiver's position wanders a little."""
+        known = self.state.place
+        if (
+            known
+            and known.position
+            and kilometres(known.position, place.position or known.position) < _JITTER_KM
+        ):
+            place = replace(place, position=known.position)
+        self.state.place = place.completed(known)
+
+    def _count(self, step: Step, values: dict[str, float], minute: int, marks: Marks, *, raw: bool) -> None:
+        """Add values with PM2.5 to a step, whose first such says whether it is raw."""
+        monitor = self.state.monitor
+        age = step.index * STEP_SECONDS + 60 * minute - monitor.humidity.last
+        if "humidity" not in values and abs(age) <= HOLD_SECONDS and not monitor.humidity_stuck():
+            step.recent_humidity = monitor.humidity.value if monitor.humidity.count else None
+        if "pm25" not in step.counts:
+            step.raw, step.marks = raw, marks
+        elif raw and not step.raw:
+            humidity = values.get("humidity", step.humidity())
+            values = values | {"pm25": self._correct(values["pm25"], humidity, step.curve, marks)}
+        step.add(values, minute)
+
+    def _step(self, index: int) -> Step:
+        """The step to change."""
+        step = self.steps.get(index)
+        if step is None:
+            step = self.steps[index] = self._ahead.pop(index, Step(index))
+            if self.calibrator:
+                self.calibrator.stamp(step)
+        if step.detail is None:
+            step.detail = Detail()
+        self._changed[index] = step
+        if index != self.state.open:
+            self.revisions += 1
+            if self._revised_from is None or index < self._revised_from:
+                self._revised_from = index
+        return step
+
+    def _watch(self, reading: Reading, time: float, now: float) -> bool:
+        """Show PM2.5 to the monitor. False, with the steps of the stretch marked, where it is stuck."""
+        state, monitor = self.state, self.state.monitor
+        if state.held is not None:
+            self.hold(time)
+        before, state.device = state.device, (reading.network, reading.station)
+        if (turn := before not in (None, state.device)) or state.devices.shares:
+            name = f"{reading.station}@{reading.network}" if reading.network else str(reading.station)
+            state.devices.hear(name[:100], reading.values["pm25"], time, turn=turn)
+        monitor.on_change = reading.on_change
+        monitor.hear_complaint(reading.fault, time)
+        if self.live:
+            monitor.go_live()
+        monitor.hear(reading.values["pm25"], time, now)
+        if stuck := monitor.stuck():
+            pinned = stuck[0] == "sensor_fault"
+            self.drop("pinned" if pinned else "frozen")
+            if pinned:
+                state.last_good = None
+            for index, step in self.steps.items():
+                if not step.faulty and step_of(monitor.pm25.first) <= index <= step_of(time):
+                    self._step(index).faulty = True
+        return stuck is None
+
+    def _join(self, step: Step, first: float) -> None:
+        """Let the readings on the two sides of the hour vouch for each other: neither is alone."""
+        before = self.steps.get(step.index - 1)
+        if before is None or before.detail is None or not before.detail.minutes:
+            return
+        assert step.detail is not None
+        minute = max(before.detail.minutes)
+        total, count = before.detail.minutes[minute]
+        last = before.detail.peak if before.detail.peak_minute == minute else total / count
+        step.detail.runner_up = shared = min(first, last)
+        if before.wild() and shared > before.detail.runner_up:
+            self._step(before.index)
+            before.detail.runner_up = shared
+
+
+def _reaches_past(step: Step, now: float) -> bool:
+    """Whether a stored step holds readings from after `now`, so that the clock must have gone back."""
+    start = step.index * STEP_SECONDS
+    if not start <= now < start + STEP_SECONDS:
+        return start > now
+    return step.detail is None or _end_of(step) > now + CLOCK_SLACK_SECONDS
+
+
+def _end_of(step: Step) -> int:
+    """The time of a stored step's last PM2.5, as far as that is known."""
+    return step.index * STEP_SECONDS + 60 * (max(step.detail.minutes, default=0) if step.detail else 60)

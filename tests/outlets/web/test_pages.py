@@ -1,0 +1,115 @@
+"""What the pages say."""
+
+import re
+
+import msgspec
+import numpy as np
+import pytest
+
+from edgeagent.config.schema import WebConfig
+from edgeagent.outlets.web.history import look_back
+from edgeagent.outlets.web.pages import Pages
+from edgeagent.outlets.web.pages.map import pins
+from edgeagent.outlets.web.pages.weather import explain
+from edgeagent.outlets.web.visible import Visible
+from edgeagent.places import Place
+from edgeagent.sources.weather.issue import BEHIND, WEATHER
+from edgeagent.station.series.health import Health, Notice
+from tests.outlets.web.stub_source import ORIGIN, StubSource, summary
+from tests.zones import local_zone
+
+
+@pytest.fixture(autouse=True)
+def utc():
+    with local_zone("UTC"):
+        yield
+
+
+def text(page):
+    return " ".join(re.sub("<[^>]*>", " ", page.partition("<main")[2]).split())
+
+
+def station_page(one, reading=None):
+    source = StubSource([one], readings={one.station: reading})
+    return text(
+        Pages(Visible(source, "local"), WebConfig(), "./").station(
+            source.snapshot(one.station), look_back(source, one.station, ORIGIN, "day"), 6
+        )
+    )
+
+
+@pytest.mark.parametrize(
+    ("level", "reading", "said"),
+    [
+        (
+            2.6,
+            180,
+            "Bad air Bad air by the latest reading. The forecast follows if that lasts. 180 µg/m³ now",
+        ),
+        (180, 2.6, "Warning Good by the latest reading, just after bad air. 2.6 µg/m³ now Good"),
+        (15, 4, "Clear Good now. No bad air is in sight. 4.0 µg/m³ now Good"),
+        (4, 9.04, "Good now. No bad air is in sight. 9.0 µg/m³ now Good"),
+        (35.04, None, "35.04 µg/m³ now, over the limit of 35 US AQI: Moderate"),
+    ],
+)
+def test_the_level_the_sentence_and_the_category_go_by_the_number_shown(level, reading, said):
+    assert said in station_page(summary("porch", level), reading)
+
+
+def test_the_table_has_units_and_does_not_round_onto_the_threshold():
+    one = summary("porch")
+    one.forecast.points[0] = 30, 35.18, 40
+    assert "Forecast, µg/m³ Likely range, µg/m³ Chance of bad air Wed 11:00 35.2 30.0–40.0" in station_page(
+        one
+    )
+
+
+def test_nothing_is_said_of_a_sound_sensor_and_all_of_another():
+    assert not re.search(r"\b(ok|Sensor)\b", station_page(summary("porch", 308)))
+    page = station_page(summary("porch", state="stale", reason="the sensor is silent: check its power"))
+    assert "Sensor problem since Wed 4 Mar, 08:00 The sensor is silent. Check its power." in page
+    assert "µg/m³ now" not in page
+
+
+def test_a_sensor_that_disagrees_with_its_neighbours_is_not_taken_for_bad_air():
+    notices = (Notice("disagrees", "it reads 4 times its neighbours: clean it"), Notice("fog", "it is foggy"))
+    liar = msgspec.structs.replace(
+        summary("liar", 90), health=Health("ok", notices[0].text, {}, warnings=notices)
+    )
+    source = StubSource([liar, summary("worsening", 7, smog=52)], places={"liar": Place((50, 20))})
+    page = text(Pages(Visible(source, "local"), WebConfig(), "./").stations("", 1, troubled=False))
+    assert page.index("worsening") < page.index("liar Air unknown")
+    assert "Clean it. Sensor needs attention It is foggy." in page
+    assert "Unhealthy" not in page + station_page(liar)
+    assert [pin.pm25 for pin in pins(source, 0)] == [None]
+
+
+def test_warnings_need_attention_too():
+    pages = Pages(Visible(StubSource(), "local"), WebConfig(), "./")
+    assert "4 need attention" in text(pages.stations("", 1, troubled=False))
+    assert re.findall("<h2>(.*)</h2>", pages.stations("", 1, troubled=True)) == [
+        "pinned",
+        "silent",
+        "unheard",
+        "porch",
+    ]
+
+
+def test_the_weather_is_named_and_credited_only_where_it_is_used():
+    page = station_page(summary("porch", 7, smog=52))
+    assert (
+        "raises the forecast by up to 52 µg/m³ from Wed 14:00 to Thu 11:00, with little wind (2.2 m/s)."
+        in page
+    )
+    assert "Open-Meteo.com" in page
+    assert "eather" not in station_page(summary("porch", 7))
+    assert "little difference" in explain(summary("porch", 7, smog=1).forecast)
+
+
+def test_only_weather_that_pushes_the_same_way_is_given_as_a_cause():
+    forecast = summary("porch", 7, smog=1).forecast
+    forecast = msgspec.structs.replace(forecast, unaided=forecast.unaided + 20 * np.isin(range(48), [12, 13]))
+    forecast.weather_view.values[list(WEATHER).index("rain"), BEHIND + 13 : BEHIND + 15] = 2
+    assert explain(forecast) == (
+        "The weather lowers the forecast by up to 19 µg/m³ from Wed 23:00 to Thu 01:00, with rain (4.0 mm)."
+    )
