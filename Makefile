@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint docs benchmark papers factory soak test-arm check-home-assistant check-container app
+.PHONY: demo test lint docs graphs benchmark papers factory soak test-arm check-home-assistant check-container app
 .PRECIOUS: $(VENV)/.with-%
 
 demo: $(VENV)/.with-demo
@@ -22,6 +22,9 @@ lint: $(VENV)/.with-test $(VENV)/.with-lint
 docs: $(VENV)/.with-test
 	$(BIN)/python -m scripts.reference
 
+graphs: $(VENV)/.with-test
+	$(BIN)/python -m scripts.graphs
+
 benchmark: $(VENV)/.with-benchmark
 	$(BIN)/python -m benchmarks.accuracy $(DATA) $(ARGS)
 # These three need the very series behind the published figures.
@@ -37,6 +40,7 @@ papers: $(VENV)/.with-papers
 
 factory: $(VENV)/.with-benchmark
 	$(BIN)/python -m benchmarks.factory $(DATA) $(ARGS)
+	$(BIN)/python -m scripts.graphs
 
 soak: $(VENV)/.with-test
 	$(BIN)/python -m tests.soak $(ARGS)

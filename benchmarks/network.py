@@ -3,9 +3,11 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from itertools import product
 from typing import NamedTuple
+from unittest import mock
 
 import numpy as np
 from msgspec.structs import replace
@@ -13,9 +15,8 @@ from msgspec.structs import replace
 from benchmarks import DATA
 from benchmarks.suite import both_cores, readings_of, table
 from edgeagent.config.places_file import read_places
-from edgeagent.forecast.serving.runtime import Query, Runtime, Served
-from edgeagent.forecast.serving.worker import InlineWorker
 from edgeagent.forecast.settings import Settings
+from edgeagent.forecast.trainer import Prediction, Trainer
 from edgeagent.models.gram import Array
 from edgeagent.places import Place
 from edgeagent.readings import HORIZONS, STEP_SECONDS, Reading
@@ -23,6 +24,7 @@ from edgeagent.reports.backtest import collect, replay
 from edgeagent.station.network.network import Links
 from edgeagent.station.network.replay import Surroundings, replay_network
 from edgeagent.station.station import Station
+from edgeagent.steps import Step
 
 _NETWORKS = ("beijing", "krakow", "mexico-city", "seattle")
 _DAY = 24 * STEP_SECONDS
@@ -51,17 +53,19 @@ class Trial(NamedTuple):
     """The share of the other stations' days that were flagged meanwhile."""
 
 
-class _Comparing(Runtime):
-    """Keeps each forecast as it was before the neighbours. Nothing else learns from their correction."""
+@contextmanager
+def _before_the_neighbours() -> Iterator[dict[int, Array]]:
+    """Keeps each forecast as it was then, by its origin. Nothing else learns from their correction."""
+    alone: dict[int, Array] = {}
+    close = Trainer.close
 
-    def __init__(self) -> None:
-        super().__init__(InlineWorker())
-        self.alone: dict[int, Array] = {}
+    def keeping(trainer: Trainer, step: Step) -> Prediction | None:
+        if prediction := close(trainer, step):
+            alone[step.index * STEP_SECONDS] = prediction.served.alone[1, :HORIZONS].astype(float)
+        return prediction
 
-    def serve(self, query: Query) -> Served:
-        served = super().serve(query)
-        self.alone.setdefault(query.ring.last * STEP_SECONDS, served.alone[1, :HORIZONS].astype(float))
-        return served
+    with mock.patch.object(Trainer, "close", keeping):
+        yield alone
 
 
 @cache
@@ -96,14 +100,14 @@ def _errors(network: str, five: int | None) -> Array:
     """[(alone, with neighbours), horizon]: the stations' mean error over persistence's."""
     stations, ratios = _part(network, five, days=_SCORED_DAYS if five is None else _FIVE_SCORED_DAYS), []
     for id, around in _around(network, stations).items():
-        runtime = _Comparing()
-        station = Station(id, Settings(), runtime, "replay")
+        station = Station(id, Settings(), "replay")
         around.attach(station.timeline)
-        backtest = collect(id, station.settings, replay(station, stations[id]))
+        with _before_the_neighbours() as before:
+            backtest = collect(id, station.settings, replay(station, stations[id]))
         rows = np.isfinite(backtest.current) & (
             backtest.origins >= backtest.origins[0] + _LEARNING_DAYS * _DAY
         )
-        alone = np.array([runtime.alone[origin] for origin in backtest.origins[rows].tolist()])
+        alone = np.array([before[origin] for origin in backtest.origins[rows].tolist()])
         forecasts = alone, backtest.points[rows, :, 1], backtest.current[rows, None]
         errors = np.array([np.nanmean(abs(each - backtest.outcomes[rows]), axis=0) for each in forecasts])
         ratios.append(errors[:2] / errors[2])

@@ -6,8 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from edgeagent.forecast.message import Forecast
-from edgeagent.forecast.serving.runtime import Runtime
-from edgeagent.forecast.serving.worker import InlineWorker
 from edgeagent.forecast.settings import Settings
 from edgeagent.readings import HORIZONS, STEP_SECONDS, Reading
 from edgeagent.station.station import Station
@@ -30,7 +28,7 @@ class Revisions(NamedTuple):
 
 def score_revisions(readings: Sequence[Reading]) -> Revisions:
     """Drive a station as the daemon does, each reading arriving at its own time. Scored from day 30."""
-    station = Station("benchmark", Settings(), Runtime(InlineWorker()), "live")
+    station = Station("benchmark", Settings(), "live")
     hourly: dict[int, Forecast] = {}
     revisions = []
     for reading in readings:

@@ -14,8 +14,6 @@ from msgspec.structs import replace
 from benchmarks import DATA
 from benchmarks.scoring import Forecasts, Hourly, score
 from edgeagent.errors import EdgeagentError
-from edgeagent.forecast.serving.runtime import Runtime
-from edgeagent.forecast.serving.worker import InlineWorker
 from edgeagent.forecast.settings import Settings
 from edgeagent.readings import HORIZONS, STEP_SECONDS, Reading
 from edgeagent.reports.backtest import Backtest, collect, replay
@@ -75,9 +73,7 @@ def backtest(
     horizons: int = HORIZONS,
 ) -> Backtest:
     """What `edgeagent backtest` does."""
-    station = Station(
-        "benchmark", settings, Runtime(InlineWorker()), "replay", weather=weather.at if weather else None
-    )
+    station = Station("benchmark", settings, "replay", weather=weather.at if weather else None)
     return collect(station.id, settings, replay(station, readings), horizons)
 
 

@@ -8,8 +8,6 @@ import random
 import struct
 import time
 
-from edgeagent.forecast.serving.runtime import Runtime
-from edgeagent.forecast.serving.worker import InlineWorker
 from edgeagent.forecast.settings import Settings
 from edgeagent.readings import Reading, format_time
 from edgeagent.station.station import Station
@@ -41,7 +39,7 @@ def plain(rows, station="porch"):
 
 def unbroken(rows, station="porch", settings=None):
     """What the core alone makes of the rows, as payloads by origin."""
-    core = Station(station, settings or Settings(), Runtime(InlineWorker()), "replay")
+    core = Station(station, settings or Settings(), "replay")
     forecasts = [f for at, values in rows for f in core.add(Reading(station, at, values), at)]
     return by_origin(json.loads(forecast.encode()) for forecast in forecasts)
 

@@ -27,20 +27,6 @@ def test_the_command_line_limits_blas_before_a_command_loads_it(words):
     assert last_line(code + "print(threads())") == "{1}"
 
 
-def test_the_worker_process_inherits_the_limit():
-    code = (
-        "from edgeagent.cli import main\n"
-        "main(['--version'], standalone_mode=False)\n"
-        "import time, numpy\n"
-        "from edgeagent.daemon.process.worker_process import WorkerProcess\n"
-        "worker = WorkerProcess(60, lambda: time.sleep(0.01))\n"
-        "worker.submit(numpy.ones, 1).result()\n"
-        "print({pool['num_threads'] for pool in worker.submit(threadpoolctl.threadpool_info).result()})\n"
-        "worker.close()"
-    )
-    assert last_line(code) == "{1}"
-
-
 def test_a_host_gets_its_threads_back():
     code = (
         "from edgeagent.threads import one_thread\n"

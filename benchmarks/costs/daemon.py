@@ -24,8 +24,6 @@ from benchmarks.costs.rig import (
     resident_mb,
     weather_ahead,
 )
-from edgeagent.forecast.serving.runtime import Runtime
-from edgeagent.forecast.serving.worker import InlineWorker
 from edgeagent.forecast.settings import Settings
 from edgeagent.outlets.mqtt import topics
 from edgeagent.readings import Reading, format_time
@@ -152,7 +150,7 @@ def age() -> list[Row]:
                 store.put_station("porch", Settings())
                 store.put_steps("porch", (Step(at // HOUR, own, dict.fromkeys(own, 1)) for at, own in rows))
                 store.commit()
-                learn_stored(store, "porch", Settings(), Runtime(InlineWorker()))
+                learn_stored(store, "porch", Settings())
             for _ in range(5):
                 began = time.monotonic()
                 with daemon:
@@ -233,7 +231,7 @@ def _writes(age: str, hours: int) -> Iterator[Row]:
             past = [Reading("porch", *row) for row in feeds.air(hours, start=START - hours * HOUR)]
             put_addition(store, addition_of("porch", past, Settings()), lambda _: Settings(), {})
             store.commit()
-            learn_stored(store, "porch", Settings(), Runtime(InlineWorker()))
+            learn_stored(store, "porch", Settings())
         with daemon:
             io = f"/proc/{daemon.process.pid}/io"  # an ended worker's writes are added to it
             for day, name in enumerate(("first", "second")):

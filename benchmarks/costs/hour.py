@@ -7,7 +7,6 @@ from contextlib import closing
 from itertools import islice
 from pathlib import Path
 from statistics import fmean
-from typing import Any
 
 from benchmarks.costs.rig import Row, at_most, scratch, weather_ahead
 from benchmarks.peers import river_steps
@@ -16,8 +15,6 @@ from edgeagent.bugs import Bugs
 from edgeagent.config.schema import Config
 from edgeagent.daemon.saving.model_files import ModelFiles
 from edgeagent.daemon.saving.saver import Saver
-from edgeagent.forecast.serving.runtime import Runtime
-from edgeagent.forecast.serving.worker import InlineWorker
 from edgeagent.forecast.settings import Settings
 from edgeagent.outlets.home_assistant.discovery import HomeAssistant
 from edgeagent.places import Place
@@ -36,26 +33,18 @@ _YOUNG_HOURS = 200
 """Not counted: a young station freezes several times a day."""
 
 
-class _Worker(InlineWorker):
-    """The worker's jobs are done here, so that they count."""
-
-    def tend(self) -> None:
-        pass
-
-
 def _hours(folder: Path, count: int, *, surrounded: bool) -> Generator[None, None, None]:
     """Do what the live daemon does but for MQTT and revisions, and yield after each hour."""
-    worker: Any = _Worker()
-    config, runtime, network = Config(state_dir=folder), Runtime(worker), Network(Links())
+    config, network = Config(state_dir=folder), Network(Links())
     home, served = HomeAssistant(config, "benchmark"), dict[str, Station]()
     rng = random.Random(0)
     issues = weather_ahead(_HOURS + 60) if surrounded else {}
     with Writer(folder) as store:
         saver = Saver(store, config, served, home.adviser.outlooks, bugs := Bugs())
-        models, viewer = ModelFiles(store, worker, served), stored_weather.viewer(store, ["all"])
+        models, viewer = ModelFiles(store, served), stored_weather.viewer(store, ["all"])
         for id in map(str, range(count)):
             settings = Settings(place=Place((50, 8 + int(id) / 100))) if surrounded else Settings()
-            served[id] = Station(id, settings, runtime, "live", weather=viewer.at if surrounded else None)
+            served[id] = Station(id, settings, "live", weather=viewer.at if surrounded else None)
             store.put_station(id, settings)
             network.join(served[id])
         for start, air in feeds.air(_HOURS):
@@ -66,7 +55,6 @@ def _hours(folder: Path, count: int, *, surrounded: bool) -> Generator[None, Non
             for station in served.values():
                 values = air | {"pm25": round(air["pm25"] * rng.uniform(0.8, 1.2), 2)}
                 station.add(Reading(station.id, None, values), end - 60)
-            runtime.serve_together(filter(None, [station.prepare(end) for station in served.values()]))
             forecasts = {id: station.tick(end) for id, station in served.items()}
             for id, (forecast,) in forecasts.items():
                 forecast.encode()
@@ -114,7 +102,7 @@ def _all_in(count: int, *, surrounded: bool) -> tuple[float, str]:
 
 
 def hour() -> list[Row]:
-    station = Station("benchmark", Settings(), Runtime(InlineWorker()), "replay")
+    station = Station("benchmark", Settings(), "replay")
     steps = replay(station, [Reading(station.id, *row) for row in feeds.air(4400)])
     ours, theirs = _in_turns(steps, _river(1, 4400), 4400, 240)
     rows = [Row("a backtest's step, over River's", f"{ours / theirs:.2f}× (River: {theirs * 1e3:.2f} ms)")]

@@ -33,7 +33,7 @@ _SUMMARIES = {
 
 class _Commands(click.Group):
     def main(self, *args: Any, **kwargs: Any) -> Any:
-        # Before a command's module imports NumPy. The worker process inherits it.
+        # Before a command's module imports NumPy.
         os.environ.update(ONE_THREAD)
         return super().main(*args, **kwargs)
 

@@ -69,22 +69,17 @@ def saved_stations(
 
 def _restored(store: Reader, ids: list[str]) -> list[Summary]:
     """Stations that no daemon has reported on, such as imported ones. This loads the models, so is slow."""
-    from edgeagent.forecast.serving.runtime import Runtime
-    from edgeagent.forecast.serving.worker import InlineWorker
     from edgeagent.station.clocks.clock import ClockName
     from edgeagent.station.restore import restore
     from edgeagent.store.saved import saved
     from edgeagent.store.weather import seen_by
 
-    runtime = Runtime(InlineWorker())
     clock: ClockName = "live" if store.fact("clock") == "live" else "replay"
     summaries = []
     for id in ids:
         try:
             settings, stored, weather = store.settings(id), saved(store, id), seen_by(store, id)
-            summaries.append(
-                restore(id, settings, runtime, clock, stored, time.time(), weather=weather).summary()
-            )
+            summaries.append(restore(id, settings, clock, stored, time.time(), weather=weather).summary())
         except Exception as error:
             click.echo(f"Left out {id}, which cannot be restored: {error!r}. Please report this.", err=True)
     return summaries

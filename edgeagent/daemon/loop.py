@@ -17,7 +17,6 @@ from edgeagent.daemon.dispatcher import Dispatcher
 from edgeagent.daemon.intake import Intake
 from edgeagent.daemon.process.heap import trim_heap
 from edgeagent.daemon.process.heartbeat import FAREWELL_BY, FORECASTS_BY, READINGS_BY, Heartbeat
-from edgeagent.daemon.process.worker_process import WorkerProcess
 from edgeagent.daemon.publishing.session import Session
 from edgeagent.daemon.redating import Redating
 from edgeagent.daemon.requests import Requests
@@ -52,7 +51,6 @@ class Loop:
         stations: Stations,
         ticker: Ticker,
         dispatcher: Dispatcher,
-        worker: WorkerProcess,
         backups: Backups,
         calls: WeatherCalls,
         requests: Requests,
@@ -64,7 +62,7 @@ class Loop:
         self._config, self._replay, self._notifier = config, config.clock == "replay", heartbeat.notifier
         self._session, self._link, self._intake, self._stations = session, session.link, intake, stations
         self._dispatcher, self._publisher = dispatcher, dispatcher.publisher
-        self._worker, self._backups, self._status, self._bugs = worker, backups, status, bugs
+        self._backups, self._status, self._bugs = backups, status, bugs
         self._ticker, self._calls, self._requests, self._redating = ticker, calls, requests, redating
         self.follow_home: Callable[[], None] = lambda: None
         """Takes what Home Assistant's API has given, where that is read."""
@@ -94,7 +92,6 @@ class Loop:
         if time.monotonic() - self._chores_done >= _CHORE_SECONDS:
             self._do_chores()
         self._requests.tend()
-        self._worker.tend()
         if not self._ticker.waiting:
             self._dispatcher.write_models()
         self._dispatcher.tend(self._heard, more_to_come=self._busy())
@@ -138,9 +135,9 @@ class Loop:
     def _poll(self) -> None:
         """Read the network, and wait for it unless there is work to do."""
         link = self._link
-        if self._busy() or self._status.asked or (self._stations.relearning and not self._worker.busy):
+        if self._busy() or self._status.asked or self._stations.relearning:
             link.poll(0)
-        elif self._worker.busy or self._publisher.staged:
+        elif self._publisher.staged:
             link.poll(_BUSY_SECONDS)
         else:
             if self._gap < _GATHER_SECONDS and not (self._replay or link.unsent):
@@ -201,7 +198,7 @@ class Loop:
             self._intake.refuse("overflow", "", time.time(), elapsed)
         answer_save_request(self._config.state_dir, self._dispatcher.save)
         self._backups.tend()
-        if elapsed - self._dispatcher.saved_at < 2 * _CHORE_SECONDS or self._worker.busy:
+        if elapsed - self._dispatcher.saved_at < 2 * _CHORE_SECONDS:
             trim_heap()
         self._session.review(has_stations=bool(self._stations.served))
         self._notifier.status(self._status.problem or f"serving {len(self._stations.served)} stations")

@@ -16,7 +16,6 @@ from edgeagent.daemon.saving.model_files import ModelFiles
 from edgeagent.daemon.saving.saver import CHECKPOINT_STEPS, Saver
 from edgeagent.daemon.weather.shelf import Shelf
 from edgeagent.forecast.message import Forecast
-from edgeagent.forecast.serving.runtime import Query, Runtime
 from edgeagent.readings import Reading
 from edgeagent.sources.home_assistant.labels import ENTITIES
 from edgeagent.station.clocks.clock import Waited
@@ -47,7 +46,6 @@ class Stations:
         store: Writer,
         served: dict[str, Station],
         devices: Devices,
-        runtime: Runtime,
         saver: Saver,
         publisher: Publisher,
         models: ModelFiles,
@@ -55,7 +53,7 @@ class Stations:
         neighbourhood: Neighbourhood,
         heartbeat: Heartbeat,
     ) -> None:
-        self._config, self._store, self._runtime, self._pulse = config, store, runtime, heartbeat.pulse
+        self._config, self._store, self._pulse = config, store, heartbeat.pulse
         self._saver, self._publisher, self._models, self._shelf = saver, publisher, models, shelf
         self.served, self.devices, self.neighbourhood = served, devices, neighbourhood
         self.broken: set[str] = set()
@@ -95,7 +93,7 @@ class Stations:
                 return False
         settings = self.devices.settings(id, name)
         weather = partial(self._shelf.view, id)
-        self.served[id] = Station(id, settings, self._runtime, self._config.clock, weather=weather)
+        self.served[id] = Station(id, settings, self._config.clock, weather=weather)
         self.served[id].clock.start(now)
         self._heard[id] = heard
         self._store.put_station(id, settings)
@@ -135,13 +133,9 @@ class Stations:
         self.changed(id, now, reading.time if reading.zoned or self._config.clock == "replay" else None)
         self.issue(id, forecasts, now)
 
-    def prepare(self, id: str, now: float, reached: float) -> Query | None:
-        """Let the live clock go on to the time that the messages have `reached`. `tick` must follow."""
+    def tick(self, id: str, now: float, reached: float) -> None:
+        """Let the live clock go on to the time that the messages have `reached`."""
         self._follow_clock(id, now)
-        return self.served[id].prepare(reached)
-
-    def tick(self, id: str, now: float, reached: float) -> Sequence[Forecast]:
-        """The forecasts that have fallen due, for `issue`."""
         state = self.served[id].timeline.state
         state.monitor.outage = (
             None if state.device and state.device[0] == ENTITIES else self._publisher.outage
@@ -149,7 +143,7 @@ class Stations:
         forecasts = self.served[id].tick(reached)
         if (published := self._publisher.healths.get(id)) and published.reason:
             self._review(id, now)
-        return forecasts
+        self.issue(id, forecasts, now)
 
     def issue(self, id: str, forecasts: Sequence[Forecast], now: float) -> None:
         """Have forecasts saved and published."""
@@ -221,8 +215,6 @@ class Stations:
             station = self.served[id]
             work = self.relearning[id] or Relearning(station, partial(self._store.recent_steps, id))
             self.relearning[id] = work
-            if work.trainer.refitting:
-                return
             try:
                 if work.advance():
                     continue
@@ -279,7 +271,7 @@ class Stations:
     def _restore(self, id: str, now: float, behind: int = 0, name: str | None = None) -> Station:
         """`behind` counts the closed steps that its checkpoint does not hold."""
         config, stored = self._config, saved(self._store, id)
-        attempt = partial(restore, id, self.devices.settings(id, name), self._runtime, config.clock, now=now)
+        attempt = partial(restore, id, self.devices.settings(id, name), config.clock, now=now)
         attempt = partial(attempt, wait=config.clock == "replay", pulse=self._pulse)
         attempt = partial(attempt, weather=partial(self._shelf.view, id))
         try:

@@ -20,7 +20,6 @@ from edgeagent.daemon.neighbourhood import Neighbourhood
 from edgeagent.daemon.process import machine_clock
 from edgeagent.daemon.process.heartbeat import BACKUP_BY, Heartbeat, Stopped
 from edgeagent.daemon.process.systemd import Notifier
-from edgeagent.daemon.process.worker_process import WorkerProcess
 from edgeagent.daemon.publishing.publisher import Publisher
 from edgeagent.daemon.publishing.session import Session
 from edgeagent.daemon.redating import Redating
@@ -34,7 +33,6 @@ from edgeagent.daemon.ticker import Ticker
 from edgeagent.daemon.weather.calls import WeatherCalls
 from edgeagent.daemon.weather.messages import WeatherMessages
 from edgeagent.daemon.weather.shelf import Shelf
-from edgeagent.forecast.serving.runtime import Runtime
 from edgeagent.outlets.home_assistant.discovery import HomeAssistant
 from edgeagent.sources.home_assistant import labels
 from edgeagent.station.station import Station
@@ -88,12 +86,10 @@ def _start(config: Config, heartbeat: Heartbeat, stack: contextlib.ExitStack) ->
     home = HomeAssistant(config, session.id, devices.shown_name, store.fact(switches.FACT), devices.area)
     saver = Saver(store, config, served, home.adviser.outlooks, bugs)
     saver.save(time.time())  # the id must last before a broker keeps a session under it
-    worker = WorkerProcess(config.limits.worker_seconds, heartbeat.pause)
-    stack.callback(worker.close)
     backups = Backups(store)
     stack.callback(backups.cancel)
 
-    runtime, models = Runtime(worker), ModelFiles(store, worker, served)
+    models = ModelFiles(store, served)
     publisher = Publisher(config, session, store, served, saver.trouble, home)
     dropped: Counter[str] = Counter()
     shelf = Shelf(config, store, served, saver, publisher, dropped)
@@ -103,7 +99,6 @@ def _start(config: Config, heartbeat: Heartbeat, stack: contextlib.ExitStack) ->
         store,
         served,
         devices,
-        runtime,
         saver,
         publisher,
         models,
@@ -129,9 +124,8 @@ def _start(config: Config, heartbeat: Heartbeat, stack: contextlib.ExitStack) ->
         session,
         intake,
         stations,
-        Ticker(stations, intake, runtime, bugs),
+        Ticker(stations, intake, bugs),
         dispatcher,
-        worker,
         backups,
         calls,
         requests,

@@ -1,5 +1,7 @@
 """The members that are fitted afresh from recent history: SCN and Dropout-BABLS, and BLS on request."""
 
+import numpy as np
+
 from edgeagent.forecast.samples import Samples
 from edgeagent.forecast.settings import ModelSettings
 from edgeagent.models import BLS, SCN, DropoutBABLS, Network
@@ -59,6 +61,10 @@ def refit(samples: Samples, settings: ModelSettings) -> dict[str, Network]:
         ),
     }
     return {
-        name: estimators[name].fit(inputs, targets, sample_weight=weights).network_
+        name: _as_served(estimators[name].fit(inputs, targets, sample_weight=weights).network_)
         for name in refit_names(settings)
     }
+
+
+def _as_served(network: Network) -> Network:
+    return Network._make(array.astype(np.float32) for array in network)

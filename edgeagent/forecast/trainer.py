@@ -22,8 +22,7 @@ from edgeagent.forecast.scorecard import Scorecard
 from edgeagent.forecast.serving.features import Floats
 from edgeagent.forecast.serving.neighbours import NeighbourView
 from edgeagent.forecast.serving.predictor import BASELINES, Frozen, Weights, input_count, side_by_side
-from edgeagent.forecast.serving.runtime import Query, Runtime, Served
-from edgeagent.forecast.serving.worker import Job
+from edgeagent.forecast.serving.runtime import Query, Served, serve, serve_checked
 from edgeagent.forecast.settings import ModelSettings, Settings
 from edgeagent.forecast.weather import WeatherLearner, untrained_weights
 from edgeagent.models import Network
@@ -82,16 +81,10 @@ class Memory:
 class Trainer:
     """The models of one station. `memory` is None until a step with PM2.5 has closed."""
 
-    def __init__(
-        self, name: str, settings: Settings, runtime: Runtime, weather: WeatherAt | None = None, *, wait: bool
-    ) -> None:
-        """With `wait`, a freeze waits for the refit that is due. Without, a later freeze takes it."""
+    def __init__(self, name: str, settings: Settings, weather: WeatherAt | None = None) -> None:
         self.memory: Memory | None = None
         self.weather = weather
-        self._name, self._settings, self._runtime, self._wait = name, settings, runtime, wait
-        self._job: Job | None = None
-        self.asked: Query | None = None
-        """The forecast that `close` has left to `conclude`."""
+        self._name, self._settings = name, settings
 
     def newborn(self, index: int, row: dict[str, float]) -> Memory:
         """The memory of a station whose only step is `row`."""
@@ -115,11 +108,6 @@ class Trainer:
             next_refit=index + FIRST_REFIT_STEPS,
         )
 
-    @property
-    def refitting(self) -> bool:
-        """Whether the worker has yet to finish a refit."""
-        return self._job is not None and not self._job.done()
-
     def start_untrained(self, steps: Sequence[Step]) -> None:
         """Serve the factory model from these closed steps, at once and without learning from them."""
         ring = None
@@ -134,19 +122,14 @@ class Trainer:
             memory.ring, memory.steps = ring, int(ring.known.sum())
             memory.frozen = self._assemble(ring, {}, memory.blend, 0)
 
-    def adopt(self, memory: Memory | None) -> None:
-        """Go on from what another trainer has learned."""
-        self.memory, self._job = memory, None
-
     def revise(self, steps: Sequence[Step]) -> None:
         """Take late changes: the closed steps from the first that changed, in order."""
         for step in steps:
             memory = self.memory
             if memory is None or step.index > (last := memory.ring.last):
                 self.close(step)
-                self.conclude()
             elif step.faulty and step.index == memory.ring.first:
-                self.memory = self._job = None  # its whole past is padded with that step's value
+                self.memory = None  # its whole past is padded with that step's value
             elif step.index > last - SETTLING_STEPS:
                 ring = memory.ring.put(step.index, row_of(step, self._settings.correct))
                 if not ring.same_at(memory.ring, step.index):
@@ -154,8 +137,8 @@ class Trainer:
                     memory.steps += int(memory.ring.known.sum() - before.known.sum())
                     memory.unfinished = {o: seen for o, seen in memory.unfinished.items() if o < step.index}
 
-    def close(self, step: Step) -> None:
-        """Learn from the next closed step. `conclude` must follow, before any other call."""
+    def close(self, step: Step) -> Prediction | None:
+        """Learn from the next closed step, and forecast from it if it had usable PM2.5."""
         index, row = step.index, row_of(step, self._settings.correct)
         pm25 = row.get("pm25")
         memory = self.memory
@@ -165,7 +148,7 @@ class Trainer:
         elif pm25 is not None:
             memory = self.memory = self.newborn(index, row)
         else:
-            return
+            return None
         memory.steps += pm25 is not None
         if step.neighbours and self._settings.model.name not in BASELINES:
             memory.neighbours = memory.neighbours or NeighbourLearner.untrained(index)
@@ -174,25 +157,10 @@ class Trainer:
         if freeze or index >= memory.next_update:
             self.learn(memory)
         checked = self.freeze(memory, view) if freeze else None
-        if pm25 is not None:
-            self.asked = checked or self._query(memory.ring, memory.frozen, view)
-
-    def conclude(self) -> Prediction | None:
-        """The forecast from the step just closed, if it had usable PM2.5. It is kept, to be learned from."""
-        memory, query, self.asked = self.memory, self.asked, None
-        if memory is None or query is None:
+        if pm25 is None:
             return None
-        prediction = self._answer(query)
-        served, index = prediction.served, query.ring.last
-        rows = served.points[:, :HORIZONS], served.alone[:, :HORIZONS], served.members
-        memory.scorecard.issued[index] = np.concatenate(rows)
-        memory.risk.waiting[index] = prediction.evidence.rows
-        memory.unfinished[index] = served.seen
-        _note_weather(memory, index, served)
-        if memory.neighbours and served.neighbours is not None:
-            memory.neighbours.corrector.note(
-                index, served.offset, served.alone, served.unaided, served.neighbours
-            )
+        prediction = self._assess(checked or self.serve(memory.ring, memory.frozen, view), view)
+        _keep_for_learning(memory, prediction)
         return prediction
 
     def skip_to(self, index: int) -> None:
@@ -219,11 +187,11 @@ class Trainer:
 
     def predict(self, ring: Ring, frozen: Frozen, view: WeatherView | None) -> Prediction:
         """Serve a forecast from the end of a ring. It changes nothing."""
-        return self._answer(self._query(ring, frozen, view))
+        return self._assess(self.serve(ring, frozen, view), view)
 
     def serve(self, ring: Ring, frozen: Frozen, view: WeatherView | None) -> Served:
         """As `predict`, without what the risks need."""
-        return self._runtime.serve(self._query(ring, frozen, view))
+        return serve(self._query(ring, frozen, view))
 
     def learn(self, memory: Memory) -> None:
         """Take in all that has finished since the last update."""
@@ -238,22 +206,22 @@ class Trainer:
             if learner:
                 learner.corrector.learn(memory.ring)
 
-    def freeze(self, memory: Memory, view: WeatherView | None) -> Query | None:
-        """Solve, check and swap in, and return what was checked. If that fails, the last model goes on."""
+    def freeze(self, memory: Memory, view: WeatherView | None) -> Served | None:
+        """Solve, check and swap in, and return what the check served. If that fails, the last model stays."""
         ring, model = memory.ring, self._settings.model
         age = ring.last - ring.first
         interval = min(model.freeze_steps, max(_YOUNGEST_FREEZE_STEPS, age // 8))
         memory.next_freeze = ring.last + interval - (age + memory.phase) % interval
-        checked: Query | None
+        self.finish_refit()
+        checked: Served | None
         try:
-            self._collect_refit(memory)
             networks = memory.learners.networks(model.ridge) | memory.refitted
             frozen = self._assemble(ring, networks, memory.blend, memory.steps)
             if memory.weather:
                 frozen = frozen._replace(weather=memory.weather.solve())
             if memory.neighbours:
                 frozen = frozen._replace(neighbours=memory.neighbours.corrector.solve())
-            self._runtime.check(checked := self._query(ring, frozen, view))
+            checked = serve_checked(self._query(ring, frozen, view))
         except Exception as error:
             memory.freezes_failed += 1
             if not memory.failing:
@@ -264,18 +232,29 @@ class Trainer:
                 log.info("%s: freezes work again", self._name)
             memory.frozen, memory.failing = frozen, False
             memory.freezes += 1
-        if ring.last >= memory.next_refit and memory.refitting is None:
+        if ring.last >= memory.next_refit:
             memory.next_refit = ring.last + min(age, REFIT_STEPS)
             memory.refitting = refit_samples(memory.learners.window)
-            self._job = self._runtime.worker.submit(refit, memory.refitting, model)
         return checked
+
+    def finish_refit(self) -> None:
+        """Do the refit that the last freeze asked for. Whenever that is done, it counts from the next."""
+        memory = self.memory
+        if memory is None or memory.refitting is None:
+            return
+        samples, memory.refitting = memory.refitting, None
+        try:
+            memory.refitted |= refit(samples, self._settings.model)
+        except Exception as error:
+            memory.freezes_failed += 1
+            memory.next_refit = min(memory.next_refit, memory.frozen.origin + FIRST_REFIT_STEPS)
+            log.warning("%s: a refit failed, and the last good one serves: %s", self._name, error)
 
     def _query(self, ring: Ring, frozen: Frozen, view: WeatherView | None) -> Query:
         return Query(ring, frozen, view, self.neighbours(ring.last))
 
-    def _answer(self, query: Query) -> Prediction:
-        served = self._runtime.serve(query)
-        return Prediction(served, evidence(served.points, self._settings.threshold), query.weather)
+    def _assess(self, served: Served, view: WeatherView | None) -> Prediction:
+        return Prediction(served, evidence(served.points, self._settings.threshold), view)
 
     def _finished_samples(self, memory: Memory) -> Samples:
         """Where late readings changed what an origin saw, it is served again from the settled steps."""
@@ -292,22 +271,6 @@ class Trainer:
         memory.next_sample = end
         return Samples.finish(ring, seen) if seen else Samples.none()
 
-    def _collect_refit(self, memory: Memory) -> None:
-        if memory.refitting is None:
-            return
-        try:
-            if self._job is None:  # requested before a restart
-                self._job = self._runtime.worker.submit(refit, memory.refitting, self._settings.model)
-            if not (self._wait or self._job.done()):
-                return
-            for name, network in self._job.result().items():
-                memory.refitted[name] = Network(*(array.astype(np.float32) for array in network))
-        except Exception as error:
-            memory.freezes_failed += 1
-            memory.next_refit = min(memory.next_refit, memory.ring.last + FIRST_REFIT_STEPS)
-            log.warning("%s: a refit failed, and the last good one serves: %s", self._name, error)
-        memory.refitting = self._job = None
-
     def _assemble(self, ring: Ring, networks: dict[str, Network], blend: Blend, steps: int) -> Frozen:
         members = member_names(self._settings.model)
         weights = Weights(
@@ -321,6 +284,19 @@ class Trainer:
         )
         name = self._settings.model.name
         return frozen if name == "blend" else frozen.only(name)
+
+
+def _keep_for_learning(memory: Memory, prediction: Prediction) -> None:
+    """Keep the forecast from the latest step until its outcomes are known."""
+    served, origin = prediction.served, memory.ring.last
+    rows = served.points[:, :HORIZONS], served.alone[:, :HORIZONS], served.members
+    memory.scorecard.issued[origin] = np.concatenate(rows)
+    memory.risk.waiting[origin] = prediction.evidence.rows
+    memory.unfinished[origin] = served.seen
+    _note_weather(memory, origin, served)
+    if memory.neighbours and served.neighbours is not None:
+        corrector = memory.neighbours.corrector
+        corrector.note(origin, served.offset, served.alone, served.unaided, served.neighbours)
 
 
 def _note_weather(memory: Memory, origin: int, served: Served) -> None:

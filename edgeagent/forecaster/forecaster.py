@@ -10,7 +10,6 @@ import os
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -22,8 +21,6 @@ from edgeagent.errors import EdgeagentError
 from edgeagent.files import write_file
 from edgeagent.forecast import message
 from edgeagent.forecast.serving.export import Form, to_onnx
-from edgeagent.forecast.serving.runtime import Runtime
-from edgeagent.forecast.serving.worker import InlineWorker
 from edgeagent.forecast.settings import Settings
 from edgeagent.forecaster.result import Forecast, Message, from_message
 from edgeagent.forecaster.snapshot import Snapshot, encode_snapshot, read_snapshot
@@ -127,17 +124,12 @@ class Forecaster:
         return forecaster
 
 
-@cache
-def _runtime() -> Runtime:
-    return Runtime(InlineWorker())
-
-
 @contextmanager
 def _restored(snapshot: Snapshot) -> Iterator[Station]:
     with _turn, one_thread():
         saved = Saved(snapshot.history, snapshot.state, snapshot.checkpoint)
         weather = Viewer(snapshot.issues).at if snapshot.weather else None
-        yield restore("forecaster", snapshot.settings, _runtime(), "replay", saved, weather=weather)
+        yield restore("forecaster", snapshot.settings, "replay", saved, weather=weather)
 
 
 def _with(snapshot: Snapshot, issues: Iterable[Issue]) -> Snapshot:

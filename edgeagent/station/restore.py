@@ -8,9 +8,8 @@ from typing import NamedTuple
 from edgeagent.forecast import checkpoint as checkpoints
 from edgeagent.forecast.ring import WINDOW
 from edgeagent.forecast.risk import RiskNetwork
-from edgeagent.forecast.serving.runtime import Runtime
 from edgeagent.forecast.settings import Settings
-from edgeagent.forecast.trainer import WeatherAt
+from edgeagent.forecast.trainer import Trainer, WeatherAt
 from edgeagent.station.clocks.clock import ClockName
 from edgeagent.station.series.state import read_state
 from edgeagent.station.station import Station
@@ -34,7 +33,6 @@ class Saved(NamedTuple):
 def restore(
     id: str,
     settings: Settings,
-    runtime: Runtime,
     clock: ClockName,
     saved: Saved,
     now: float = 0.0,
@@ -48,7 +46,7 @@ def restore(
     `pulse` is called at each step that is learned. Without `wait`, what a long history would have to teach
     again is left in `Station.to_relearn`, for a `Relearning` that the caller advances when there is time.
     """
-    station = Station(id, settings, runtime, clock, read_state(saved.state), weather)
+    station = Station(id, settings, clock, read_state(saved.state), weather)
     timeline, trainer = station.timeline, station.trainer
     station.clock.start(now)
     if timeline.calibrator:
@@ -79,7 +77,7 @@ class Relearning:
 
     def __init__(self, station: Station, history: StoredSteps) -> None:
         self.station = station
-        self.trainer = station.new_trainer(station.trainer.weather, wait=True)
+        self.trainer = Trainer(station.id, station.settings, station.trainer.weather)
         self._steps = self._settled(history)
 
     def advance(self) -> bool:
@@ -91,7 +89,7 @@ class Relearning:
         self.trainer.revise(station.timeline.unsettled())
         learned, serving = self.trainer.memory, station.trainer.memory
         if station.to_relearn == "models":
-            station.trainer.adopt(learned)
+            station.trainer.memory = learned
         elif learned is not None and serving is not None:
             serving.risk = learned.risk
         station.to_relearn, station.relearned = None, True

@@ -5,7 +5,6 @@ the daemon would have published. `restore` brings back one that was saved.
 """
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Literal
 
 import msgspec
@@ -13,7 +12,6 @@ import msgspec
 from edgeagent.forecast import checkpoint as checkpoints
 from edgeagent.forecast.message import Forecast
 from edgeagent.forecast.serving.predictor import Frozen
-from edgeagent.forecast.serving.runtime import Query, Runtime
 from edgeagent.forecast.settings import ModelName, Settings
 from edgeagent.forecast.trainer import Trainer, WeatherAt, member_names
 from edgeagent.places import Place
@@ -42,7 +40,6 @@ class Station:
         self,
         id: str,
         settings: Settings,
-        runtime: Runtime,
         clock: ClockName,
         state: TimelineState | None = None,
         weather: WeatherAt | None = None,
@@ -52,8 +49,7 @@ class Station:
         self.timeline = Timeline(
             state or TimelineState(), settings.correct, calibrated=bool(settings.reference)
         )
-        self.new_trainer = partial(Trainer, id, settings, runtime)
-        self.trainer = self.new_trainer(weather, wait=kind.repeatable)
+        self.trainer = Trainer(id, settings, weather)
         self._builder = ForecastBuilder(id, settings, self.trainer, self.timeline)
         self.clock = kind(self.timeline, self.trainer, self._builder)
         self.to_relearn: Literal["models", "risk"] | None = None
@@ -81,11 +77,6 @@ class Station:
     def add(self, reading: Reading, arrived: float, waited: Waited = None) -> Sequence[Forecast]:
         """Take a reading, and return the forecasts of the steps that this closes."""
         return self.clock.add(reading, arrived, waited)
-
-    def prepare(self, now: float) -> Query | None:
-        """Begin a `tick`, which must follow. In between, its query can be served with other stations'."""
-        self.clock.prepare(now)
-        return self.trainer.asked
 
     def tick(self, now: float) -> Sequence[Forecast]:
         """On the live clock, return the forecasts that have fallen due."""

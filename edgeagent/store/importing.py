@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import msgspec
 
-from edgeagent.forecast.serving.runtime import Runtime
 from edgeagent.forecast.settings import Settings
 from edgeagent.places import combined
 from edgeagent.readings import Marks, Reading
@@ -132,11 +131,11 @@ def put_addition(
 
 
 def learn_stored(
-    store: Writer, id: str, settings: Settings, runtime: Runtime, pulse: Callable[[], object] = lambda: None
+    store: Writer, id: str, settings: Settings, pulse: Callable[[], object] = lambda: None
 ) -> Station:
     """Learn from all of a station's committed history, and commit what was learned."""
     weather = stored_weather.seen_by(store, id)
-    station = restore(id, settings, runtime, "replay", saved(store, id), weather=weather, pulse=pulse)
+    station = restore(id, settings, "replay", saved(store, id), weather=weather, pulse=pulse)
     store.put_station(id, settings)
     store.put_steps(id, station.take_steps())
     store.put_state(id, station.state())

@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from edgeagent.forecast.serving.runtime import Runtime
 from edgeagent.forecast.settings import Settings
 from edgeagent.station.restore import Saved, restore
 from edgeagent.station.station import Station
@@ -14,7 +13,7 @@ def saved(store: Reader, id: str) -> Saved:
     return Saved(partial(store.recent_steps, id), store.state(id), store.checkpoint(id))
 
 
-def as_saved(store: Reader, id: str, runtime: Runtime, settings: Settings | None = None) -> Station:
+def as_saved(store: Reader, id: str, settings: Settings | None = None) -> Station:
     """With all that it had learned, whatever the time is now. `settings` default to its own."""
     settings = settings or store.settings(id)
-    return restore(id, settings, runtime, "replay", saved(store, id), weather=seen_by(store, id))
+    return restore(id, settings, "replay", saved(store, id), weather=seen_by(store, id))

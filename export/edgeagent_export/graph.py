@@ -5,6 +5,11 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
+# onnx's own defaults are newer than any onnxruntime can load.
+IR_VERSION = 8
+OPSET = 17
+PRODUCER = "edgeagent"
+
 Shape = Sequence[int | str]
 """A named axis is dynamic."""
 

@@ -1,17 +1,10 @@
 """Write a graph as an ONNX model."""
 
-from collections.abc import Collection
-
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from edgeagent_export.graph import Graph
-from edgeagent_export.template import Template
-
-# onnx's own defaults are newer than any onnxruntime can load.
-IR_VERSION = 8
-OPSET = 17
+from edgeagent_export.graph import IR_VERSION, OPSET, PRODUCER, Graph
 
 
 def serialize(graph: Graph) -> bytes:
@@ -19,14 +12,12 @@ def serialize(graph: Graph) -> bytes:
     return bytes(_checked(graph).SerializeToString())
 
 
-def make_template(graph: Graph, weights: Collection[str]) -> Template:
-    """As `serialize`, where some float32 inputs are to be filled in."""
-    model = _checked(graph)
-    for blank in [each for each in model.graph.input if each.name in weights]:
-        model.graph.input.remove(blank)
-    body = model.graph.SerializeToString()
-    model.ClearField("graph")
-    return Template(model.SerializeToString(), body)
+def make_template(graph: Graph) -> bytes:
+    """The checked graph without its inputs and outputs, for `template.fill`."""
+    body = _checked(graph).graph
+    body.ClearField("input")
+    body.ClearField("output")
+    return bytes(body.SerializeToString())
 
 
 def _checked(graph: Graph) -> onnx.ModelProto:
@@ -59,7 +50,7 @@ def _checked(graph: Graph) -> onnx.ModelProto:
         initializers,
     )
     model = helper.make_model(
-        body, ir_version=IR_VERSION, opset_imports=[helper.make_opsetid("", OPSET)], producer_name="edgeagent"
+        body, ir_version=IR_VERSION, opset_imports=[helper.make_opsetid("", OPSET)], producer_name=PRODUCER
     )
     onnx.checker.check_model(model, full_check=True)
     return model

@@ -14,7 +14,6 @@ from tests.daemon.test_redating import send
 from tests.feeds import HOUR, START
 from tests.mosquitto import Client, Daemon, free_port, wait_for
 from tests.outlets.web.test_routes import fetch
-from tests.station.stations import runtime
 
 OUTLOOK = "edgeagent/porch/outlook"
 TOWN = """
@@ -69,7 +68,7 @@ def test_a_reading_that_comes_late_is_as_old_as_its_own_time(tmp_path, broker):
 
 
 def test_a_backlog_does_not_make_it_impatient_with_a_sensor_that_uploads_hourly():
-    station = Station("porch", Settings(), runtime(), "live")
+    station = Station("porch", Settings(), "live")
     station.clock.start(START)
     for n in range(1, 97):
         at, waited = START + 300 * n, "queued" if n > 36 else None

@@ -9,8 +9,6 @@ from pathlib import Path
 
 import pytest
 
-from edgeagent.forecast.serving.runtime import Runtime
-from edgeagent.forecast.serving.worker import InlineWorker
 from edgeagent.forecast.settings import Settings
 from edgeagent.readings import Reading, format_time
 from edgeagent.store.importing import addition_of, learn_stored, put_addition
@@ -270,14 +268,14 @@ def test_on_a_full_disk_forecasts_go_on_and_saving_resumes(tmp_path, broker):
         assert rig.counts() == {START: 1, START + HOUR: 1}
 
 
-@pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP])
-def test_a_worker_that_crashes_or_hangs_is_replaced(tmp_path, broker, blow):
-    with Rig(tmp_path, broker, config="[limits]\nworker_seconds = 8") as rig:
-        for worker in children(rig.daemon.process.pid):
-            os.kill(worker, blow)
+def test_one_process_without_onnx_serves_and_writes_the_model_file(tmp_path, broker):
+    with Rig(tmp_path, broker) as rig:
         assert feeds.sane(rig.report(START + 600, 10))
-        wait_for((rig.daemon.state / "models/porch.onnx").exists)
-        rig.daemon.wait_log("the worker process works again")
+        assert (rig.daemon.state / "models/porch.onnx").exists()
+        assert not children(rig.daemon.process.pid)
+        libraries = Path(f"/proc/{rig.daemon.process.pid}/maps").read_text()
+    assert "/onnxruntime/" in libraries
+    assert "/onnx/" not in libraries
 
 
 def test_junk_cannot_crowd_out_real_stations_under_a_memory_cap(tmp_path, broker):
@@ -342,7 +340,7 @@ def test_a_device_adopts_the_history_imported_under_its_name(tmp_path, broker):
         readings = [Reading("porch", at, values) for at, values in rows]
         put_addition(store, addition_of("porch", readings, Settings()), lambda _: Settings(), {})
         store.commit()
-        learn_stored(store, "porch", Settings(), Runtime(InlineWorker()))
+        learn_stored(store, "porch", Settings())
     with rig:
         rig.client.publish("tele/porch/SENSOR", {"SDS0X1": {"PM2.5": 17.5, "PM10": 20}})
         forecast = rig.client.wait_json(FORECASTS, lambda m: m["provisional"] and m["current"] == 17.5)

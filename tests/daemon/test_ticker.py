@@ -1,8 +1,5 @@
 """Many stations close one hour, in the real daemon."""
 
-import pytest
-
-from edgeagent.forecast.serving.runtime import BATCH
 from tests.daemon.test_live import Rig
 from tests.feeds import HOUR, START
 from tests.mosquitto import wait_for
@@ -12,19 +9,12 @@ from edgeagent.forecast.trainer import Trainer
 close = Trainer.close
 Trainer.close = lambda self, step: 1 / 0 if step.means()["pm25"] == 13 else close(self, step)
 """
-_A_BUG_IN_BATCHES = """
-from edgeagent.forecast.serving.runtime import Runtime
-Runtime.serve_together = lambda self, queries: 1 / (not list(queries))
-"""
 
 
-@pytest.mark.parametrize(
-    ("bug", "lost"), [(_A_BUG_IN_S3, {"s3"}), (_A_BUG_IN_BATCHES, set())], ids=["one", "batch"]
-)
-def test_each_gets_its_own_forecast_and_a_bug_costs_no_other(tmp_path, broker, bug, lost):
-    levels = {f"s{n}": 10 + n for n in range(2 * BATCH + 3)}
+def test_each_gets_its_own_forecast_and_a_bug_costs_no_other(tmp_path, broker):
+    levels, lost = {f"s{n}": 10 + n for n in range(35)}, {"s3"}
     rig = Rig(tmp_path, broker)
-    rig.daemon.command[2] = bug + rig.daemon.command[2]
+    rig.daemon.command[2] = _A_BUG_IN_S3 + rig.daemon.command[2]
 
     def issued(*, provisional):
         messages = rig.client.json("edgeagent/+/forecast")

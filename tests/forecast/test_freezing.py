@@ -2,16 +2,13 @@ import logging
 import os
 import subprocess
 import sys
-from concurrent.futures import Future
 
 import numpy as np
 import pytest
 
+from edgeagent.forecast import trainer
 from edgeagent.forecast.serving import stages
-from edgeagent.forecast.serving.runtime import Runtime
-from edgeagent.forecast.serving.worker import InlineWorker
 from edgeagent.models.gram import Gram
-from edgeagent.station.station import Station
 from tests.feeds import air, sane
 from tests.station.stations import Driven, with_model
 
@@ -46,46 +43,26 @@ def test_a_bad_freeze_leaves_the_last_good_model_serving(fault, monkeypatch, cap
     assert [record.levelname for record in caplog.records] == ["WARNING", "INFO"]
 
 
-class Unfinished(InlineWorker):
-    """Builds the serving model, and leaves each refit to the test."""
-
-    def __init__(self):
-        self.refits = []
-
-    def submit(self, function, /, *args):
-        if not args:
-            return super().submit(function)
-        self.refits.append((Future(), function, args))
-        return self.refits[-1][0]
-
-
-def live_on(worker):
-    driven = Driven("live")
-    driven.station = Station("porch", driven.settings, Runtime(worker), "live")
-    return driven
-
-
 def scn_differs_from_factory(driven):
     members = next(f.members for f in reversed(driven.forecasts) if f.members is not None)
     return not np.array_equal(members[2], members[4])
 
 
-def test_the_live_clock_does_not_wait_for_a_refit():
-    worker, rows = Unfinished(), air(200)
-    driven = live_on(worker).feed(rows[:170])
-    ((job, function, args),) = worker.refits
-    assert not scn_differs_from_factory(driven)
-    job.set_result(function(*args))
-    assert scn_differs_from_factory(driven.feed(rows[170:]))
+def test_a_refit_gives_the_same_forecasts_whenever_it_is_done():
+    rows, prompt = air(200), Driven("live")
+    for row in rows:
+        prompt.feed([row]).station.trainer.finish_refit()
+    assert scn_differs_from_factory(prompt)
+    assert prompt.messages() == Driven("live").feed(rows).messages()
 
 
-def test_a_failed_refit_is_counted_and_asked_for_again():
-    worker, rows = Unfinished(), air(240)
-    driven = live_on(worker).feed(rows[:100])
-    worker.refits[0][0].set_exception(RuntimeError("the worker died"))
-    driven.feed(rows[100:])
+def test_a_failed_refit_is_counted_and_asked_for_again(monkeypatch):
+    rows, driven = air(240), Driven("live")
+    with monkeypatch.context() as patch:
+        patch.setattr(trainer, "refit", lambda *_: 1 / 0)
+        assert not scn_differs_from_factory(driven.feed(rows[:120]))
+    assert scn_differs_from_factory(driven.feed(rows[120:]))
     assert driven.station.summary().freezes_failed == 1
-    assert len(worker.refits) == 2
     assert all(map(sane, driven.messages()))
 
 
@@ -101,9 +78,8 @@ def test_telemetry_is_off_before_onnxruntime_is_imported():
         "import os, sys\n"
         "sys.addaudithook(lambda event, args: event == 'import' and args[0] == 'onnxruntime'"
         " and print(os.environ.get('ORT_DISABLE_TELEMETRY')))\n"
-        "from edgeagent.forecast.serving.runtime import Runtime\n"
-        "from edgeagent.forecast.serving.worker import InlineWorker\n"
-        "Runtime(InlineWorker())"
+        "import edgeagent\n"
+        "edgeagent.Forecaster().learn({'time': ['2026-03-04T10:00Z'], 'pm25': [9]}).forecast()"
     )
     env = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
     assert subprocess.check_output([sys.executable, "-c", watch], env=env, text=True).split() == ["1"]

@@ -1,21 +1,12 @@
 """Stations to test with, and a store that is a dict."""
 
-from functools import cache
-
 import msgspec
 
-from edgeagent.forecast.serving.runtime import Runtime
-from edgeagent.forecast.serving.worker import InlineWorker
 from edgeagent.forecast.settings import ModelSettings, Settings
 from edgeagent.readings import Reading
 from edgeagent.station.restore import Relearning, Saved, restore
 from edgeagent.station.station import Station
 from edgeagent.steps import Step
-
-
-@cache
-def runtime():
-    return Runtime(InlineWorker())
 
 
 def with_model(**model):
@@ -27,7 +18,7 @@ class Driven:
 
     def __init__(self, clock="replay", settings=None, weather=None):
         self.clock, self.settings = clock, settings or Settings()
-        self.station = Station("porch", self.settings, runtime(), clock, weather=weather)
+        self.station = Station("porch", self.settings, clock, weather=weather)
         self.forecasts = []
         self.checkpoint = None
         self._saved = {}
@@ -80,7 +71,6 @@ class Driven:
         self.station = restore(
             "porch",
             self.settings,
-            runtime(),
             self.clock,
             saved,
             now,

@@ -9,7 +9,6 @@ from edgeagent.store.importing import addition_of, learn_stored, put_addition
 from edgeagent.store.reader import SavedStatus
 from edgeagent.store.writer import Writer
 from tests.feeds import air
-from tests.station.stations import runtime
 
 
 def add_history(store):
@@ -20,7 +19,7 @@ def add_history(store):
         {},
     )
     store.commit()
-    learn_stored(store, "porch", Settings(), runtime())
+    learn_stored(store, "porch", Settings())
 
 
 def test_an_import_outdates_the_daemons_report(tmp_path):

@@ -22,8 +22,6 @@ from edgeagent.cli.weather_option import (
 from edgeagent.errors import EdgeagentError, UsageError
 from edgeagent.files import write_file, writing
 from edgeagent.forecast.serving.predictor import BASELINES
-from edgeagent.forecast.serving.runtime import Runtime
-from edgeagent.forecast.serving.worker import InlineWorker
 from edgeagent.forecast.settings import ModelName
 from edgeagent.ids import station_id
 from edgeagent.reports.backtest import collect, replay
@@ -74,15 +72,12 @@ def command(
         raise UsageError("give --weather or --fetch-weather, not both")
     history = load_history(without_places(files, config), reading)
     weather = fetch_weather(place, history, config.weather) if place else load_weather(weather_path, reading)
-    runtime = Runtime(InlineWorker())
     match_files(history, config)
     around = surroundings_of({station_id(name): own for name, own in history.stations.items()}, config)
     backtests = []
     for name, readings in history.stations.items():
         settings = with_model(config.settings(station_id(name)), model)
-        station = Station(
-            station_id(name), settings, runtime, "replay", weather=weather_of(weather, station_id(name))
-        )
+        station = Station(station_id(name), settings, "replay", weather=weather_of(weather, station_id(name)))
         around[station.id].attach(station.timeline)
         try:
             backtest = collect(name, settings, replay(station, with_progress(readings, station.id)), horizons)

@@ -18,8 +18,6 @@ from edgeagent.errors import EdgeagentError, UsageError
 from edgeagent.files import write_file
 from edgeagent.forecast.serving.export import Form, to_onnx
 from edgeagent.forecast.serving.predictor import BASELINES
-from edgeagent.forecast.serving.runtime import Runtime
-from edgeagent.forecast.serving.worker import InlineWorker
 from edgeagent.forecast.settings import ModelName
 from edgeagent.ids import station_id
 from edgeagent.reports.backtest import replay
@@ -72,7 +70,7 @@ def command(
         raise UsageError("say what to export: --station ID, or --from FILE")
     if weather_path and not files:
         raise UsageError("--weather goes with --from: a stored station has its own weather")
-    config, runtime = load_config(config_path, state_dir=state_dir, places=places), Runtime(InlineWorker())
+    config = load_config(config_path, state_dir=state_dir, places=places)
     check_output(out, [*files, *filter(None, [weather_path])] or [config.state_dir / database.FILE])
     if files:
         station = _learned(
@@ -82,10 +80,9 @@ def command(
             msgspec.structs.replace(reading, station=name),
             model,
             config,
-            runtime,
         )
     else:
-        station = _stored(name or "", model, config, runtime)
+        station = _stored(name or "", model, config)
     try:
         frozen = station.frozen(model)
     except LookupError as error:
@@ -120,7 +117,6 @@ def _learned(
     reading: FileOptions,
     model: ModelName | None,
     config: Config,
-    runtime: Runtime,
 ) -> Station:
     history = load_history(files, msgspec.structs.replace(reading, station=None) if among_others else reading)
     match_files(history, config)
@@ -134,18 +130,18 @@ def _learned(
     ((name, readings),) = stations.items()
     id = station_id(name)
     weather = weather_of(load_weather(weather_path, reading), id)
-    station = Station(id, with_model(config.settings(id), model), runtime, "replay", weather=weather)
+    station = Station(id, with_model(config.settings(id), model), "replay", weather=weather)
     around[id].attach(station.timeline)
     for _ in replay(station, with_progress(readings, id)):
         pass
     return station
 
 
-def _stored(name: str, model: ModelName | None, config: Config, runtime: Runtime) -> Station:
+def _stored(name: str, model: ModelName | None, config: Config) -> Station:
     with Reader(config.state_dir) as store:
         id = store.find(name)
-        station = as_saved(store, id, runtime)
+        station = as_saved(store, id)
         if model is None or station.runs(model):
             return station
         click.echo(f"The agent does not run {model}, so it is learned from the history of {id}.", err=True)
-        return as_saved(store, id, runtime, with_model(store.settings(id), model))
+        return as_saved(store, id, with_model(store.settings(id), model))

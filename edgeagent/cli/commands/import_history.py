@@ -21,8 +21,6 @@ from edgeagent.config.schema import Config
 from edgeagent.daemon.devices import Devices
 from edgeagent.daemon.joining import namesakes
 from edgeagent.errors import UsageError
-from edgeagent.forecast.serving.runtime import Runtime
-from edgeagent.forecast.serving.worker import InlineWorker
 from edgeagent.ids import station_id
 from edgeagent.readings import Reading, format_time
 from edgeagent.sources.files import FileOptions, History
@@ -97,9 +95,8 @@ def command(
                 f"The daemon stopped meanwhile. What it stored counts as already stored{way_back}.", err=True
             )
         if access.writer:
-            runtime = Runtime(InlineWorker())
             for id in changed:
-                _learn(access.writer, id, config, runtime)
+                _learn(access.writer, id, config)
         elif changed:
             click.echo("The running daemon has taken it, and learns from it while forecasts go on.", err=True)
     click.echo(f"The history is in {config.state_dir}.", err=True)
@@ -206,9 +203,9 @@ def _report(imported: Imported, addition: Addition, folder: Path) -> None:
         )
 
 
-def _learn(store: Writer, id: str, config: Config, runtime: Runtime) -> None:
+def _learn(store: Writer, id: str, config: Config) -> None:
     progress = with_progress(range(store.count_steps(id, RECENT_STEPS)), id)
-    station = learn_stored(store, id, config.settings(id), runtime, lambda: next(progress, None))
+    station = learn_stored(store, id, config.settings(id), lambda: next(progress, None))
     deque(progress, 0)
     if station.forecast and (ratio := station.forecast.skill.mae_ratio) is not None:
         click.echo(f"{id}: over its last days, {versus_persistence(ratio)}")

@@ -1,1 +1,1 @@
-"""The daemon as a process: its worker, logs, memory and systemd."""
+"""The daemon as a process: its logs, memory and systemd."""

@@ -12,8 +12,7 @@ class Notifier:
     """Call `alive` only from work that is making progress, never from a timer."""
 
     def __init__(self) -> None:
-        # Taken out of the environment, so that the worker process cannot speak for the daemon.
-        address = os.environ.pop("NOTIFY_SOCKET", "")
+        address = os.environ.get("NOTIFY_SOCKET", "")
         self._address = "\0" + address[1:] if address.startswith("@") else address
         watchdog = os.environ.get("WATCHDOG_USEC", "")
         self._watched = watchdog.isdecimal() and os.environ.get("WATCHDOG_PID") in (None, str(os.getpid()))

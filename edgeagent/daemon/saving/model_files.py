@@ -3,24 +3,19 @@
 import contextlib
 import logging
 import time
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from edgeagent.daemon.process.logs import Trouble
-from edgeagent.daemon.process.worker_process import WorkerProcess
 from edgeagent.files import PRIVATE_FILE, make_folder, replacing
-from edgeagent.forecast.serving.export import build_template, check_onnx, fill, kind_of
-from edgeagent.forecast.serving.predictor import Frozen
-from edgeagent.forecast.serving.worker import Job
+from edgeagent.forecast.serving.export import assemble
 from edgeagent.station.station import Station
 from edgeagent.store.reader import Reader
-from edgeagent_export.template import Template
 
 _GAP_SECONDS = 2.0
 """Freezes that follow each other faster than this, as they do in a replay, share one write."""
 _RETRY_SECONDS = 15.0
 _FEW = 8
-_MAX_TEMPLATES = 16
 _SLICE_SECONDS = 0.02
 
 _log = logging.getLogger(__name__)
@@ -37,19 +32,14 @@ def _write(model: bytes, path: Path) -> None:
 
 
 class ModelFiles:
-    """A file is a template with the station's weights, which were checked as they were frozen.
+    """A file is a template with the station's weights, which were checked as they were frozen."""
 
-    The worker builds one template for each kind of station, and the first file from it is checked too.
-    """
-
-    def __init__(self, store: Reader, worker: WorkerProcess, served: Mapping[str, Station]) -> None:
-        self._store, self._worker, self._served = store, worker, served
+    def __init__(self, store: Reader, served: Mapping[str, Station]) -> None:
+        self._store, self._served = store, served
         self._behind: dict[str, bool] = {}
         """The stations whose file is to be made, and whether the model is known to have changed."""
         self._freezes: dict[str, int] = {}
         self._written: dict[str, float] = {}
-        self._templates: dict[Hashable, Template] = {}
-        self._building: tuple[Frozen, Job] | None = None
         self._resume_at = 0.0
         self._trouble = Trouble(_log, "model files are written again")
 
@@ -92,14 +82,12 @@ class ModelFiles:
 
     def tend(self, *, hurry: bool = False) -> None:
         """Write files for a moment. `hurry` leaves no gap between a station's."""
-        self._worker.tend()
         now = time.monotonic()
         if now < self._resume_at:
             return
         try:
-            self._collect_template()
             for id in list(self._behind):
-                if self._building or time.monotonic() - now >= _SLICE_SECONDS:
+                if time.monotonic() - now >= _SLICE_SECONDS:
                     break
                 if hurry or id not in self._written or now - self._written[id] >= _GAP_SECONDS:
                     self._update(self._served[id])
@@ -107,28 +95,15 @@ class ModelFiles:
             self._trouble.report(f"cannot write a model file, so the last one stays: {error}")
             self._resume_at = time.monotonic() + _RETRY_SECONDS
 
-    def _collect_template(self) -> None:
-        if self._building and self._building[1].done():
-            (frozen, job), self._building = self._building, None
-            template = job.result()
-            check_onnx(fill(template, frozen, ""), frozen)
-            if len(self._templates) >= _MAX_TEMPLATES:
-                del self._templates[next(iter(self._templates))]
-            self._templates[kind_of(frozen)] = template
-
     def _update(self, station: Station) -> None:
-        """Write a station's file, or ask for its template."""
         id = station.id
         try:
             frozen = station.frozen()
         except LookupError:
             del self._behind[id]  # it has reported a fault before any usable reading
             return
-        if (template := self._templates.get(kind_of(frozen))) is None:
-            self._building = frozen, self._worker.submit(build_template, frozen)
-            return
         self._behind[id] = self._behind.pop(id)  # if this file fails, the others come first
-        _write(fill(template, frozen, id), self._store.model_path(id))
+        _write(assemble(frozen, id), self._store.model_path(id))
         del self._behind[id]
         self._freezes[id], self._written[id] = station.freezes, time.monotonic()
         self._trouble.clear()

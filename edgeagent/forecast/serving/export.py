@@ -1,18 +1,18 @@
 """A frozen predictor as one self-contained ONNX file, features included."""
 
-from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
 
 from edgeagent import __version__
 from edgeagent.forecast.ring import WINDOW
+from edgeagent.forecast.serving import graphs
 from edgeagent.forecast.serving import neighbours as near
-from edgeagent.forecast.serving.features import layout_of
+from edgeagent.forecast.serving.features import Layout, layout_of
 from edgeagent.forecast.serving.neighbours import NeighbourView, with_neighbours
 from edgeagent.forecast.serving.predictor import Frozen, Weights, predict
 from edgeagent.forecast.serving.session import open_session, require_agreement
-from edgeagent.forecast.serving.stages import WEIGHT_SHAPES
+from edgeagent.forecast.serving.stages import LAYOUT_INPUTS, WEIGHT_INPUTS
 from edgeagent.forecast.serving.trace import Tensor, trace
 from edgeagent.forecast.serving.weather import with_weather
 from edgeagent.readings import HORIZONS, STEP_SECONDS, format_time
@@ -20,7 +20,7 @@ from edgeagent.sources.weather.issue import WEATHER
 from edgeagent.sources.weather.view import HOURS
 from edgeagent.steps import NEIGHBOURS
 from edgeagent_export.graph import Shape
-from edgeagent_export.template import Template
+from edgeagent_export.template import fill
 
 
 class Form(NamedTuple):
@@ -37,41 +37,36 @@ _PLAIN = Form()
 _REACHES = [2**power for power in range(WINDOW.bit_length())]
 
 
+_ROWS = {"pm25": 1, "low": 0, "high": 2}
+"""By output: its row among the points."""
+
+
 def to_onnx(frozen: Frozen, station: str, form: Form = _PLAIN) -> bytes:
-    """Build the file and check it against NumPy. Raises FreezeError where they disagree."""
-    model = fill(build_template(frozen, form), frozen, station, form)
+    """The file, checked against NumPy. Raises FreezeError where they disagree."""
+    model = assemble(frozen, station, form)
     check_onnx(model, frozen, form)
     return model
 
 
-def kind_of(frozen: Frozen) -> Hashable:
-    """Predictors of one kind share their template, in the plain form."""
-    return frozen.columns, *_rows(frozen)
-
-
-def build_template(frozen: Frozen, form: Form = _PLAIN) -> Template:
-    """The part that needs onnx. The daemon's worker does only this, and so never loads onnxruntime."""
-    from edgeagent_export.model import make_template  # imports onnx, which only the worker should hold
+def build_template(form: Form = _PLAIN, frozen: Frozen | None = None) -> bytes:
+    """It serves any columns and weights. Only the corrections' weights are built in, from `frozen`."""
+    from edgeagent_export.model import make_template  # imports onnx, which the daemon does without
 
     def forecast(*symbols: Tensor) -> list[Tensor]:
-        split = len(WEIGHT_SHAPES)
-        return _forecast(frozen._replace(weights=Weights(*symbols[:split])), form, *symbols[split:])
+        named = dict(zip(inputs, symbols, strict=True))
+        layout = Layout(*(named.pop(name) for name in LAYOUT_INPUTS))
+        weights = Weights(*(named.pop(name) for name in WEIGHT_INPUTS))
+        return _forecast(named, layout, weights, form, frozen)
 
-    inputs: dict[str, tuple[type, Shape]] = {
-        **{name: (np.float32, shape) for name, shape in WEIGHT_SHAPES.items()},
-        "history": (np.float32, ("batch", WINDOW, len(frozen.columns))),
-        "origin": (np.int64, ("batch",)),
-    }
-    if form.weather:
-        inputs["weather"] = (np.float32, ("batch", HOURS, len(WEATHER)))
-    if form.neighbours:
-        inputs["neighbours"] = (np.float32, ("batch", near.HOURS, NEIGHBOURS))
-    outputs = dict.fromkeys(_rows(frozen), ("batch", form.horizons))
-    return make_template(trace(forecast, inputs, outputs), WEIGHT_SHAPES)
+    inputs = _inputs(form, "columns") | LAYOUT_INPUTS | WEIGHT_INPUTS
+    return make_template(trace(forecast, inputs, dict.fromkeys(_ROWS, ("batch", form.horizons))))
 
 
-def fill(template: Template, frozen: Frozen, station: str, form: Form = _PLAIN) -> bytes:
-    """The file."""
+def assemble(frozen: Frozen, station: str, form: Form = _PLAIN) -> bytes:
+    """The file, unchecked. In the plain form that takes no longer than copying its bytes."""
+    template = graphs.read(graphs.TEMPLATE) if form == _PLAIN else build_template(form, frozen)
+    outputs = dict.fromkeys(_ROWS if frozen.model == "blend" else ["pm25"], ("batch", form.horizons))
+    weights = layout_of(frozen.columns)._asdict() | frozen.weights._asdict()
     metadata = {
         "columns": ",".join(frozen.columns),
         "step_seconds": str(STEP_SECONDS),
@@ -84,7 +79,7 @@ def fill(template: Template, frozen: Frozen, station: str, form: Form = _PLAIN) 
         metadata["weather_columns"] = ",".join(WEATHER)
     if form.neighbours:
         metadata["neighbours"] = ",".join(form.neighbours.ids)
-    return template.fill(dict(zip(WEIGHT_SHAPES, frozen.weights, strict=True)), metadata)
+    return fill(template, _inputs(form, len(frozen.columns)), outputs, weights, metadata)
 
 
 def check_onnx(model: bytes, frozen: Frozen, form: Form = _PLAIN) -> None:
@@ -101,29 +96,36 @@ def check_onnx(model: bytes, frozen: Frozen, form: Form = _PLAIN) -> None:
     if form.neighbours:
         feed["neighbours"] = wandering(near.HOURS, NEIGHBOURS)
     served = open_session(model).run(None, feed)
-    for output, expected in zip(served, _forecast(frozen, form, *feed.values()), strict=True):
-        require_agreement(output, expected)
+    expected = _forecast(feed, layout_of(frozen.columns), frozen.weights, form, frozen)
+    for output, numbers in zip(served, expected, strict=False):  # only the blend has an interval
+        require_agreement(output, numbers)
 
 
-def _rows(frozen: Frozen) -> dict[str, int]:
-    """By output: its row among the points."""
-    return {"pm25": 1, "low": 0, "high": 2} if frozen.model == "blend" else {"pm25": 1}
-
-
-def _forecast(frozen: Frozen, form: Form, history: Tensor, origin: Tensor, *further: Tensor) -> list[Tensor]:
-    """The further inputs are the weather and then the neighbours, as far as the form has them."""
-    window = _without_gaps(history.transpose(0, 2, 1))
-    points, _, _, situation = predict(window, origin, layout_of(frozen.columns), frozen.weights)
-    if form.neighbours:
-        own, theirs, usual = (
-            window[:, :1, -near.HOURS :],
-            further[-1].transpose(0, 2, 1),
-            form.neighbours.usual,
-        )
-        points, _ = with_neighbours(points, situation, origin, own, theirs, usual, frozen.neighbours)
+def _inputs(form: Form, columns: int | str) -> dict[str, tuple[type, Shape]]:
+    inputs: dict[str, tuple[type, Shape]] = {
+        "history": (np.float32, ("batch", WINDOW, columns)),
+        "origin": (np.int64, ("batch",)),
+    }
     if form.weather:
-        points, _, _ = with_weather(points, situation, origin, further[0].transpose(0, 2, 1), frozen.weather)
-    return [points.take(np.array(row), axis=1)[:, : form.horizons] for row in _rows(frozen).values()]
+        inputs["weather"] = (np.float32, ("batch", HOURS, len(WEATHER)))
+    if form.neighbours:
+        inputs["neighbours"] = (np.float32, ("batch", near.HOURS, NEIGHBOURS))
+    return inputs
+
+
+def _forecast(
+    inputs: dict[str, Tensor], layout: Layout, weights: Weights, form: Form, frozen: Frozen | None
+) -> list[Tensor]:
+    window, origin = _without_gaps(inputs["history"].transpose(0, 2, 1)), inputs["origin"]
+    points, _, _, situation = predict(window, origin, layout, weights)
+    if frozen and form.neighbours:
+        own, theirs = window[:, :1, -near.HOURS :], inputs["neighbours"].transpose(0, 2, 1)
+        usual = form.neighbours.usual
+        points, _ = with_neighbours(points, situation, origin, own, theirs, usual, frozen.neighbours)
+    if frozen and form.weather:
+        weather = inputs["weather"].transpose(0, 2, 1)
+        points, _, _ = with_weather(points, situation, origin, weather, frozen.weather)
+    return [points.take(np.array(row), axis=1)[:, : form.horizons] for row in _ROWS.values()]
 
 
 def _without_gaps(window: Tensor) -> Tensor:

@@ -40,10 +40,7 @@ _DAY_AND_WEEKS = np.array([2, 4])
 
 
 class Weights(NamedTuple):
-    """All that differs between stations. The members' networks stand side by side.
-
-    Each is a matrix, so that `predict` takes either one station's for a whole batch, or a stack of them.
-    """
+    """All that differs between stations. The members' networks stand side by side."""
 
     direct: Floats
     hidden: Floats

@@ -32,7 +32,7 @@ def _without_telemetry() -> Iterator[None]:
 def open_session(model: bytes) -> Any:
     """A session on one thread: a pool would spin for longer than these models take."""
     with _without_telemetry():
-        import onnxruntime  # 20 MB that the worker process, which imports this module too, does without
+        import onnxruntime  # 20 MB, which a command that serves nothing does without
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1

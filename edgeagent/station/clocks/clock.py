@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import ClassVar, Literal
 
 from edgeagent.forecast.message import Forecast
-from edgeagent.forecast.trainer import Trainer
+from edgeagent.forecast.trainer import Prediction, Trainer
 from edgeagent.readings import Reading
 from edgeagent.station.builder import ForecastBuilder
 from edgeagent.station.series.timeline import Timeline
@@ -20,7 +20,7 @@ class Clock(ABC):
     """Times are Unix seconds. Each method returns the forecasts that it gives rise to, oldest first."""
 
     repeatable: ClassVar[bool]
-    """Equal readings must give equal forecasts, so slow work is waited for."""
+    """Equal readings must give equal forecasts, whenever the station is looked at."""
 
     def __init__(self, timeline: Timeline, trainer: Trainer, builder: ForecastBuilder) -> None:
         self._timeline, self._trainer, self._builder = timeline, trainer, builder
@@ -39,9 +39,6 @@ class Clock(ABC):
 
     def start(self, now: float) -> None:  # noqa: B027
         """The wall clock's time, before stored steps are recalled."""
-
-    def prepare(self, now: float) -> None:  # noqa: B027
-        """The part of `tick` that comes before the hour's forecast is served. `tick` must follow."""
 
     def tick(self, now: float) -> list[Forecast]:
         """The wall clock has moved."""
@@ -76,18 +73,13 @@ class Clock(ABC):
         forecasts = self._close_until(index) if index > timeline.begin(index) else []
         return forecasts, timeline.add(reading, time, sent or self.now)
 
-    def _closing(self, index: int) -> Iterator[Step]:
-        """Close and learn the steps before `index`, and yield those that had readings.
-
-        The trainer has yet to `conclude` each. That is done here for a step before the last.
-        """
+    def _closing(self, index: int) -> Iterator[tuple[Step, Prediction | None]]:
+        """Close and learn the steps before `index`, and yield those that had readings."""
         timeline = self._timeline
         while timeline.begin(index) < index:
-            self._trainer.conclude()
             self._trainer.revise(timeline.take_revised())
             if (step := timeline.close(index)) is not None:
-                self._trainer.close(step)
-                yield step
+                yield step, self._trainer.close(step)
             timeline.settle()
 
     def _issue(self, forecasts: list[Forecast]) -> list[Forecast]:

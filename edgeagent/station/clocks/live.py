@@ -21,8 +21,6 @@ class LiveClock(Clock):
     _jumped = False
     """The air has jumped, and no revision shows it yet."""
     _revised_at: float | None = None
-    _closed: int | None = None
-    """The last closed step, until its forecast is written."""
 
     def start(self, now: float) -> None:
         self.now = now
@@ -54,17 +52,12 @@ class LiveClock(Clock):
                 self._jumped |= state.jumps.hear(reading.values["pm25"], time, on_change=reading.on_change)
         return forecasts
 
-    def prepare(self, now: float) -> None:
-        self.now, index = now, self._timeline.open
-        if index is not None and step_of(now) > index:
-            self._close_steps(step_of(now))
-
     def tick(self, now: float) -> list[Forecast]:
         """Close steps, revise the forecast, and notice a sensor that has failed."""
-        self.prepare(now)
+        self.now, monitor = now, self._timeline.state.monitor
         if self._timeline.open is None:
             return []
-        forecasts, monitor = self._begin_hour(), self._timeline.state.monitor
+        forecasts = self._close_until(step_of(now)) if step_of(now) > self._timeline.open else []
         if monitor.on_change and not monitor.offline:
             self._jumped |= self._timeline.state.jumps.hold(now)
         if not monitor.believed(now):
@@ -114,24 +107,16 @@ class LiveClock(Clock):
         return self._fresh and waited >= PROVISIONAL_SECONDS and not self._timeline.state.jumps.undecided(now)
 
     def _close_until(self, index: int) -> list[Forecast]:
-        self._close_steps(index)
-        return self._begin_hour()
-
-    def _close_steps(self, index: int) -> None:
-        self._closed = index - 1
-        for step in self._closing(index):
-            if "pm25" in step.counts:
+        """However many steps close, only the hour that now begins gets a forecast."""
+        origin, prediction = index - 1, None
+        for closed, made in self._closing(index):
+            prediction = made if closed.index == origin else None
+            if "pm25" in closed.counts:
                 self._timeline.forget_absent()
-
-    def _begin_hour(self) -> list[Forecast]:
-        """However many steps have closed, only the hour that now begins gets a forecast."""
-        if (origin := self._closed) is None:
-            return []
-        self._closed, step, prediction = None, self._timeline.steps.get(origin), self._trainer.conclude()
         self._fresh = False
         if step_of(self._timeline.state.jumps.jumped) == origin:
             self._revised_at = None  # the hour's mean hides the jump, so the next reading need not wait
-        hourly = self._builder.hourly(step, prediction if step else None, self.now)
+        hourly = self._builder.hourly(self._timeline.steps.get(origin), prediction, self.now)
         # Once nothing remains of the last good forecast, each hour would only repeat that.
         spent = self.latest is not None and not len(self.latest.points)
         return self._issue([hourly] if hourly is not None and (len(hourly.points) or not spent) else [])

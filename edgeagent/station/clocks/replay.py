@@ -80,7 +80,8 @@ class ReplayClock(Clock):
         return self._take(reading, time)[0]
 
     def _close_until(self, index: int, issued: float | None = None) -> list[Forecast]:
-        steps = (step for step in self._closing(index) if "pm25" in step.counts)
-        return self._issue(
-            [self._builder.closed(step, self._trainer.conclude(), issued or self.now) for step in steps]
-        )
+        forecasts = []
+        for step, prediction in self._closing(index):
+            if "pm25" in step.counts:
+                forecasts.append(self._builder.closed(step, prediction, issued or self.now))
+        return self._issue(forecasts)

@@ -8,7 +8,7 @@ import onnxruntime
 import pytest
 
 from edgeagent.forecast.ring import TAIL_COLUMNS, row_of
-from edgeagent.forecast.serving.export import Form, build_template, check_onnx, fill, to_onnx
+from edgeagent.forecast.serving.export import Form, assemble, check_onnx, to_onnx
 from edgeagent.forecast.serving.session import FreezeError
 from edgeagent.forecast.settings import ModelName
 from firmware_sim.air import simulate_air
@@ -154,12 +154,7 @@ def test_without_any_pm25_it_gives_no_number(rich):
     assert np.isnan(list(run(model, history, driven.last.origin).values())).all()
 
 
-def test_a_template_serves_every_station_of_its_kind():
-    young, old = (Driven().feed(air(hours, seed=hours)).finish().station.frozen() for hours in (3, 130))
-    assert fill(build_template(young), old, "porch") == to_onnx(old, "porch")
-
-
 def test_a_file_that_disagrees_with_numpy_is_refused(rich):
     frozen = rich[0].station.frozen()
     with pytest.raises(FreezeError, match="differ"):
-        check_onnx(fill(build_template(frozen), frozen.only("persistence"), "porch"), frozen)
+        check_onnx(assemble(frozen.only("persistence"), "porch"), frozen)

@@ -13,14 +13,14 @@ from edgeagent.reports.backtest import collect, replay
 from edgeagent.station.network.network import Links
 from edgeagent.station.station import Station
 from tests.feeds import HOUR, START
-from tests.station.stations import runtime, with_model
+from tests.station.stations import with_model
 from tests.towns import readings, surroundings, town
 
 DAYS = 20
 
 
 def run(series, around=None, settings=None):
-    station = Station("s4", settings or Settings(), runtime(), "replay")
+    station = Station("s4", settings or Settings(), "replay")
     if around:
         around["s4"].attach(station.timeline)
     return station, list(replay(station, readings("s4", series)))
@@ -76,7 +76,7 @@ def test_a_baseline_takes_no_neighbours():
 
 
 def test_a_provisional_forecast_keeps_its_neighbours():
-    station = Station("s4", Settings(), runtime(), "live")
+    station = Station("s4", Settings(), "live")
     station.add(Reading("s4", None, {"pm25": 10.0}), START + 60)
     station.surround(START // HOUR, {"s3": 12.0}, None)
     station.add(Reading("s4", None, {"pm25": 11.0}), START + HOUR + 60)

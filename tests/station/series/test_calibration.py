@@ -13,7 +13,6 @@ from edgeagent.station.series.calibration import recalibrate
 from edgeagent.station.station import Station
 from edgeagent.steps import Step
 from tests.feeds import HOUR, START, air
-from tests.station.stations import runtime
 
 SETTINGS = Settings(reference="monitor")
 
@@ -85,12 +84,12 @@ def test_smoke_far_above_all_that_was_learned_still_reads_as_smoke():
 
 def test_a_station_calibrates_as_the_replay_does_through_a_restart_and_relearning():
     sensor, monitor = pair(150)
-    station, stored = Station("porch", SETTINGS, runtime(), "replay"), {}
+    station, stored = Station("porch", SETTINGS, "replay"), {}
     drive(station, sensor[:70], monitor, stored)
     saved = Saved(history_of(stored), station.state(), station.checkpoint())
-    station = restore("porch", SETTINGS, runtime(), "replay", saved)
+    station = restore("porch", SETTINGS, "replay", saved)
     drive(station, sensor[70:110], monitor, stored)
-    station = restore("porch", SETTINGS, runtime(), "replay", Saved(history_of(stored)))
+    station = restore("porch", SETTINGS, "replay", Saved(history_of(stored)))
     drive(station, sensor[110:], monitor, stored)
     read = [step.corrected(step.means()["pm25"], SETTINGS.correct) for step in stored.values()]
     assert read == [row.pm25 for row in replay_calibration(sensor, monitor, Settings())]
@@ -101,11 +100,11 @@ def test_a_station_calibrates_as_the_replay_does_through_a_restart_and_relearnin
 @pytest.mark.parametrize("oldest", [70, 190])
 def test_the_curve_outlasts_the_hours_that_taught_it(oldest):
     sensor, monitor = pair(220)
-    station, stored = Station("porch", SETTINGS, runtime(), "replay"), {}
+    station, stored = Station("porch", SETTINGS, "replay"), {}
     drive(station, sensor[:200], monitor[:100], stored)
     curve = stored[max(stored)].curve
     left = {index: step for index, step in stored.items() if index >= START // HOUR + oldest}
-    drive(restore("porch", SETTINGS, runtime(), "replay", Saved(history_of(left))), sensor[200:], [], left)
+    drive(restore("porch", SETTINGS, "replay", Saved(history_of(left))), sensor[200:], [], left)
     assert curve is not None
     assert left[max(left)].curve == curve
 
@@ -124,7 +123,7 @@ def test_the_order_of_corrections():
 
 @pytest.mark.parametrize("failed", [0, 0.2, 2, 900], ids=["zero", "near zero", "stuck low", "stuck high"])
 def test_a_monitor_that_fails_teaches_nothing_and_is_named(failed):
-    station, rows = Station("porch", SETTINGS, runtime(), "replay"), air(400)
+    station, rows = Station("porch", SETTINGS, "replay"), air(400)
     for hour, (at, values) in enumerate(rows):
         station.add(Reading("porch", at, {"pm25": values["pm25"] + 10}), at)
         station.surround(at // HOUR, {}, values["pm25"] + 10 if hour < 300 else failed)
@@ -137,7 +136,7 @@ def test_a_monitor_that_fails_teaches_nothing_and_is_named(failed):
 
 @pytest.mark.parametrize(("low", "high", "named"), [(1, 2, True), (900, 980, True), (5, 7, False)])
 def test_a_monitor_that_fails_to_noise_in_clean_air_does_not_hide_bad_air(low, high, named):
-    station, noise = Station("porch", SETTINGS, runtime(), "replay"), random.Random(1)
+    station, noise = Station("porch", SETTINGS, "replay"), random.Random(1)
     for hour in range(400):
         at, pm25 = START + hour * HOUR, noise.uniform(8, 12)
         station.add(Reading("porch", at, {"pm25": pm25}), at)

@@ -3,15 +3,13 @@
 import importlib.metadata
 
 from edgeagent.forecast.serving.export import to_onnx
-from edgeagent.forecast.serving.runtime import Runtime
-from edgeagent.forecast.serving.worker import InlineWorker
 from edgeagent.forecast.settings import Settings
 from edgeagent.readings import STEP_SECONDS, Reading
 from edgeagent.station.station import Station
 
 
 def main() -> None:
-    station = Station("trial", Settings(), Runtime(InlineWorker()), "replay")
+    station = Station("trial", Settings(), "replay")
     for hour in range(48):
         station.add(Reading("trial", 1.7e9 + hour * STEP_SECONDS, {"pm25": 10.0 + hour % 5}), 0)
     summary = station.summary()
