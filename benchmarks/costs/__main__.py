@@ -3,7 +3,7 @@
 import sys
 from concurrent.futures import ProcessPoolExecutor
 
-from benchmarks.costs import daemon, files, fleet, hour
+from benchmarks.costs import daemon, files, fleet, hour, pages
 from benchmarks.suite import table
 
 _MEASUREMENTS = {
@@ -21,6 +21,7 @@ _MEASUREMENTS = {
         daemon.shards,
         daemon.growth,
         daemon.age,
+        pages.pages,
     )
 }
 
