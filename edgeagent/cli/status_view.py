@@ -9,12 +9,11 @@ import click
 import msgspec
 
 from edgeagent.advice.outlook import Outlook
-from edgeagent.cli.published import read_forecast
 from edgeagent.config.schema import Config
 from edgeagent.forecast.message import Forecast
 from edgeagent.forecast.ring import row_of
 from edgeagent.outlets.mqtt.adviser import Adviser
-from edgeagent.outlets.web.documents import peak_of, status_of, urgency
+from edgeagent.outlets.web.documents import status_of, urgency
 from edgeagent.outlets.web.source import Latest
 from edgeagent.readings import HORIZONS, QUANTITIES, STEP_SECONDS, UNMARKED
 from edgeagent.sources.weather.credits import CREDITS
@@ -51,7 +50,7 @@ def saved_stations(
     unserved = []
     for id in ids:
         if status := store.status(id):
-            forecast = read_forecast(status.forecast) if status.forecast else None
+            forecast = Forecast.decode(status.forecast) if status.forecast else None
             outlook = msgspec.json.decode(status.outlook, type=Outlook | None)
             stations.append((Latest(id, status.health, forecast, outlook), status))
         else:
@@ -96,7 +95,7 @@ def render_table(
     lines = [click.style(row("station", "status      ", *titles, width=width).rstrip(), bold=True)]
     for name, (station, record) in zip(names, stations, strict=True):
         _, health, forecast, outlook = station
-        status, peak, heard = status_of(station), peak_of(forecast), record.last_reading_time
+        status, peak, heard = status_of(station), forecast and forecast.peak, record.last_reading_time
         cells = (
             click.style(f"{words(status):<12}", fg=_COLOURS[status]),
             amount(forecast.current if forecast else None),
@@ -177,7 +176,7 @@ def _forecast_facts(forecast: Forecast) -> dict[str, str]:
     facts = {}
     if aqi.category:
         facts["air"] = f"{words(aqi.category)}, {INDEX_NAMES[aqi.scale]} {aqi.now}"
-    if peak := peak_of(forecast):
+    if peak := forecast.peak:
         low, median, high = map(amount, forecast.points[0])
         facts["forecast"] = (
             f"{median} µg/m³ ({low} to {high}) from {local_time(forecast.origin + STEP_SECONDS)}, "

@@ -1,8 +1,9 @@
 """A forecast, and its form on the forecast topic."""
 
 from collections.abc import Callable
+from datetime import datetime
 from functools import cached_property, lru_cache
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 import numpy as np
@@ -40,12 +41,41 @@ class WeatherUsed(msgspec.Struct, frozen=True):
     share: float
 
 
+class Peak(NamedTuple):
+    """The highest median of a forecast's first day, and the start of its hour in Unix seconds."""
+
+    pm25: float
+    time: int
+
+
 class _Point(msgspec.Struct, gc=False):
     time: str
     pm25: float
     low: float
     high: float
-    risk: float
+    risk: float | None = None
+
+
+class _Payload(msgspec.Struct, kw_only=True):
+    """The message of the forecast topic. It is stored too, so each field that is added needs a default."""
+
+    schema: int = 1
+    station: str
+    issued: str
+    origin: str
+    step_seconds: int = STEP_SECONDS
+    provisional: bool
+    status: Status
+    current: float | None
+    forecast: list[_Point]
+    extended: list[_Point] = []
+    interval: float = 0.8
+    risk: Risk
+    aqi: Aqi
+    skill: Skill
+    weights: dict[str, float]
+    weather: WeatherUsed | None = None
+    neighbours: tuple[str, ...] = ()
 
 
 class Forecast(msgspec.Struct, frozen=True, kw_only=True, dict=True):
@@ -85,6 +115,23 @@ class Forecast(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         """The air-quality index now and at the forecast's peak."""
         return self.assess()
 
+    @property
+    def hours(self) -> NDArray[np.float64]:
+        """`points` and then `extended`."""
+        return np.concatenate((self.points, self.extended))
+
+    @cached_property
+    def peak(self) -> Peak | None:
+        """None where nothing is forecast."""
+        if not len(self.points):
+            return None
+        hour = int(self.points[:, 1].argmax())
+        return Peak(self.points.item(hour, 1), self.start_of(hour))
+
+    def start_of(self, hour: int) -> int:
+        """When the hour with this index in `hours` starts."""
+        return self.origin + (hour + 1) * STEP_SECONDS
+
     def given(self, state: Status) -> "Forecast":
         """Without a present value, where the sensor has failed since. The replay clock issues no such one."""
         if state == "ok" or self.current is None:
@@ -106,28 +153,49 @@ class Forecast(msgspec.Struct, frozen=True, kw_only=True, dict=True):
 
     @cached_property
     def _json(self) -> bytes:
-        low, pm25, high = np.concatenate((self.points, self.extended)).T.tolist()
+        low, pm25, high = self.hours.T.tolist()
         points = list(map(_Point, _times_after(self.origin), pm25, low, high, self.hourly_risk.tolist()))
-        payload = {
-            "schema": 1,
-            "station": self.station,
-            "issued": format_time(self.issued),
-            "origin": format_time(self.origin),
-            "step_seconds": STEP_SECONDS,
-            "provisional": self.provisional,
-            "status": self.status,
-            "current": self.current,
-            "forecast": points[:HORIZONS],
-            "extended": points[HORIZONS:],
-            "interval": 0.8,
-            "risk": self.risk,
-            "aqi": self.aqi,
-            "skill": self.skill,
-            "weights": self.weights,
-            "weather": self.weather,
-            "neighbours": self.neighbours,
-        }
+        payload = _Payload(
+            station=self.station,
+            issued=format_time(self.issued),
+            origin=format_time(self.origin),
+            provisional=self.provisional,
+            status=self.status,
+            current=self.current,
+            forecast=points[:HORIZONS],
+            extended=points[HORIZONS:],
+            risk=self.risk,
+            aqi=self.aqi,
+            skill=self.skill,
+            weights=self.weights,
+            weather=self.weather,
+            neighbours=self.neighbours,
+        )
         return msgspec.json.encode(payload)
+
+    @classmethod
+    def decode(cls, data: bytes) -> "Forecast":
+        """The inverse of `encode`."""
+        payload = msgspec.json.decode(data, type=_Payload)
+        hours, aqi = payload.forecast + payload.extended, payload.aqi
+        points = np.array([(hour.low, hour.pm25, hour.high) for hour in hours]).reshape(-1, 3)
+        return cls(
+            station=payload.station,
+            issued=datetime.fromisoformat(payload.issued).timestamp(),
+            origin=int(datetime.fromisoformat(payload.origin).timestamp()),
+            provisional=payload.provisional,
+            status=payload.status,
+            current=payload.current,
+            points=points[:HORIZONS],
+            extended=points[HORIZONS:],
+            hourly_risk=np.array([hour.risk for hour in hours], float),
+            risk=payload.risk,
+            assess=lambda: aqi,
+            skill=payload.skill,
+            weights=payload.weights,
+            weather=payload.weather,
+            neighbours=payload.neighbours,
+        )
 
 
 @lru_cache(maxsize=4)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from edgeagent.cli.published import read_forecast
+from edgeagent.forecast.message import Forecast
 from edgeagent.readings import format_time
 from edgeagent.reports.backtest import collect
 from edgeagent.reports.findings import examine
@@ -68,7 +68,7 @@ def test_the_message_has_both_days_a_risk_for_each_hour_and_the_weather(taught, 
     last = taught.last.message()
     assert last["extended"][-1]["time"] == format_time(taught.last.origin + 48 * HOUR)
     assert last["weather"]["issued"] == format_time(START + (HOURS - 6) * HOUR)
-    assert read_forecast(taught.last.encode()).message() == last
+    assert Forecast.decode(taught.last.encode()).message() == last
     assert untaught.last.message()["weather"] is None
 
 

@@ -95,12 +95,12 @@ def health_entity(health: str, agent: dict[str, str]) -> Entity:
         options=get_args(State),
         entity_category="diagnostic",
         icon="mdi:stethoscope",
-        **_attributes(health, "{'reason': value_json.reason, 'warnings': value_json.get('warnings', [])}"),
+        **_attributes(health, "{'reason': value_json.reason, 'warnings': value_json.warnings}"),
     )
 
 
 def disagreement_entity(health: str) -> Entity:
-    found = f"value_json.get('warnings', []) | selectattr('code', 'eq', '{DISAGREES}') | list"
+    found = f"value_json.warnings | selectattr('code', 'eq', '{DISAGREES}') | list"
     return {
         "platform": "binary_sensor",
         "name": "Sensor disagrees",

@@ -1,12 +1,11 @@
 """Stations as plain data, for the JSON routes and `edgeagent status --json`."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
 from edgeagent.advice.outlook import Outlook
-from edgeagent.forecast.message import Forecast
 from edgeagent.forecast.scorecard import LOGGED_HORIZONS
 from edgeagent.outlets.web.source import Latest
 from edgeagent.readings import STEP_SECONDS, format_time
@@ -14,21 +13,6 @@ from edgeagent.station.summary import Summary
 from edgeagent.store.reader import SavedStatus
 
 _URGENCY = {"sensor_fault": 0, "stale": 1, "ok": 2}
-
-
-class Peak(NamedTuple):
-    """The highest median of a forecast, and the start of its hour in Unix seconds."""
-
-    pm25: float
-    time: int
-
-
-def peak_of(forecast: Forecast | None) -> Peak | None:
-    """None where nothing is forecast."""
-    if forecast is None or not len(forecast.points):
-        return None
-    hour = int(forecast.points[:, 1].argmax())
-    return Peak(forecast.points.item(hour, 1), forecast.origin + (hour + 1) * STEP_SECONDS)
 
 
 def status_of(station: Latest | Summary) -> str:
@@ -40,7 +24,7 @@ def status_of(station: Latest | Summary) -> str:
 
 def urgency(station: Latest) -> tuple[int, float, str]:
     """A sort key that puts faults first, then the highest peaks."""
-    peak = peak_of(station.forecast)
+    peak = station.forecast and station.forecast.peak
     return _URGENCY[station.health.state], -peak.pm25 if peak else math.inf, station.station
 
 
@@ -52,7 +36,8 @@ def step_times(summary: Summary) -> range:
 
 def brief(station: Latest, name: str) -> dict[str, Any]:
     """One entry of the list of stations."""
-    forecast, peak = station.forecast, peak_of(station.forecast)
+    forecast = station.forecast
+    peak = forecast and forecast.peak
     return {
         "station": station.station,
         "name": name,

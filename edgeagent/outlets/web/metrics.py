@@ -10,7 +10,6 @@ from prometheus_client.registry import Collector
 
 from edgeagent import __version__
 from edgeagent.forecast.message import Forecast
-from edgeagent.outlets.web.documents import peak_of
 from edgeagent.outlets.web.source import Latest, Source, Vitals
 from edgeagent.station.series.health import DISAGREES, State
 
@@ -18,7 +17,7 @@ _FORECAST_GAUGES: dict[str, tuple[str, Callable[[Forecast], float | None]]] = {
     "pm25": ("Current PM2.5, in micrograms per cubic metre.", lambda forecast: forecast.current),
     "forecast_peak_pm25": (
         "The highest PM2.5 forecast for the next 24 hours.",
-        lambda forecast: peak.pm25 if (peak := peak_of(forecast)) else None,
+        lambda forecast: forecast.peak.pm25 if forecast.peak else None,
     ),
     "forecast_issued_timestamp_seconds": (
         "When the latest forecast was issued.",

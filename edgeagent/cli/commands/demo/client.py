@@ -6,7 +6,7 @@ import msgspec
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 
-from edgeagent.cli.published import read_forecast
+from edgeagent.forecast.message import Forecast
 from edgeagent.outlets.mqtt import topics
 from edgeagent.outlets.web.source import Latest
 from edgeagent.station.series.health import Health
@@ -52,5 +52,5 @@ class DemoClient:
         if kind == "health":
             self.stations[name] = station._replace(health=msgspec.json.decode(message.payload, type=Health))
         else:
-            self.stations[name] = station._replace(forecast=read_forecast(bytes(message.payload)))
+            self.stations[name] = station._replace(forecast=Forecast.decode(bytes(message.payload)))
             self.forecasts += 1

@@ -15,7 +15,6 @@ from edgeagent.cli.commands.demo.client import DemoClient
 from edgeagent.cli.commands.demo.feed import Feed
 from edgeagent.errors import EdgeagentError
 from edgeagent.outlets.mqtt import topics
-from edgeagent.outlets.web.documents import peak_of
 from edgeagent.outlets.web.source import Latest
 from edgeagent.readings import STEP_SECONDS
 from edgeagent.words.terminal_chart import bars
@@ -111,7 +110,7 @@ def _table(client: DemoClient, *, ended: bool) -> list[str]:
 
 def _row(station: Latest) -> str:
     name, health, forecast, _ = station
-    peak = peak_of(forecast)
+    peak = forecast and forecast.peak
     if health.state != "ok":
         return f"{name:<15.15} " + click.style(f"{words(health.state)}: {health.reason}", fg="red")
     if not (forecast and peak) or forecast.current is None:
