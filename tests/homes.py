@@ -46,10 +46,14 @@ def forecast(
     )
 
 
-def home(agent_id="pi", outdoors=(), discovery=True, memory=None, **settings):
+def config(outdoors=(), discovery=True, **settings):
     stations = {room: StationConfig(outdoor=outdoor) for room, outdoor in dict(outdoors).items()}
     settings = {"stations": stations, "home_assistant": HomeAssistantConfig(discovery=discovery)} | settings
-    return HomeAssistant(Config(state_dir=Path(), **settings), agent_id, memory=memory)
+    return Config(state_dir=Path(), **settings)
+
+
+def home(agent_id="pi", memory=None, **settings):
+    return HomeAssistant(config(**settings), agent_id, memory=memory)
 
 
 def broker_after(assistant, *forecasts):

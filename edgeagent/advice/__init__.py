@@ -1,1 +1,1 @@
-"""What a forecast means for a day's plans: how likely bad air is, when, and which hours are clean."""
+"""What a forecast means for a person, as values: the outlook, the alert, airing and the glance."""

@@ -1,36 +1,29 @@
-"""A station's outlook: a level, a sentence, and the times behind them. The payload of the outlook topic."""
+"""A station's outlook: a level, the times behind it, and what to say of them."""
 
 from collections.abc import Mapping
-from datetime import datetime
 
 import msgspec
-import numpy as np
 
-from edgeagent.advice.hours import Cleanest, Episode, Hours, cleanest, next_episode
+from edgeagent.advice.hours import Cleanest, Episode, cleanest, next_episode
 from edgeagent.advice.levels import LIKELY, POSSIBLE, Level, Sensitivity, chance_in_sight
 from edgeagent.advice.switches import Switches
 from edgeagent.advice.windows import Window, WindowForecast
+from edgeagent.forecast.aqi import band_of
 from edgeagent.forecast.message import Forecast
 from edgeagent.readings import STEP_SECONDS
+from edgeagent.remarks import Remark, moment, remark
 from edgeagent.station.series.health import Condition
-from edgeagent.words.wording import band_of, local_time, words
-
-SUMMARIES: dict[Condition, str] = {
-    "smoke": "Bad air, and the sensor is at its limit: either the air is hazardous, or the sensor is faulty.",
-    "at_limit": "The sensor is at its limit: either the air is hazardous, or the sensor is faulty.",
-    "no_broker": "No outlook: the agent has been cut off from its broker.",
-    "doubted": "No outlook to rely on: this sensor disagrees with others.",
-}
 
 _RECOVERED = 0.9
 """Within an hour, bad air stays bad down to this share of the threshold."""
 
 
 class Outlook(msgspec.Struct, frozen=True):
-    """Its times are UTC, and those in its summary are local."""
+    """Its times are UTC, and those in its summary are local. A stored format."""
 
     level: Level
-    summary: str
+    summary: list[Remark] | str
+    """A remark for each sentence. Earlier releases stored the sentences themselves."""
     episode: Episode | None
     best: Cleanest | None
     windows: dict[str, WindowForecast]
@@ -50,53 +43,41 @@ def settle_level(forecast: Forecast, sensitivity: Sensitivity, switches: Switche
 
 
 def make_outlook(
-    forecast: Forecast, level: Level, windows: Mapping[str, Window], as_of: float | None = None
+    forecast: Forecast, level: Level, windows: Mapping[str, Window], condition: Condition | None
 ) -> Outlook:
-    """Put times and words to a level. `as_of` is the time of a reading that is too old to be called now."""
-    if forecast.heard and forecast.issued - forecast.heard > STEP_SECONDS:
-        as_of = as_of or forecast.heard
-    hours, threshold = _hours(forecast), forecast.risk.threshold
+    """Put times to a level. A forecast without a present value gives none, and `condition` may say why."""
+    turns = {name: window.forecast(forecast) for name, window in windows.items()}
+    if forecast.current is None:
+        level = "bad" if condition == "smoke" else level
+        return Outlook(level, [Remark(condition or "not_working")], None, None, turns)
     episode = None
     if level == "bad":
-        episode = next_episode(hours, threshold, 1.0, forecast.current)
-    elif level in ("watch", "warning"):
-        episode = next_episode(hours, threshold, _chance(forecast))
-    return Outlook(
-        level=level,
-        summary=_summary(forecast, level, episode, f"at {local_time(as_of)}" if as_of else "now"),
-        episode=episode,
-        best=cleanest(hours.start, hours.points[:, 1]),
-        windows={name: window.forecast(hours) for name, window in windows.items()},
-    )
+        episode = next_episode(forecast, 1.0, forecast.current)
+    elif level != "clear":
+        episode = next_episode(forecast, _chance(forecast))
+    is_old = forecast.heard and forecast.issued - forecast.heard > STEP_SECONDS
+    summary = summarise(forecast, level, episode, forecast.current, forecast.heard if is_old else None)
+    return Outlook(level, summary, episode, cleanest(forecast), turns)
 
 
-def _hours(forecast: Forecast) -> Hours:
-    """Both days. Empty without a working sensor: what remains of the last forecast is no basis for plans."""
-    start = forecast.origin + STEP_SECONDS
-    if forecast.current is None:
-        return Hours(start, np.empty((0, 3)), np.empty(0))
-    return Hours(start, np.concatenate((forecast.points, forecast.extended)), forecast.hourly_risk)
+def summarise(
+    forecast: Forecast, level: Level, episode: Episode | None, pm25: float, heard: float | None
+) -> list[Remark]:
+    """How the air is, and what is to come. `heard` dates a `pm25` that is too old to be called now."""
+    tense, when = ("then", {"heard": moment(heard)}) if heard else ("now", {})
+    if episode and level == "bad":
+        if episode.end is None:
+            return [remark(f"bad_{tense}_without_end", **when)]
+        return [remark(f"bad_{tense}", **when), remark("easing", end=moment(episode.end))]
+    band = band_of(min(pm25, forecast.risk.threshold), forecast.aqi.scale)
+    present = remark(f"band_{tense}", band=band.name, **when)
+    if episode is None:
+        return [present, Remark("nothing_in_sight")]
+    odds = "likely" if level == "warning" else "possible"
+    if episode.end is None:
+        return [present, remark(f"{odds}_without_end", start=moment(episode.start))]
+    return [present, remark(odds, start=moment(episode.start), end=moment(episode.end))]
 
 
 def _chance(forecast: Forecast) -> float:
     return float(chance_in_sight(forecast.risk.within_24 or 0.0, forecast.hourly_risk))
-
-
-def _summary(forecast: Forecast, level: Level, episode: Episode | None, when: str) -> str:
-    if forecast.current is None:
-        return "No outlook: the sensor is not working."
-    if episode and level == "bad":
-        if episode.end is None:
-            return f"Bad air {when}, with no end in sight."
-        return f"Bad air {when}. It should ease by {_local(episode.end)}."
-    band = band_of(min(forecast.current, forecast.risk.threshold), forecast.aqi.scale)
-    now = f"{words(band.name).capitalize()} {when}."
-    if episode is None:
-        return f"{now} No bad air is in sight."
-    until = f"to {_local(episode.end)}" if episode.end else "on"
-    odds = "likely" if level == "warning" else "possible"
-    return f"{now} Bad air is {odds} from {_local(episode.start)} {until}."
-
-
-def _local(time: str) -> str:
-    return local_time(datetime.fromisoformat(time).timestamp())

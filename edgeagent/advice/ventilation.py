@@ -1,4 +1,4 @@
-"""Whether to air a room, for how long, and when. The payload of the ventilation topic."""
+"""Whether to air a room, for how long, and when."""
 
 from typing import Literal
 
@@ -8,11 +8,9 @@ from edgeagent.advice.hours import Cleanest, cleanest
 from edgeagent.advice.switches import Switches
 from edgeagent.forecast.message import Forecast
 from edgeagent.readings import STEP_SECONDS
-from edgeagent.words.wording import amount
+from edgeagent.remarks import Remark, remark
 
 Advice = Literal["open", "open_briefly", "keep_closed", "unknown"]
-
-MAYBE_HAZARDOUS = "Keep the windows closed: either the air outside is hazardous, or its sensor is faulty."
 
 # Each pair is (open at or below, close above). Between the two, the advice stays as it was.
 _CLEAN_PM25 = (10.0, 15.0)
@@ -35,7 +33,7 @@ class Ventilation(msgspec.Struct, frozen=True):
     outdoor_pm25: float | None
     cleanest: Cleanest | None
     advice: Advice
-    reason: str
+    reason: Remark
 
 
 def ventilation(
@@ -47,14 +45,14 @@ def ventilation(
         # One station closes its step before the other, and in a replay it may be far ahead.
         passed = max(0, (indoor.origin - outdoor.origin) // STEP_SECONDS)
         outside = _pm25(outdoor, passed)
-        best = cleanest(outdoor.origin + (passed + 1) * STEP_SECONDS, outdoor.points[passed:, 1])
+        best = cleanest(outdoor, passed)
         indoor = msgspec.structs.replace(indoor, provisional=indoor.provisional or outdoor.provisional)
     air_now = switches.settle("ventilation", indoor, _worth_airing(inside, outside))
     stuffy = switches.settle("stuffy", indoor, _stuffy(co2, outside))
 
     advice: Advice
     if outdoor is None or outside is None:
-        advice, reason = "unknown", "The air outside is not known."
+        advice, reason = "unknown", Remark("outside_unknown")
     else:
         bad = outside > outdoor.risk.threshold or switches.settle("bad", outdoor, None)
         advice, reason = _advise(inside, outside, co2 if stuffy else None, air_now=air_now, bad_outside=bad)
@@ -86,24 +84,17 @@ def _stuffy(co2: float | None, outside: float | None) -> bool | None:
 
 def _advise(
     inside: float | None, outside: float, high_co2: float | None, *, air_now: bool, bad_outside: bool
-) -> tuple[Advice, str]:
+) -> tuple[Advice, Remark]:
+    if inside is None and bad_outside:
+        return "keep_closed", remark("bad_whatever_inside", outside=outside)
     if inside is None:
-        if bad_outside:
-            return (
-                "keep_closed",
-                f"Keep the windows closed: the air outside is bad ({amount(outside)} µg/m³).",
-            )
-        return "unknown", "The air inside is not known."
-    levels = f"({amount(outside)} µg/m³ outside, {amount(inside)} inside)"
+        return "unknown", Remark("inside_unknown")
+    levels = {"outside": outside, "inside": inside}
     if air_now and not bad_outside:
-        why = "clean" if outside <= _CLEAN_PM25[1] else "cleaner"
-        return "open", f"Open the windows: the air outside is {why} {levels}."
+        return "open", remark("clean" if outside <= _CLEAN_PM25[1] else "cleaner", **levels)
     if air_now and outside < inside:
-        return (
-            "open_briefly",
-            f"Air for a few minutes: the air outside is bad, but inside it is worse {levels}.",
-        )
-    outdoors = f"the air outside is {'bad' if bad_outside else 'not clearly cleaner'} {levels}"
+        return "open_briefly", remark("worse_inside", **levels)
+    against = "bad" if bad_outside else "not_cleaner"
     if high_co2 is not None:
-        return "open_briefly", f"Air for a few minutes: CO₂ is at {high_co2:.0f} ppm, but {outdoors}."
-    return "keep_closed", f"Keep the windows closed: {outdoors}."
+        return "open_briefly", remark(f"stuffy_but_{against}", co2=round(high_co2), **levels)
+    return "keep_closed", remark(against, **levels)

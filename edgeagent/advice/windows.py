@@ -8,7 +8,7 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
-from edgeagent.advice.hours import Hours
+from edgeagent.forecast.message import Forecast
 from edgeagent.readings import STEP_SECONDS, format_time
 
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -56,14 +56,15 @@ class Window(msgspec.Struct, frozen=True, kw_only=True):
         turns = (self._turn(day) for day in days if day.weekday() in weekdays)
         return next((start, end) for start, end in turns if end > max(start, now))
 
-    def forecast(self, hours: Hours) -> WindowForecast:
-        """What the air will be like in the next turn."""
-        start, end = self.next_turn(hours.start)
-        first, last = max(0, start - hours.start) // STEP_SECONDS, (end - hours.start) // STEP_SECONDS
+    def forecast(self, forecast: Forecast) -> WindowForecast:
+        """What the air will be like in the next turn. A failed sensor's last forecast gives no figures."""
+        now = forecast.start_of(0)
+        start, end = self.next_turn(now)
+        first, last = max(0, start - now) // STEP_SECONDS, (end - now) // STEP_SECONDS
         pm25 = risk = None
-        if last <= len(hours.risk):
-            pm25 = round(float(hours.points[first:last, 1].mean()), 1)
-            risk = round(float(hours.risk[first:last].max()), 3)
+        if forecast.current is not None and last <= len(forecast.hourly_risk):
+            pm25 = round(float(forecast.hours[first:last, 1].mean()), 1)
+            risk = round(float(forecast.hourly_risk[first:last].max()), 3)
         return WindowForecast(format_time(start), format_time(end), pm25, risk)
 
     def _turn(self, day: date) -> tuple[int, int]:

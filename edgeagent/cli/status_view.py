@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterable, Sequence
 import click
 import msgspec
 
+from edgeagent.advice.adviser import Adviser
 from edgeagent.advice.outlook import Outlook
+from edgeagent.advice.switches import Switches
 from edgeagent.config.schema import Config
 from edgeagent.forecast.message import Forecast
 from edgeagent.forecast.ring import row_of
-from edgeagent.outlets.mqtt.adviser import Adviser
-from edgeagent.outlets.web.documents import status_of, urgency
 from edgeagent.outlets.web.source import Latest
 from edgeagent.readings import HORIZONS, QUANTITIES, STEP_SECONDS, UNMARKED
 from edgeagent.sources.weather.credits import CREDITS
@@ -21,6 +21,7 @@ from edgeagent.station.series.calibration import LEAST_PAIRS
 from edgeagent.station.summary import Summary
 from edgeagent.steps import step_of
 from edgeagent.store.reader import Reader, SavedStatus
+from edgeagent.words.sentences import summary
 from edgeagent.words.terminal_chart import bars
 from edgeagent.words.wording import (
     INDEX_NAMES,
@@ -55,7 +56,7 @@ def saved_stations(
             stations.append((Latest(id, status.health, forecast, outlook), status))
         else:
             unserved.append(id)
-    adviser = Adviser(config, None)
+    adviser = Adviser({}, config.windows, config.sensitivity_of, Switches(None))
     for one in _restored(store, unserved) if unserved else ():
         adviser.update_condition(one.station, one.health.condition)
         if one.forecast:
@@ -63,7 +64,7 @@ def saved_stations(
         stations.append(
             (Latest(one.station, one.health, one.forecast, adviser.outlooks.get(one.station)), one)
         )
-    return sorted(stations, key=lambda station: urgency(station[0]))
+    return sorted(stations, key=lambda station: station[0].urgency())
 
 
 def _restored(store: Reader, ids: list[str]) -> list[Summary]:
@@ -95,7 +96,7 @@ def render_table(
     lines = [click.style(row("station", "status      ", *titles, width=width).rstrip(), bold=True)]
     for name, (station, record) in zip(names, stations, strict=True):
         _, health, forecast, outlook = station
-        status, peak, heard = status_of(station), forecast and forecast.peak, record.last_reading_time
+        status, peak, heard = station.status, forecast and forecast.peak, record.last_reading_time
         cells = (
             click.style(f"{words(status):<12}", fg=_COLOURS[status]),
             amount(forecast.current if forecast else None),
@@ -112,12 +113,12 @@ def render_table(
 def render_station(store: Reader, station: Latest, record: SavedStatus | Summary, name: str) -> str:
     """A heading, a chart where there is a forecast, and a line for each fact."""
     id, health, forecast, outlook = station
-    status, live = status_of(station), store.fact("clock") == "live"
+    status, live = station.status, store.fact("clock") == "live"
     name = _title(store, id, name)
     heading = f"{click.style(name, bold=True)}  {click.style(words(status), fg=_COLOURS[status])}"
     lines = [f"{heading}: {printable(health.reason)}" if health.reason else heading]
     lines += [f"  warning  {printable(each.text)}" for each in health.warnings if each.text != health.reason]
-    facts = {"outlook": f"{outlook.level}. {outlook.summary}"} if outlook else {}
+    facts = {"outlook": f"{outlook.level}. {summary(outlook.summary)}"} if outlook else {}
     facts["reading"] = "none yet"
     if (heard := record.last_reading_time) is not None:
         values = (

@@ -181,6 +181,12 @@ def bands(scale: Scale) -> tuple[Band, ...]:
     return _STANDARDS[scale].bands
 
 
+def band_of(pm25: float, scale: Scale) -> Band:
+    """The category that a concentration falls in, taken alone, without the index's averaging."""
+    rounded = round(pm25, 1)
+    return next(band for band in bands(scale) if rounded <= band.upper)
+
+
 def assess(scale: Scale, past: _Hours, ahead: _Hours, first_time: float) -> Aqi:
     """Rate the air now, and at the worst hour ahead.
 

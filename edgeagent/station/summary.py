@@ -5,6 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeagent.forecast.message import Forecast
+from edgeagent.readings import STEP_SECONDS
 from edgeagent.station.series.health import Health
 
 
@@ -28,3 +29,9 @@ class Summary(msgspec.Struct, frozen=True, kw_only=True):
     """[RECENT_STEPS, LOGGED_HORIZONS, (low, median, high)]: what had been forecast for those steps."""
     skill_by_horizon: NDArray[np.float64]
     """[24]: recent error over persistence's, NaN until scored."""
+
+    @property
+    def times(self) -> range:
+        """The start of each step of `recent` and `issued`."""
+        first = self.origin - (len(self.recent) - 1) * STEP_SECONDS
+        return range(first, self.origin + 1, STEP_SECONDS)

@@ -24,6 +24,8 @@ def environment(*packages: str) -> jinja2.Environment:
         percent=wording.percent,
         ratio=wording.ratio,
         words=wording.words,
+        category=wording.category,
+        ink=wording.ink,
         duration=wording.duration,
         local_time=wording.local_time,
         versus_persistence=wording.versus_persistence,

@@ -2,8 +2,9 @@
 
 import math
 import time
+from datetime import datetime
 
-from edgeagent.forecast.aqi import Band, Scale, bands
+from edgeagent.forecast.aqi import Scale
 from edgeagent.readings import STEP_SECONDS
 
 MISSING = "–"
@@ -53,6 +54,17 @@ def words(name: str) -> str:
     return name.replace("_", " ")
 
 
+def category(band: str) -> str:
+    """An index's band, by its name."""
+    return words(band).capitalize()
+
+
+def ink(colour: str) -> str:
+    """Black or white, whichever is easier to read on a colour such as `#ff7e00`."""
+    red, green, blue = (math.pow(level / 255, 2.2) for level in bytes.fromhex(colour[1:]))
+    return "#000" if 0.2126 * red + 0.7152 * green + 0.0722 * blue > 0.18 else "#fff"
+
+
 def printable(text: str) -> str:
     """Text from a broker or a file, with whatever could drive a terminal spelled out."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
@@ -75,17 +87,12 @@ def duration(seconds: float) -> str:
     return f"{max(seconds, 0):.0f} s"
 
 
-def local_time(seconds: float, pattern: str = "%a %H:%M") -> str:
-    """Unix seconds on this machine's clock."""
+def local_time(when: float | str, pattern: str = "%a %H:%M") -> str:
+    """Unix seconds, or a payload's time, on this machine's clock."""
+    seconds = datetime.fromisoformat(when).timestamp() if isinstance(when, str) else when
     return time.strftime(pattern, time.localtime(seconds))
 
 
 def hour_label(start: float) -> str:
     """The hour that starts then, as `Sat 7 Mar, 21:00–22:00`."""
     return f"{local_time(start, '%a %-d %b, %H:%M')}–{local_time(start + STEP_SECONDS, '%H:%M')}"
-
-
-def band_of(pm25: float, scale: Scale) -> Band:
-    """The index category that a concentration falls in, taken alone, without the index's averaging."""
-    rounded = round(pm25, 1)
-    return next(band for band in bands(scale) if rounded <= band.upper)

@@ -3,7 +3,10 @@ import random
 
 import pytest
 
-from tests.homes import forecast, home
+from edgeagent.advice.switches import Switches
+from edgeagent.outlets.mqtt.adviser import AdviceTopics
+from edgeagent.words.sentences import summary
+from tests.homes import config, forecast
 
 
 def alert(adviser, **fields):
@@ -11,8 +14,8 @@ def alert(adviser, **fields):
     return dict(adviser.retained("porch"))["edgeagent/porch/alert"].decode()
 
 
-def pair(memory=None):
-    return home(outdoors={"room": "porch"}, memory=memory).adviser
+def pair(switches=None):
+    return AdviceTopics(config(outdoors={"room": "porch"}), switches or Switches(None))
 
 
 def ventilation(adviser, *forecasts):
@@ -36,7 +39,8 @@ def test_the_alert_goes_on_at_six_tenths_and_off_below_four():
 def test_restarts_never_change_the_alert():
     """A restarted station issues its last closed step's forecast again, and then carries on."""
     rng = random.Random(1)
-    unbroken, restarted, memory = pair(), pair(), None
+    switches, memory = Switches(None), None
+    unbroken, restarted = pair(), pair(switches)
     for hour in range(300):
         closed = {"risk": rng.random(), "hour": hour}
         for fields in [
@@ -45,14 +49,15 @@ def test_restarts_never_change_the_alert():
         ]:
             expected = alert(unbroken, **fields)
             assert alert(restarted, **fields) == expected
-            memory = restarted.switches.take_memory() or memory
+            memory = switches.take_memory() or memory
             if rng.random() < 0.5:
-                restarted = pair(memory)
+                switches = Switches(memory)
+                restarted = pair(switches)
                 assert alert(restarted, **closed) == expected
 
 
 def test_a_damaged_memory_starts_afresh():
-    assert alert(pair(b'{"alert": 7'), risk=0.5) == "OFF"
+    assert alert(pair(Switches(b'{"alert": 7')), risk=0.5) == "OFF"
 
 
 @pytest.mark.parametrize(
@@ -75,9 +80,9 @@ def test_airing_ends_as_the_room_nears_the_outdoor_level():
 
 
 def test_airing_advice_holds_through_a_restart():
-    adviser = pair()
-    assert air_now(adviser, 3, 9)
-    assert air_now(pair(adviser.switches.take_memory()), 3, 13)
+    switches = Switches(None)
+    assert air_now(pair(switches), 3, 9)
+    assert air_now(pair(Switches(switches.take_memory())), 3, 13)
     assert not air_now(pair(), 3, 13)
 
 
@@ -179,6 +184,15 @@ def test_nothing_but_the_alert_rests_on_a_sensor_that_disagrees():
     }
     assert (air_now(adviser, 40, 2), ventilation(adviser)["advice"]) == (None, "unknown")
     assert adviser.outlooks["porch"].level == "unknown"
-    assert "disagrees" in adviser.outlooks["porch"].summary
+    assert "disagrees" in summary(adviser.outlooks["porch"].summary)
     adviser.update_condition("porch", None)
     assert (ventilation(adviser)["advice"], adviser.outlooks["porch"].level) == ("open", "clear")
+
+
+def test_a_room_follows_an_outdoor_station_that_the_config_is_matched_to_later():
+    settings = config(outdoors={"room": "front-porch"})
+    adviser = AdviceTopics(settings, Switches(None))
+    assert ventilation(adviser, forecast("room"))["advice"] == "unknown"
+    settings.links.outdoors["room"] = "porch"
+    assert ventilation(adviser, forecast())["advice"] == "open"
+    assert ventilation(adviser, forecast(current=90, medians=[90] * 24))["advice"] == "keep_closed"

@@ -2,14 +2,15 @@ import random
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
+import msgspec
 import numpy as np
 import pytest
 
-from edgeagent.advice.hours import Hours
 from edgeagent.advice.windows import Window
 from edgeagent.config.loading import load_config
 from edgeagent.errors import UsageError
 from edgeagent.readings import format_time
+from tests.homes import forecast
 from tests.zones import local_zone
 
 
@@ -68,7 +69,9 @@ def test_a_turn_is_the_steps_in_which_the_wall_clock_is_inside_the_window(zone, 
 
 def test_its_figures_are_of_the_hours_left_and_need_the_forecast_to_reach_its_end():
     def figures(now, hours):
-        ahead = Hours(seconds(now), np.arange(hours)[:, None] * np.ones(3), np.arange(hours) / 100)
+        ahead = msgspec.structs.replace(
+            forecast(medians=range(hours)), origin=seconds(now) - 3600, hourly_risk=np.arange(hours) / 100
+        )
         found = Window(start="06:00", end="09:00").forecast(ahead)
         return found.pm25, found.risk
 

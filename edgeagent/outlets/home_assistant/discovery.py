@@ -10,11 +10,12 @@ from collections.abc import Callable, Iterator
 import msgspec
 
 from edgeagent import __version__
+from edgeagent.advice.switches import Switches
 from edgeagent.config.schema import Config
 from edgeagent.forecast.message import Forecast
 from edgeagent.outlets.home_assistant import entities
 from edgeagent.outlets.mqtt import topics
-from edgeagent.outlets.mqtt.adviser import Adviser, Retained
+from edgeagent.outlets.mqtt.adviser import AdviceTopics, Retained
 
 
 class HomeAssistant:
@@ -32,7 +33,10 @@ class HomeAssistant:
         self._config = config
         self._status_topic = topics.agent_status(config.prefix, agent_id)
         self._shown_name, self._area = shown_name, area
-        self.adviser = Adviser(config, memory)
+        self._switches = Switches(memory)
+        self._former_windows = self._switches.replace_windows(list(config.windows))
+        self._former_rooms = self._switches.all("ventilation").keys() - config.links.outdoors.keys()
+        self.adviser = AdviceTopics(config, self._switches)
         self._stations: set[str] = set()
 
     def update(self, forecast: Forecast) -> list[Retained]:
@@ -54,7 +58,7 @@ class HomeAssistant:
 
     def take_memory(self) -> str | None:
         """What the next start needs so that no advice flaps, if it has changed since the last call."""
-        return self.adviser.switches.take_memory()
+        return self._switches.take_memory()
 
     def _device(self, station: str) -> Iterator[Retained]:
         prefix, home = self._config.prefix, self._config.home_assistant
@@ -85,7 +89,7 @@ class HomeAssistant:
         present = {  # a broker with small packets loses the last ones
             **entities.forecast_entities(topics.forecast(prefix, station), topics.alert(prefix, station)),
             "sensor_health": entities.health_entity(topics.health(prefix, station), agent),
-            **(airing if station in self.adviser.outdoors else {}),
+            **(airing if station in self._config.links.outdoors else {}),
             "disagrees": entities.disagreement_entity(topics.health(prefix, station)),
             **entities.outlook_entities(outlook),
             **entities.window_entities(outlook, self._config.windows),
@@ -97,8 +101,8 @@ class HomeAssistant:
         for key, entity in present.items():
             entity["unique_id"] = f"{topics.device_id(prefix, station)}.{key}"
             entity["default_entity_id"] = f"{entity['platform']}.{_slug(f'{station}_{key}')}"
-        gone = entities.window_entities(outlook, self.adviser.former_windows)
-        gone |= airing if station in self.adviser.unpaired else {}
+        gone = entities.window_entities(outlook, self._former_windows)
+        gone |= airing if station in self._former_rooms else {}
         # An entity that is merely left out stays. One with nothing but its platform is removed.
         return present | {key: {"platform": entity["platform"]} for key, entity in gone.items()}
 

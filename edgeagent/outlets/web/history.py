@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeagent.outlets.web.source import History, Source
+from edgeagent.outlets.web.source import History
+from edgeagent.outlets.web.visible import Visible
 from edgeagent.readings import QUANTITIES, STEP_SECONDS, format_time
 from edgeagent.steps import step_of
 from edgeagent.store.hours import write_hours
@@ -28,7 +29,7 @@ class Past(NamedTuple):
     """[day, (lowest hour, highest hour)]"""
 
 
-def as_csv(source: Source, station: str, past: Past) -> str:
+def as_csv(source: Visible, station: str, past: Past) -> str:
     """The rows that have a value. Hours are written as `edgeagent history` does, so that they read back."""
     if past.extremes is None:
         hours = source.hours(station, step_of(past.edges[0]), step_of(past.edges[-1]))
@@ -43,7 +44,7 @@ def as_csv(source: Source, station: str, past: Past) -> str:
     return "".join(["date,pm25,lowest_hour,highest_hour\n", *rows])
 
 
-def look_back(source: Source, station: str, origin: int, span: str) -> Past:
+def look_back(source: Visible, station: str, origin: int, span: str) -> Past:
     """Up to the last closed step, which starts at `origin`."""
     end = origin + STEP_SECONDS
     if span != "year":

@@ -10,7 +10,8 @@ from prometheus_client.registry import Collector
 
 from edgeagent import __version__
 from edgeagent.forecast.message import Forecast
-from edgeagent.outlets.web.source import Latest, Source, Vitals
+from edgeagent.outlets.web.source import Latest, Vitals
+from edgeagent.outlets.web.visible import Visible
 from edgeagent.station.series.health import DISAGREES, State
 
 _FORECAST_GAUGES: dict[str, tuple[str, Callable[[Forecast], float | None]]] = {
@@ -97,7 +98,7 @@ class _Family(Collector):
         return [self._family]
 
 
-def render_metrics(source: Source) -> bytes:
+def render_metrics(source: Visible) -> bytes:
     """One scrape. A figure that a station does not have yet is left out."""
     stations = list(source.latest())
     families = chain(_agent_metrics(source.vitals(), stations), _station_metrics(stations))

@@ -17,11 +17,11 @@ from edgeagent import __version__
 from edgeagent.config.schema import WebConfig
 from edgeagent.outlets.web import history, names
 from edgeagent.outlets.web.audience import audience_of, cookie, is_key
-from edgeagent.outlets.web.documents import brief, detail, urgency
+from edgeagent.outlets.web.documents import brief, detail
+from edgeagent.outlets.web.map import FURTHEST, features
 from edgeagent.outlets.web.metrics import render_metrics
 from edgeagent.outlets.web.pages import Pages
-from edgeagent.outlets.web.pages.map import FURTHEST, features
-from edgeagent.outlets.web.source import Snapshot, Source
+from edgeagent.outlets.web.source import Latest, Snapshot, Source
 from edgeagent.outlets.web.visible import Visible
 from edgeagent.reports.history import bounds
 
@@ -87,24 +87,24 @@ def _whole_number(text: str) -> int:
     return int(text[:9]) if text[:9].isdecimal() else 0
 
 
-def _health(source: Source) -> _Response:
+def _health(source: Visible) -> _Response:
     vitals = source.vitals()
     document = {"status": "failing" if vitals.problem else "ok", "version": __version__}
     status = HTTPStatus.SERVICE_UNAVAILABLE if vitals.problem else HTTPStatus.OK
     return _json(document | msgspec.structs.asdict(vitals), status)
 
 
-def _briefs(source: Source) -> _Response:
-    stations = sorted(source.latest(), key=urgency)
+def _briefs(source: Visible) -> _Response:
+    stations = sorted(source.latest(), key=Latest.urgency)
     return _json_list("stations", (brief(one, source.shown_name(one.station)) for one in stations))
 
 
-def _geojson(source: Source, ahead: int) -> _Response:
+def _geojson(source: Visible, ahead: int) -> _Response:
     response = _json_list("features", features(source, ahead), type="FeatureCollection")
     return response._replace(content_type="application/geo+json")
 
 
-def _find(source: Source, parts: list[str]) -> str:
+def _find(source: Visible, parts: list[str]) -> str:
     """The id of the station that a path names."""
     wanted, ids = "/".join(parts), source.ids()
     if wanted in ids:
@@ -115,7 +115,7 @@ def _find(source: Source, parts: list[str]) -> str:
     return id
 
 
-def _snapshot(source: Source, parts: list[str]) -> Snapshot:
+def _snapshot(source: Visible, parts: list[str]) -> Snapshot:
     if (snapshot := source.snapshot(_find(source, parts))) is None:
         raise _Refusal(HTTPStatus.NOT_FOUND, "There is no such station.")
     return snapshot
@@ -145,7 +145,9 @@ class Application:
         self._renderer = ThreadPoolExecutor(1, "http-render")
         self._room = threading.Semaphore(MAX_REQUESTS)
         self._rested, self._closed = 0.0, False
-        self._year = lru_cache(8)(lambda id, origin, _: history.look_back(source, id, origin, "year"))
+        self._year = lru_cache(8)(
+            lambda id, origin, _: history.look_back(Visible(source, "keyholder"), id, origin, "year")
+        )
         tiles = urlsplit((config.tiles or "").replace("{s}", "*"))
         self._policy = _POLICY.format(f" {tiles.scheme}://{tiles.netloc}" if config.tiles else "")
 
@@ -187,7 +189,7 @@ class Application:
         start_response(f"{response.status.value} {response.status.phrase}", list(headers.items()))
         return [] if method == "HEAD" else [response.body]
 
-    def _answer(self, source: Source, path: str, query: dict[str, str], pages: Pages) -> _Response:
+    def _answer(self, source: Visible, path: str, query: dict[str, str], pages: Pages) -> _Response:
         """Raises TimeoutError when the agent is busy."""
         if not self._room.acquire(blocking=False):
             raise TimeoutError
@@ -197,7 +199,7 @@ class Application:
             self._room.release()
 
     def _route(
-        self, source: Source, path: str, query: dict[str, str], pages: Pages
+        self, source: Visible, path: str, query: dict[str, str], pages: Pages
     ) -> Callable[[], _Response]:
         """Gather what has to be waited for, and return what renders it."""
         search = query.get("search", "").strip()
@@ -258,7 +260,7 @@ class Application:
         return {"Access-Control-Allow-Origin": allowed[0], "Vary": "Origin"} if allowed else {}
 
     def _looking_back(
-        self, source: Source, parts: list[str], query: dict[str, str]
+        self, source: Visible, parts: list[str], query: dict[str, str]
     ) -> tuple[Snapshot, history.Past]:
         snapshot, span = _snapshot(source, parts), query.get("past", "")
         id, origin = snapshot.summary.station, snapshot.summary.origin

@@ -4,6 +4,7 @@ Every method is called on the server's threads. None may touch a `Station`, or h
 that the daemon's loop needs for longer than a copy takes.
 """
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
@@ -12,12 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeagent.advice.outlook import Outlook
-from edgeagent.forecast.message import Forecast
+from edgeagent.forecast.message import Forecast, Status
 from edgeagent.places import Place
 from edgeagent.station.clocks.clock import ClockName
 from edgeagent.station.series.health import Health
 from edgeagent.station.summary import Summary
 from edgeagent.store.hours import Hour
+
+_URGENCY = {"sensor_fault": 0, "stale": 1, "ok": 2}
 
 
 class Latest(NamedTuple):
@@ -27,6 +30,18 @@ class Latest(NamedTuple):
     health: Health
     forecast: Forecast | None
     outlook: Outlook | None = None
+
+    @property
+    def status(self) -> Status:
+        """The sensor's fault, or else the forecast's status."""
+        if self.health.state != "ok":
+            return self.health.state
+        return self.forecast.status if self.forecast else "warming_up"
+
+    def urgency(self) -> tuple[int, float, str]:
+        """A sort key that puts faults first, then the highest peaks."""
+        peak = self.forecast and self.forecast.peak
+        return _URGENCY[self.health.state], -peak.pm25 if peak else math.inf, self.station
 
 
 class Snapshot(NamedTuple):

@@ -1,23 +1,25 @@
 """The one filter between the daemon and every route: what is not for an audience does not exist for it."""
 
+import time
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from edgeagent.advice.glance import Glance, glance
 from edgeagent.forecast.message import Forecast
 from edgeagent.outlets.web.audience import Audience
-from edgeagent.outlets.web.source import History, Latest, Snapshot, Source, Vitals
-from edgeagent.places import Place
-from edgeagent.store.hours import Hour
+from edgeagent.outlets.web.source import Latest, Snapshot, Source, Vitals
 
 _SOME_PROBLEM = "it cannot do all its work just now. Its owner can see why"
 
 
 class Visible:
-    """A `Source` for one request. The routes ask only about stations that `ids` or `latest` has given."""
+    """What one request may know of a `Source`. Ask only about stations that `ids` or `latest` gave."""
 
     def __init__(self, source: Source, audience: Audience) -> None:
         self._source, self.audience = source, audience
+        self.shown_name, self.place = source.shown_name, source.place
+        self.history, self.hours = source.history, source.hours
 
     def vitals(self) -> Vitals:
         """A problem's words may have the broker's address, a path or a station's topic."""
@@ -42,26 +44,11 @@ class Visible:
         summary = snapshot.summary
         return snapshot._replace(summary=replace(summary, forecast=self._among_shown(summary.forecast)))
 
-    def shown_name(self, station: str) -> str:
-        return self._source.shown_name(station)
-
-    def reading(self, station: str) -> float | None:
-        return self._source.reading(station)
-
-    def heard(self, station: str) -> float | None:
-        return self._source.heard(station)
-
-    def place(self, station: str) -> Place:
-        return self._source.place(station)
-
-    def placed_by_owner(self, station: str) -> bool:
-        return self._source.placed_by_owner(station)
-
-    def history(self, station: str, since: int, until: int) -> History:
-        return self._source.history(station, since, until)
-
-    def hours(self, station: str, since: int, until: int) -> Sequence[Hour]:
-        return self._source.hours(station, since, until)
+    def glance(self, station: Latest) -> Glance:
+        id, health, forecast, outlook = station
+        return glance(
+            health, forecast, outlook, self._source.reading(id), self._source.heard(id), time.time()
+        )
 
     def _shows(self, station: str) -> bool:
         if self.audience == "keyholder":

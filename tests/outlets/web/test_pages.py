@@ -6,15 +6,16 @@ import msgspec
 import numpy as np
 import pytest
 
+from edgeagent.advice.weather import influence
 from edgeagent.config.schema import WebConfig
 from edgeagent.outlets.web.history import look_back
+from edgeagent.outlets.web.map import pins
 from edgeagent.outlets.web.pages import Pages
-from edgeagent.outlets.web.pages.map import pins
-from edgeagent.outlets.web.pages.weather import explain
 from edgeagent.outlets.web.visible import Visible
 from edgeagent.places import Place
 from edgeagent.sources.weather.issue import BEHIND, WEATHER
 from edgeagent.station.series.health import Health, Notice
+from edgeagent.words import sentences
 from tests.outlets.web.stub_source import ORIGIN, StubSource, summary
 from tests.zones import local_zone
 
@@ -27,6 +28,10 @@ def utc():
 
 def text(page):
     return " ".join(re.sub("<[^>]*>", " ", page.partition("<main")[2]).split())
+
+
+def explain(forecast):
+    return sentences.weather(influence(forecast))
 
 
 def station_page(one, reading=None):
@@ -81,7 +86,7 @@ def test_a_sensor_that_disagrees_with_its_neighbours_is_not_taken_for_bad_air():
     assert page.index("worsening") < page.index("liar Air unknown")
     assert "Clean it. Sensor needs attention It is foggy." in page
     assert "Unhealthy" not in page + station_page(liar)
-    assert [pin.pm25 for pin in pins(source, 0)] == [None]
+    assert [pin.pm25 for pin in pins(Visible(source, "local"), 0)[1]] == [None]
 
 
 def test_warnings_need_attention_too():

@@ -4,45 +4,37 @@ import math
 import time
 
 from edgeagent import __version__
+from edgeagent.advice.weather import influence
 from edgeagent.config.schema import WebConfig
+from edgeagent.forecast.aqi import band_of
 from edgeagent.forecast.scorecard import LOGGED_HORIZONS
 from edgeagent.ids import loose_name
 from edgeagent.outlets.web.history import SPAN_DAYS, Past
+from edgeagent.outlets.web.map import FURTHEST, pins
 from edgeagent.outlets.web.pages import charts
-from edgeagent.outlets.web.pages.glance import (
-    LEVELS,
-    category,
-    glance,
-    hours_ahead,
-    ink,
-    rank,
-    seconds,
-    troubles,
-)
-from edgeagent.outlets.web.pages.map import FURTHEST, hour_at, pins
-from edgeagent.outlets.web.pages.weather import explain
 from edgeagent.outlets.web.source import Latest, Snapshot
 from edgeagent.outlets.web.visible import Visible
-from edgeagent.readings import QUANTITIES, STEP_SECONDS
+from edgeagent.readings import QUANTITIES
 from edgeagent.sources.weather.credits import CREDITS, LICENCE_URL
+from edgeagent.words import sentences
 from edgeagent.words.markup import environment
-from edgeagent.words.wording import INDEX_NAMES, band_of
+from edgeagent.words.problems import troubles
+from edgeagent.words.wording import INDEX_NAMES
 
 STATIONS_PER_PAGE = 48
+
+_ORDER = ("bad", "warning", "watch", "unknown", "clear")
 
 _TEMPLATES = environment("edgeagent.outlets.web.pages")
 _TEMPLATES.globals.update(
     version=__version__,
     index_names=INDEX_NAMES,
-    levels=LEVELS,
+    levels=sentences.LEVELS,
     quantities=QUANTITIES,
-    step_seconds=STEP_SECONDS,
     credits=CREDITS,
     licence_url=LICENCE_URL,
     band_of=band_of,
-    category=category,
-    ink=ink,
-    seconds=seconds,
+    say=sentences.summary,
     strip=charts.strip,
     troubles=troubles,
 )
@@ -61,8 +53,8 @@ class Pages:
         """One page of the stations whose id or name contains `search`, or of those with a troubled sensor."""
         source = self._source
         stations = source.latest()
-        found = [one for one in stations if self._matches(one.station, search)]
-        found = sorted((one for one in found if one.health.reason or not troubled), key=rank)
+        found = [one for one in stations if not search or self._matches(one.station, search)]
+        found = sorted((one for one in found if one.health.reason or not troubled), key=_rank)
         pages = max(1, math.ceil(len(found) / STATIONS_PER_PAGE))
         page = min(max(page, 1), pages)
         shown = found[(page - 1) * STATIONS_PER_PAGE : page * STATIONS_PER_PAGE]
@@ -71,7 +63,7 @@ class Pages:
             total=len(stations),
             found=len(found),
             attention=sum(bool(station.health.reason) for station in stations),
-            cards=[(one, glance(one, source)) for one in shown],
+            cards=[(one, source.glance(one)) for one in shown],
             query={"search": search} | ({"show": "attention"} if troubled else {}),
             page=page,
             pages=pages,
@@ -81,16 +73,16 @@ class Pages:
         """One station, with its past forecasts at one of the logged horizons."""
         summary, outlook = snapshot
         id, forecast = summary.station, summary.forecast
-        air = glance(Latest(id, summary.health, forecast, outlook), self._source)
+        air = self._source.glance(Latest(id, summary.health, forecast, outlook))
+        weather = forecast and influence(forecast)
         now = time.time() if self._source.vitals().clock == "live" else None
         return self._render(
             "station.html",
             station=summary,
             air=air,
             outlook=outlook,
-            hours=hours_ahead(forecast),
             ahead=charts.outlook_chart(summary, now, air.pm25),
-            driver=forecast and explain(forecast),
+            driver=weather and sentences.weather(weather),
             span=past.span,
             spans=SPAN_DAYS,
             past=charts.past_chart(past, forecast),
@@ -102,13 +94,9 @@ class Pages:
 
     def map(self, ahead: int) -> str:
         """The placed stations, now or some hours ahead."""
+        hour, found = pins(self._source, ahead)
         return self._render(
-            "map.html",
-            pins=list(pins(self._source, ahead)),
-            ahead=ahead,
-            furthest=FURTHEST,
-            hour=hour_at(self._source, ahead),
-            config=self._config,
+            "map.html", pins=found, ahead=ahead, furthest=FURTHEST, hour=hour, config=self._config
         )
 
     def refusal(self, reason: str, suggestion: str | None) -> str:
@@ -134,3 +122,9 @@ class Pages:
     def _matches(self, station: str, search: str) -> bool:
         texts = station, self._source.shown_name(station)
         return any(loose_name(search) in loose_name(text) or search in text for text in texts)
+
+
+def _rank(station: Latest) -> tuple[int, int, float, str]:
+    """A sort key that puts bad air first, then the sensors that have failed or are doubted."""
+    level = station.outlook.level if station.outlook and not station.health.doubted else "unknown"
+    return _ORDER.index(level), *station.urgency()

@@ -8,12 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeagent.forecast.aqi import Scale
+from edgeagent.forecast.aqi import Scale, band_of
 from edgeagent.forecast.message import Forecast
 from edgeagent.forecast.scorecard import LOGGED_HORIZONS
-from edgeagent.outlets.web.documents import step_times
 from edgeagent.outlets.web.history import Past
-from edgeagent.outlets.web.pages.glance import hours_ahead
 from edgeagent.readings import STEP_SECONDS
 from edgeagent.station.summary import Summary
 from edgeagent.words.charts import (
@@ -29,7 +27,7 @@ from edgeagent.words.charts import (
     line,
     time_ticks,
 )
-from edgeagent.words.wording import band_of, chance, exact, hour_label, local_time, percent, words
+from edgeagent.words.wording import chance, exact, hour_label, local_time, percent, words
 
 _PAST_STEPS = 11
 """With two days ahead, as many as leave a phone room for a label at each noon and midnight."""
@@ -54,12 +52,12 @@ def strip(forecast: Forecast | None) -> Strip | None:
     """The forecast at a glance."""
     if forecast is None or forecast.current is None:
         return None
-    medians, threshold = hours_ahead(forecast)[:, 1].tolist(), forecast.risk.threshold
+    medians, threshold = forecast.hours[:, 1].tolist(), forecast.risk.threshold
     top, days = max(*medians, _HEADROOM * threshold), {}
     paths: dict[str, str] = defaultdict(str)
     for hour, pm25 in enumerate(medians):
         paths[band_of(pm25, forecast.aqi.scale).colour] += f"M{hour},100V{96 - round(96 * pm25 / top)}h1V100z"
-        start = forecast.origin + (hour + 1) * STEP_SECONDS
+        start = forecast.start_of(hour)
         if local_time(start, "%H") == "00":
             days[round(100 * hour / len(medians), 1)] = local_time(start, "%a")
     return Strip(len(medians), paths, 96 - round(96 * threshold / top), days)
@@ -70,13 +68,13 @@ def outlook_chart(summary: Summary, now: float | None, pm25: float | None) -> Ch
 
     A replay has no `now`: it stands where the forecast starts, for as long as the sensor works.
     """
-    forecast, points = summary.forecast, hours_ahead(summary.forecast)
-    if forecast is None or not len(points):
+    forecast = summary.forecast
+    if forecast is None or not len(forecast.points):
         return None
-    threshold = forecast.risk.threshold
+    points, threshold = forecast.hours, forecast.risk.threshold
     ahead = forecast.origin + STEP_SECONDS * np.arange(1, len(points) + 1)
     past = ahead[0] - STEP_SECONDS * np.arange(min(_PAST_STEPS, len(points) // 4 + 1), 0, -1)
-    recent = dict(zip(step_times(summary), summary.recent.tolist(), strict=True))
+    recent = dict(zip(summary.times, summary.recent.tolist(), strict=True))
     measured = np.array([recent.get(time, math.nan) for time in past.tolist()])
     edges = np.r_[past, ahead, ahead[-1] + STEP_SECONDS]
     known = now is not None or pm25 is not None
@@ -187,7 +185,7 @@ def log_chart(summary: Summary, horizon: int) -> Chart | None:
     if summary.forecast is None or not len(logged):
         return None
     first = min(logged[0], len(issued) - _LEAST_PAST_STEPS)
-    times, measured, issued = step_times(summary)[first:], summary.recent[first:], issued[first:]
+    times, measured, issued = summary.times[first:], summary.recent[first:], issued[first:]
     threshold, readouts = summary.forecast.risk.threshold, []
     for time, pm25, point in zip(times, measured.tolist(), issued.tolist(), strict=True):
         forecast = "no forecast" if math.isnan(point[1]) else f"forecast {_range(point, threshold)}"

@@ -1,15 +1,14 @@
-"""What the weather does to a forecast, in a sentence."""
+"""What the weather does to a forecast."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edgeagent.forecast.message import Forecast
-from edgeagent.outlets.web.pages.glance import hours_ahead
-from edgeagent.readings import STEP_SECONDS
+from edgeagent.remarks import Remark, moment, remark
 from edgeagent.sources.weather.issue import BEHIND, WEATHER
-from edgeagent.words.wording import amount, local_time
 
 _LEAST_PM25, _LEAST_SHARE = 2.0, 0.15
 """A part is worth telling from this many µg/m³, and this share of the forecast."""
@@ -18,29 +17,35 @@ _UNUSUAL = 1.3
 _RAIN_MM = 1.0
 
 
-def explain(forecast: Forecast) -> str | None:
+class Influence(NamedTuple):
     """The stretch in which the weather moves the forecast most, and what stands out in its weather."""
+
+    effect: Remark
+    causes: list[Remark]
+
+
+def influence(forecast: Forecast) -> Influence | None:
+    """None for a forecast without weather."""
     view, unaided = forecast.weather_view, forecast.unaided
     if view is None or unaided is None:
         return None
-    part = hours_ahead(forecast)[:, 1] - unaided
+    part = forecast.hours[:, 1] - unaided
     sides = np.sign(part) * (np.abs(part) >= np.maximum(_LEAST_PM25, _LEAST_SHARE * unaided))
     runs = [
         run for run in np.split(np.arange(len(part)), np.flatnonzero(np.diff(sides)) + 1) if sides[run[0]]
     ]
     if not runs:
-        return "The weather makes little difference to this forecast."
+        return Influence(Remark("little"), [])
     run = max(runs, key=lambda hours: abs(part[hours].sum()))
     raises = bool(sides[run[0]] > 0)
-    start, end = (local_time(forecast.origin + (hour + 1) * STEP_SECONDS) for hour in (run[0], run[-1] + 1))
-    causes = " and ".join(_causes(dict(zip(WEATHER, view.values, strict=True)), run, raises))
-    return (
-        f"The weather {'raises' if raises else 'lowers'} the forecast by up to "
-        f"{amount(np.abs(part[run]).max())} µg/m³ from {start} to {end}{causes and f', with {causes}'}."
+    start, end = (moment(forecast.start_of(hour)) for hour in (run.item(0), run.item(-1) + 1))
+    effect = remark(
+        "raises" if raises else "lowers", change=np.abs(part[run]).max().item(), start=start, end=end
     )
+    return Influence(effect, list(_causes(dict(zip(WEATHER, view.values, strict=True)), run, raises)))
 
 
-def _causes(rows: dict[str, NDArray[np.float32]], run: NDArray[np.intp], raises: bool) -> Iterator[str]:
+def _causes(rows: dict[str, NDArray[np.float32]], run: NDArray[np.intp], raises: bool) -> Iterator[Remark]:
     """Only what is known to push the air in that direction."""
     then = {name: row[run + BEHIND + 1] for name, row in rows.items()}
 
@@ -51,10 +56,10 @@ def _causes(rows: dict[str, NDArray[np.float32]], run: NDArray[np.intp], raises:
         return bool(mean > _UNUSUAL * usual if high else mean < usual / _UNUSUAL)
 
     if unusual("wind_speed", high=not raises):
-        yield f"{'little' if raises else 'more'} wind ({amount(np.nanmean(then['wind_speed']).item())} m/s)"
+        yield remark("calm" if raises else "windy", wind=np.nanmean(then["wind_speed"]).item())
     if not raises and (rain := np.nansum(then["rain"]).item()) >= _RAIN_MM:
-        yield f"rain ({amount(rain)} mm)"
+        yield remark("rain", rain=rain)
     if unusual("boundary_layer", high=not raises):
-        yield "air trapped near the ground" if raises else "air that mixes well"
+        yield Remark("trapped" if raises else "mixing")
     if unusual("pm25", high=raises):
-        yield f"{'more' if raises else 'less'} pollution across the region"
+        yield Remark("polluted_region" if raises else "clean_region")
