@@ -11,7 +11,8 @@ from msgspec.structs import replace
 from edgeagent.config.loading import with_home_weather
 from edgeagent.config.schema import Broker, Config
 from edgeagent.errors import UsageError
-from edgeagent.sources.home_assistant.client import ApiError, Client
+from edgeagent.sources.home_assistant.client import Client
+from edgeagent.sources.http import CallError
 
 _RETRY_SECONDS = 2.0
 
@@ -60,15 +61,15 @@ def supervised(config: Config, given: Container[str]) -> Config:
 
 
 def _await_broker(supervisor: Client) -> _Mqtt:
-    logged = None
+    logged = set()
     while True:
         try:
             return supervisor.ask("/services/mqtt", _Service).data
-        except ApiError as error:
+        except CallError as error:
             if error.refused:
                 raise UsageError(f"the Supervisor refuses the token in SUPERVISOR_TOKEN: {error}") from None
-            if str(error) != logged:
-                logged = str(error)
+            if (status := error.reply and error.reply.status) not in logged:
+                logged.add(status)
                 fix = "Start the Mosquitto broker app, or set broker. Asking again every few seconds"
                 _log.warning("the Supervisor names no MQTT broker: %s. %s", error, fix)
         time.sleep(_RETRY_SECONDS)

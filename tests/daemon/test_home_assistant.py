@@ -12,7 +12,8 @@ from tests.supervisor import TOKEN, Supervisor
 
 HASTY = (
     "-c",
-    "from edgeagent.cli import main; from edgeagent.sources.home_assistant import poller, supervisor;"
+    "from edgeagent.cli import main; from edgeagent.sources.home_assistant import poller;"
+    "from edgeagent.config import supervisor;"
     "from edgeagent.daemon.home import follower;"
     "poller.POLL_SECONDS = supervisor._RETRY_SECONDS = 0.1; follower._GONE_SECONDS = 3; main()",
 )

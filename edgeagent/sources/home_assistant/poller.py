@@ -8,9 +8,10 @@ from typing import NamedTuple
 import msgspec
 
 from edgeagent.bugs import Bugs
-from edgeagent.sources.home_assistant.client import REPLY_SECONDS, ApiError, Client
+from edgeagent.sources.home_assistant.client import REPLY_SECONDS, Client
 from edgeagent.sources.home_assistant.registry import read_devices
 from edgeagent.sources.home_assistant.sensors import NO_VALUE, Device, Entity, Sensor, find_sensors
+from edgeagent.sources.http import CallError
 
 POLL_SECONDS = 10.0
 MAX_PM25_ENTITIES = 1000
@@ -42,7 +43,7 @@ class Poller:
     def __init__(self, client: Client, *, sensors: bool) -> None:
         self.home: Home | None = None
         self.snapshot: States | None = None
-        self.failure: ApiError | None = None
+        self.failure: CallError | None = None
         """Why the latest attempt failed."""
         self._client, self._wants_sensors = client, sensors
         self._closed = threading.Event()
@@ -58,10 +59,10 @@ class Poller:
         self._closed.set()
 
     def poll(self) -> None:
-        """Ask once. Raises ApiError."""
+        """Ask once. Raises CallError."""
         try:
             self.home = self.home or self._client.ask("/api/config", Home)
-        except ApiError as error:
+        except CallError as error:
             if error.refused or not self._wants_sensors:
                 raise
         if self._wants_sensors:
@@ -77,7 +78,7 @@ class Poller:
             try:
                 self.poll()
                 self.failure, pause, retry = None, POLL_SECONDS, 1.0
-            except ApiError as error:
+            except CallError as error:
                 self.failure, pause = error, _REFUSED_SECONDS if error.refused else retry
                 retry = min(2 * retry, POLL_SECONDS)
             except Exception as error:
@@ -95,7 +96,7 @@ class Poller:
         pm25 = [id for id, entity in entities.items() if entity.may_be_pm25()]
         try:
             self._devices = read_devices(self._client, pm25[:MAX_PM25_ENTITIES])
-        except ApiError as error:
+        except CallError as error:
             if not self._registry_failed:
                 text = "cannot read Home Assistant's devices and areas, so entities are grouped by name: %s"
                 _log.info(text, error)

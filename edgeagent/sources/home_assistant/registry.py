@@ -26,7 +26,7 @@ _TEMPLATE = """
 
 
 def read_devices(client: Client, entities: Sequence[str]) -> dict[str, Device]:
-    """Each entity's device. Raises ApiError, also where the token is not an administrator's."""
+    """Each entity's device. Raises CallError, also where the token is not an administrator's."""
     devices: dict[str, Device] = {}
     for start in range(0, len(entities), _AT_ONCE):
         some = entities[start : start + _AT_ONCE]

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import msgspec
 
+from edgeagent.sources.http import CallError
 from edgeagent.sources.weather.services import home_assistant, met_norway, open_meteo
-from edgeagent.sources.weather.services.asking import Fetched, RefusedError, discreetly
+from edgeagent.sources.weather.services.asking import Fetched, discreetly, seconds_until
 from edgeagent.sources.weather.settings import Locality, WeatherSettings
 from edgeagent.threads import in_background
 
@@ -19,7 +20,7 @@ _PERIOD_SECONDS, _FIRST_RETRY_SECONDS = 3 * 3600.0, 15.0
 _HOME_PERIOD_SECONDS, _HOME_FIRST_RETRY_SECONDS = 3600.0, 4.0
 _PAUSE_SECONDS, _ARCHIVE_PAUSE_SECONDS = 0.5, 90.0
 """Between calls. Open-Meteo counts a year of its archive as about 70, and allows 5,000 an hour."""
-_LONGEST_WAIT_SECONDS = 86_400.0
+_TURNED_AWAY_SECONDS, _LONGEST_WAIT_SECONDS = 1800.0, 86_400.0
 
 
 def fetch(settings: WeatherSettings, place: Locality | None, now: float, version: str = "") -> Fetched:
@@ -113,11 +114,7 @@ class Fetcher:
         place, archive, result = outcome
         turn = self._turns[place, archive]
         period = _PERIOD_SECONDS if place else _HOME_PERIOD_SECONDS
-        asked = (
-            min(result.wait_seconds, _LONGEST_WAIT_SECONDS)
-            if isinstance(result, Fetched | RefusedError)
-            else 0
-        )
+        asked = min(_wait_asked(result), _LONGEST_WAIT_SECONDS)
         self._quiet[archive] = now + (_ARCHIVE_PAUSE_SECONDS if archive else _PAUSE_SECONDS)
         if isinstance(result, BaseException):
             first = _FIRST_RETRY_SECONDS if place else _HOME_FIRST_RETRY_SECONDS
@@ -135,6 +132,14 @@ class Fetcher:
 
     def _name(self, place: Locality | None, archive: bool) -> str:
         return f"{self._digest} {place}{' archive' * archive}"
+
+
+def _wait_asked(result: Fetched | BaseException) -> float:
+    """How long the service wants to be left alone."""
+    if isinstance(result, CallError) and (reply := result.reply):
+        least = _TURNED_AWAY_SECONDS if reply.status in (403, 429) else 0.0
+        return max(seconds_until(reply, "Retry-After"), least)
+    return result.wait_seconds if isinstance(result, Fetched) else 0.0
 
 
 def _passed(moment: float, now: float) -> bool:

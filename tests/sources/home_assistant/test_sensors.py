@@ -2,8 +2,9 @@
 
 import pytest
 
-from edgeagent.sources.home_assistant.client import ApiError, Client
+from edgeagent.sources.home_assistant.client import Client
 from edgeagent.sources.home_assistant.poller import Poller
+from edgeagent.sources.http import CallError
 from tests.supervisor import TOKEN, Supervisor
 
 
@@ -99,9 +100,9 @@ def test_odd_attributes_and_a_flood_of_entities_are_borne(core, monkeypatch):
 
 def test_a_wrong_token_is_told_from_a_core_that_is_down():
     with Supervisor() as core:
-        with pytest.raises(ApiError, match="401") as refusal:
+        with pytest.raises(CallError, match="401") as refusal:
             found(core, "wrong")
         core.core_is_up = False
-        with pytest.raises(ApiError, match="502") as absence:
+        with pytest.raises(CallError, match="502") as absence:
             found(core)
     assert (refusal.value.refused, absence.value.refused) == (True, False)

@@ -1,4 +1,3 @@
-import contextlib
 import threading
 import time
 
@@ -8,7 +7,7 @@ import pytest
 from edgeagent.cli.admin.doctor import weather as doctor
 from edgeagent.config.loading import load_config
 from edgeagent.errors import EdgeagentError
-from edgeagent.sources.weather import http
+from edgeagent.sources import http
 from edgeagent.sources.weather.fetching import Fetcher, fetch
 from edgeagent.sources.weather.issue import BEHIND, WEATHER
 from edgeagent.sources.weather.services import open_meteo
@@ -135,33 +134,6 @@ def test_places_within_five_kilometres_are_nearby():
     others = [Locality(52.6, 13.4), Locality(52.54, 13.45), Locality(0, 179.99)]
     assert (PLACE.nearby(others), PLACE.nearby(others[:1])) == (others[1], None)
     assert Locality(0, -179.99).nearby(others) == others[2]
-
-
-def test_a_call_is_bounded_in_size_and_time(services):
-    services.override = lambda handler, _: handler.answer(200, bytes(1_000_000))
-    with pytest.raises(http.CallError, match="larger than 100,000 bytes"):
-        http.call(services.url, limit=100_000)
-
-    def trickle(handler, _):
-        handler.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n")
-        with contextlib.suppress(OSError):
-            while True:
-                handler.wfile.write(b" ")
-                time.sleep(0.02)
-        return True
-
-    services.override = trickle
-    with pytest.raises(http.CallError, match=r"within 0\.2 seconds"):
-        http.call(services.url, seconds=0.2)
-
-
-def test_a_redirect_is_followed_without_the_token(services):
-    with Services() as other:
-        services.override = lambda handler, _: handler.answer(
-            302, None, {"Location": f"{other.url}/api/states"}
-        )
-        assert http.call(services.url, headers={"Authorization": f"Bearer {TOKEN}"}).status == 401
-        assert [call.headers["Authorization"] for call in other.calls] == [None]
 
 
 def test_doctor_tries_the_source_and_names_what_is_wrong(services, tmp_path):

@@ -2,8 +2,9 @@
 
 from edgeagent.cli.admin.doctor.finding import Finding, failed, passed
 from edgeagent.config.schema import Config
-from edgeagent.sources.home_assistant.client import ApiError, Client
+from edgeagent.sources.home_assistant.client import Client
 from edgeagent.sources.home_assistant.poller import Poller
+from edgeagent.sources.http import CallError
 
 
 def check(config: Config) -> tuple[list[Finding], bool]:
@@ -14,7 +15,7 @@ def check(config: Config) -> tuple[list[Finding], bool]:
     poller = Poller(Client(home.url, home.token), sensors=home.sensors and config.clock == "live")
     try:
         poller.poll()
-    except ApiError as error:
+    except CallError as error:
         fix = f"Check the {'token' if error.refused else 'url'} under [home_assistant]"
         return [failed("home", f"cannot read from Home Assistant: {error}", fix)], False
     count = len(poller.snapshot.sensors) if poller.snapshot else 0

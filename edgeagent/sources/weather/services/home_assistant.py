@@ -3,12 +3,15 @@
 The response has no units. They are attributes of the entity, and are read where they stand beside it.
 """
 
+from functools import partial
+
 import numpy as np
 
 from edgeagent.readings import STEP_SECONDS
+from edgeagent.sources.http import CallError
 from edgeagent.sources.sensors.payload import Object, UnreadableError, as_object, as_objects, parse_body
 from edgeagent.sources.weather.hourly import HourlyValues
-from edgeagent.sources.weather.services.asking import Fetched, RefusedError, ask, read_reply
+from edgeagent.sources.weather.services.asking import Fetched, ask, read_reply
 from edgeagent.sources.weather.settings import WeatherSettings
 
 _NAMES = {
@@ -46,19 +49,19 @@ def read(reply: Object) -> HourlyValues | None:
 def fetch(settings: WeatherSettings, now: float, version: str) -> Fetched:
     """Home Assistant knows its own place. The `version` is the entity that was found."""
     api = f"{(settings.url or '').rstrip('/')}/api"
-    login = {"Authorization": f"Bearer {settings.token}"}
+    ask_home = partial(ask, settings, token=settings.token)
     if entity := settings.entity or version:
         try:
-            state = as_object(parse_body(ask(settings, f"{api}/states/{entity}", login).body))
-        except RefusedError:
-            if settings.entity:
+            state = as_object(parse_body(ask_home(f"{api}/states/{entity}").body))
+        except CallError as error:
+            if settings.entity or not error.reply:
                 raise
             entity = ""
     if not entity:
-        state = _first_hourly(parse_body(ask(settings, f"{api}/states", login, limit=_MAX_STATES_BYTES).body))
+        state = _first_hourly(parse_body(ask_home(f"{api}/states", limit=_MAX_STATES_BYTES).body))
         entity = state["entity_id"]
     url = f"{api}/services/weather/get_forecasts?return_response"
-    reply = ask(settings, url, login, {"entity_id": entity, "type": "hourly"})
+    reply = ask_home(url, body={"entity_id": entity, "type": "hourly"})
     hours = read_reply(reply, lambda body: read(body | {"attributes": state.get("attributes")}))
     return Fetched([hours.issue(now)], hours.flaws, version=entity)
 
@@ -73,4 +76,4 @@ def _first_hourly(states: object) -> Object:
             and state.get("state") != "unavailable"
         ):
             return state
-    raise RefusedError("Home Assistant has no weather entity with an hourly forecast")
+    raise CallError("Home Assistant has no weather entity with an hourly forecast")
