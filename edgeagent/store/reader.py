@@ -55,8 +55,9 @@ class Reader:
         path = folder / database.FILE
         try:
             path.open("rb").close()  # for the sake of the clear errors
-            with contextlib.suppress(FileNotFoundError):
-                Path(f"{path}-wal").open("rb").close()
+            for companion in database.companions(path):
+                with contextlib.suppress(FileNotFoundError):
+                    companion.open("rb").close()
             self._connection = database.open_for_reading(path)
             self._connection.execute("BEGIN")
         except (FileNotFoundError, NotADirectoryError):
@@ -165,7 +166,7 @@ class Reader:
         return step
 
     def weather(self, owner: str, after: float, until: float) -> list[Issue]:
-        """What was issued in this span of Unix seconds, oldest first. `store.weather` explains owners."""
+        """What was issued in this span of Unix seconds, oldest first. `weather_owners` explains `owner`."""
         blobs = sorted(self._weather_blobs(owner, after, until).items())
         return [
             issue for issued, blob in blobs if blob and (issue := unpack(blob)) and issue.issued == issued

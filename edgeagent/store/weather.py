@@ -1,9 +1,5 @@
-"""The stored weather, as each station sees it.
+"""The stored weather, as each station sees it."""
 
-An issue's owner is whom it is for: a station's id, `EVERY_STATION`, or a place that is fetched.
-"""
-
-import contextlib
 from collections.abc import Callable, Mapping, Sequence
 from operator import attrgetter
 
@@ -13,20 +9,13 @@ from edgeagent.sources.weather.issue import Issue, merged, pack
 from edgeagent.sources.weather.settings import Locality
 from edgeagent.sources.weather.view import EVERY_STATION, Viewer, WeatherView
 from edgeagent.store.reader import Reader
-from edgeagent.store.sqlite.erasing import PLACES_FACT
+from edgeagent.store.sqlite.weather_owners import PLACES_FACT, decode_places
+from edgeagent.store.sqlite.weather_owners import owner_at as owner_at
 from edgeagent.store.writer import Writer
 
 
-def owner_at(place: Locality | None) -> str:
-    """No station's id starts like this."""
-    return f"@{place}" if place else EVERY_STATION
-
-
 def places(store: Reader) -> dict[str, Locality]:
-    """Where the weather was last fetched for: by station, and under `EVERY_STATION` for all others."""
-    with contextlib.suppress(msgspec.DecodeError):
-        return msgspec.json.decode(store.fact(PLACES_FACT) or "{}", type=dict[str, Locality])
-    return {}
+    return decode_places(store.fact(PLACES_FACT))
 
 
 def put_places(store: Writer, by_station: Mapping[str, Locality]) -> None:

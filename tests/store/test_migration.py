@@ -44,6 +44,18 @@ def test_a_reader_sees_the_log_and_writes_nothing(tmp_path, logged, index, read_
         assert stored(tmp_path, Writer) == ALL
 
 
+@pytest.mark.parametrize("index", [False, True])
+@pytest.mark.parametrize("log_bytes", [0, 32])
+def test_a_kill_before_the_log_has_a_page_leaves_the_file_readable(tmp_path, log_bytes, index):
+    fill_format_1(tmp_path, 300, logged=20)
+    os.truncate(tmp_path / "state.db-wal", log_bytes)
+    if not index:
+        (tmp_path / "state.db-shm").unlink()
+    before = contents(tmp_path)
+    assert (stored(tmp_path), contents(tmp_path)) == (ALL[:-20], before)
+    assert stored(tmp_path, Writer) == ALL[:-20]
+
+
 def test_the_log_is_read_where_its_index_cannot_be_made(tmp_path):
     fill_format_1(tmp_path, 300, logged=20)
     (tmp_path / "state.db-shm").unlink()

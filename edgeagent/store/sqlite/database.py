@@ -12,6 +12,8 @@ from edgeagent.store.sqlite.faults import DamageError, is_damage
 FILE = "state.db"
 BACKUP = "backup.db"
 PULSE_OPERATIONS = 20_000
+_LOG_HEADER_BYTES = 32
+"""A kill can leave a log with nothing else, on which a reader that shares its index would hang."""
 _ANY_OLD_STEP = """SELECT 1 FROM stations
     WHERE (SELECT step FROM steps WHERE steps.station = stations.station LIMIT 1 OFFSET ?) IS NOT NULL"""
 
@@ -56,23 +58,23 @@ def open_for_reading(path: Path) -> sqlite3.Connection:
 
 def open_unchecked(path: Path, *, forgiving: bool = False) -> sqlite3.Connection:
     """Open for reading. `forgiving` has SQLite accept a file that is cut short, or has a damaged schema."""
+    log, index = companions(path)
+    logged, locking = log.stat().st_size if log.exists() else None, "NORMAL"
+    if index.exists() and logged not in (None, _LOG_HEADER_BYTES):  # a writer is at work, or was killed
+        options = "readonly_shm=1"
+    elif logged and logged > _LOG_HEADER_BYTES:  # a copy without the log's index: build one in memory
+        options, locking = "vfs=unix-none", "EXCLUSIVE"
+    else:  # the file holds everything. A plain reader would create a log, and fail where it may not
+        options = "immutable=1"
+    with _closed_on_error(_connect(path, f"mode=ro&{options}")) as connection:
+        connection.executescript(f"PRAGMA writable_schema = {forgiving}; PRAGMA locking_mode = {locking}")
+        schema.version_of(connection)
+    return connection
 
-    def attempt(options: str, locking: str = "NORMAL") -> sqlite3.Connection:
-        with _closed_on_error(_connect(path, f"mode=ro&{options}")) as connection:
-            connection.executescript(f"PRAGMA writable_schema = {forgiving}; PRAGMA locking_mode = {locking}")
-            schema.version_of(connection)
-        return connection
 
-    log = Path(f"{path.resolve()}-wal")
-    if not log.exists():
-        return attempt("immutable=1")  # there is no writer, and a plain reader would create a log
-    try:
-        return attempt("readonly_shm=1")
-    except sqlite3.OperationalError as error:
-        if error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY:
-            raise
-    # The log's index, which any writer would have made, is missing or unusable: build one in memory.
-    return attempt("vfs=unix-none", "EXCLUSIVE") if log.stat().st_size else attempt("immutable=1")
+def companions(path: Path) -> tuple[Path, Path]:
+    """Where SQLite keeps a file's log, and the log's index."""
+    return Path(f"{path.resolve()}-wal"), Path(f"{path.resolve()}-shm")
 
 
 def refuse_newer(connection: sqlite3.Connection, path: Path) -> None:
@@ -156,8 +158,12 @@ def _check_header(connection: sqlite3.Connection, path: Path) -> None:
     try:
         connection.executescript("PRAGMA cache_size = -256; PRAGMA temp_store = MEMORY")  # reads the schema
     except (sqlite3.Error, UnicodeError) as error:
-        # Two of SQLite's verdicts come without their code: one quotes the garbled bytes.
-        if is_damage(error) or isinstance(error, UnicodeError) or f"{error}" == "unsupported file format":
+        # An unknown file format is a plain error to SQLite, and one verdict quotes the garbled bytes.
+        if (
+            is_damage(error)
+            or isinstance(error, UnicodeError)
+            or error.sqlite_errorcode == sqlite3.SQLITE_ERROR
+        ):
             raise DamageError("its header or schema is malformed") from error
         raise
 

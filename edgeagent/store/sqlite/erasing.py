@@ -10,10 +10,10 @@ from typing import Any
 import msgspec
 
 from edgeagent.files import PRIVATE_FILE, replacing
-from edgeagent.sources.weather.settings import Locality
 from edgeagent.store.sqlite import database, schema
+from edgeagent.store.sqlite.weather_owners import PLACES_FACT, decode_places, owner_at
 
-PLACES_FACT, CALLS_FACT = "weather_places", "weather_calls"
+CALLS_FACT = "weather_calls"
 
 
 class Removal(msgspec.Struct, tag=True):
@@ -80,12 +80,12 @@ def erase_from_backups(folder: Path, removal: Removal, pulse: database.Pulse) ->
 def _erase_weather(connection: sqlite3.Connection, id: str) -> None:
     """Forget the station's place, and all weather that is then nobody's."""
     saved = connection.execute("SELECT value FROM facts WHERE name = ?", (PLACES_FACT,)).fetchone()
-    places = msgspec.json.decode(saved[0] if saved else "{}", type=dict[str, Locality])
+    places = decode_places(saved[0] if saved else None)
     if places.pop(id, None):
         query = "UPDATE facts SET value = ? WHERE name = ?"
         connection.execute(query, (msgspec.json.encode(places).decode(), PLACES_FACT))
         connection.execute("DELETE FROM facts WHERE name = ?", (CALLS_FACT,))
-    used = {"", *(f"@{place}" for place in places.values())}
+    used = {owner_at(place) for place in (None, *places.values())}
     query = "SELECT station FROM weather EXCEPT SELECT station FROM stations"
     unused = [owner for owner in connection.execute(query).fetchall() if owner[0] not in used]
     connection.executemany("DELETE FROM weather WHERE station = ?", unused)
