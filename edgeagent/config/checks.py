@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Callable, Iterator
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from edgeagent.config.matching import devices_of
 from edgeagent.config.schema import Broker, Config, check_filters, parse_address, parse_shard
 from edgeagent.config.timezone import check_timezone
 from edgeagent.errors import UsageError
-from edgeagent.ids import station_id
+from edgeagent.ids import loose_name, station_id
 from edgeagent.places import why_impossible
 
 _MAX_WINDOWS = 12
@@ -23,6 +24,10 @@ _CHECKS: dict[str, Callable[[Any], object]] = {
     "shard": parse_shard,
     "timezone": check_timezone,
     "topics": check_filters,
+}
+_CYCLE_FIXES = {
+    "outdoor": "a station cannot be its own outside, nor through others: name another station",
+    "reference": "a station cannot be calibrated against itself, nor through others: name the monitor",
 }
 
 
@@ -111,7 +116,7 @@ def _suggestion(name: str, known: list[str], where: str) -> str:
         return "move it to the top of the file, above the first [table]"
     if close := difflib.get_close_matches(name, known, n=1):
         return f"did you mean {close[0]}?"
-    return "the keys here are " + ", ".join(known)
+    return "delete the line that sets it; the keys here are " + ", ".join(known)
 
 
 def conflicts(config: Config) -> Iterator[tuple[str, str]]:
@@ -129,12 +134,11 @@ def conflicts(config: Config) -> Iterator[tuple[str, str]]:
         yield "windows", f"there may be {_MAX_WINDOWS} at most"
     yield from _weather_conflicts(config)
     yield from _calibration_conflicts(config)
+    yield from _cycles(config)
     tables = {station_id(name) for name in config.stations}
     fed: dict[str, str] = {}
     for name, own in config.stations.items():
         where = f"stations.{name}"
-        if own.outdoor == name:
-            yield f"{where}.outdoor", "name another station, the one outside"
         for device in devices_of(own):
             if fed.setdefault(station_id(device), name) != name:
                 yield where, f"{device!r} already feeds {fed[station_id(device)]!r}: list it only once"
@@ -143,21 +147,32 @@ def conflicts(config: Config) -> Iterator[tuple[str, str]]:
 
 
 def _calibration_conflicts(config: Config) -> Iterator[tuple[str, str]]:
-    tables = config.stations.items()
-    references = {station_id(name): station_id(own.reference) for name, own in tables if own.reference}
-    feeds = {station_id(one): name for name, own in tables for one in devices_of(own)}
-    for name, own in tables:
+    feeds = {station_id(one): name for name, own in config.stations.items() for one in devices_of(own)}
+    for name, own in config.stations.items():
         if not own.reference:
             continue
-        where, chain = f"stations.{name}.reference", [station_id(name), station_id(own.reference)]
+        where, station = f"stations.{name}.reference", feeds.get(station_id(own.reference), own.reference)
         if own.scale != 1 or own.offset != 0:
             yield where, "the calibration is either learned or fixed: remove this, or scale and offset"
-        if station_id(station := feeds.get(chain[1], own.reference)) != chain[1]:
+        if station_id(station) != station_id(own.reference):
             yield where, f"{own.reference!r} feeds the station {station!r}: name that"
-        while chain[-1] in references and chain[-1] not in chain[:-1]:
-            chain.append(references[chain[-1]])
-        if chain[-1] == chain[0]:
-            yield where, "a station cannot be calibrated against itself, nor through others: name the monitor"
+
+
+def _cycles(config: Config) -> Iterator[tuple[str, str]]:
+    """Whoever follows `outdoor` or `reference` from station to station must come to an end."""
+    exact = {station_id(name): name for name in config.stations}
+    alike = {loose_name(name): name for name in config.stations}
+    for key, fix in _CYCLE_FIXES.items():
+        links: TopologicalSorter[str | None] = TopologicalSorter()
+        for name, own in config.stations.items():
+            if target := getattr(own, key):
+                namesake = alike.get(loose_name(target))  # as in `matching`, never the station itself
+                links.add(name, exact.get(station_id(target), namesake if namesake != name else None))
+        try:
+            links.prepare()
+        except CycleError as error:
+            circle = error.args[1][::-1]
+            yield f"stations.{circle[0]}.{key}", f"{fix} (it leads from {' to '.join(circle)})"
 
 
 def _weather_conflicts(config: Config) -> Iterator[tuple[str, str]]:

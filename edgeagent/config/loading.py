@@ -3,7 +3,6 @@
 import os
 import re
 import tomllib
-import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,34 +10,16 @@ from typing import Any
 import msgspec
 
 from edgeagent.config.checks import conflicts, convert, mistakes
+from edgeagent.config.locations import find_config, usual_state_dir
 from edgeagent.config.matching import hide_fed
 from edgeagent.config.schema import FILE_KEYS, Config, Listed, StationConfig
 from edgeagent.errors import UsageError
 from edgeagent.forecast.settings import Settings
 from edgeagent.ids import shown_name, station_id
 
-SERVICE_CONFIG = Path("/etc/edgeagent/config.toml")
-SERVICE_STATE = Path("/var/lib/edgeagent")
-
 _TABLES = ("model", "weather", "home_assistant", "web", "limits")
 _LISTS = ("topics", "web.cors")
-
-
-def find_config(named: Path | None = None) -> Path | None:
-    """The file to read: the one named, else `EDGEAGENT_CONFIG`, the service's, or the user's."""
-    if path := named or os.environ.get("EDGEAGENT_CONFIG"):
-        return Path(path)
-    for usual in (SERVICE_CONFIG, _user_folder("XDG_CONFIG_HOME", ".config") / "config.toml"):
-        try:
-            usual.stat()
-        except PermissionError:
-            if usual == SERVICE_CONFIG:
-                return usual  # reading it will say which permission is missing
-        except OSError:
-            continue
-        else:
-            return usual
-    return None
+_LIMIT = "EDGEAGENT_LIMITS_"
 
 
 def load_config(path: Path | None = None, **flags: Any) -> Config:
@@ -48,7 +29,7 @@ def load_config(path: Path | None = None, **flags: Any) -> Config:
     """
     path = find_config(path)
     values, origins = _gather(path, flags)
-    values.setdefault("state_dir", str(_usual_state_dir()))
+    values.setdefault("state_dir", str(usual_state_dir()))
 
     problems = mistakes(values)
     if not problems:
@@ -115,20 +96,9 @@ def _gather(path: Path | None, flags: dict[str, Any]) -> tuple[dict[str, Any], d
     return values, origins
 
 
-def _user_folder(variable: str, usual: str) -> Path:
-    return Path(os.environ.get(variable) or os.path.expanduser(f"~/{usual}")) / "edgeagent"  # noqa: PTH111
-
-
-def _usual_state_dir() -> Path:
-    if folders := os.environ.get("STATE_DIRECTORY"):
-        return Path(folders.split(":")[0])
-    return SERVICE_STATE if os.path.lexists(SERVICE_STATE) else _user_folder("XDG_STATE_HOME", ".local/state")
-
-
 def _read_file(path: Path) -> dict[str, Any]:
     try:
-        text = path.read_text(encoding="utf-8-sig")
-        return tomllib.loads(text)
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except PermissionError:
         raise UsageError(
             f"no permission to read {path}: use sudo, join the file's group, or name another with --config"
@@ -138,18 +108,10 @@ def _read_file(path: Path) -> dict[str, Any]:
     except UnicodeError:
         raise UsageError(f"{path} is not UTF-8 text: save it as UTF-8") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        advice = _pasted_character(text, str(error)) or 'Text needs quotes: key = "text"'
-        raise UsageError(f"{path} is not valid TOML: {error}. {advice}") from None
-
-
-def _pasted_character(text: str, error: str) -> str | None:
-    """Name what a web page or a word processor left on the line at fault, for it is hard to see."""
-    number = re.search(r"line (\d+)", error)
-    for letter in text.split("\n")[int(number[1]) - 1 if number else -1]:
-        if not letter.isascii() and unicodedata.category(letter) in ("Zs", "Cf", "Pi", "Pf"):
-            name = unicodedata.name(letter, "hidden character").lower()
-            return f"The line has a {name} (U+{ord(letter):04X}): retype it with plain spaces and quotes"
-    return None
+        raise UsageError(
+            f'{path} is not valid TOML: {error}. Text needs straight quotes: key = "text". If the line was '
+            "pasted, retype it: it may hold a no-break space or another character that is hard to see"
+        ) from None
 
 
 def _variables() -> Iterator[tuple[str, str, str]]:
@@ -160,7 +122,11 @@ def _variables() -> Iterator[tuple[str, str, str]]:
             keys += [f"{field.name}.{inner}" for inner in field.type.__struct_fields__]
         elif field.name not in ("stations", "mapping", "windows"):
             keys.append(field.name)
-    names = {"EDGEAGENT_TOPIC": "topics"} | {f"EDGEAGENT_{k.replace('.', '_').upper()}": k for k in keys}
+    names = {f"EDGEAGENT_{key.replace('.', '_').upper()}": key for key in keys}
+    # An unknown limit is refused. Other unknown variables may not be ours: Kubernetes makes such names.
+    for variable in os.environ:
+        if variable.startswith(_LIMIT):
+            names[variable] = f"limits.{variable.removeprefix(_LIMIT).lower()}"
     for variable, key in names.items():
         if text := os.environ.get(variable):
             yield key, variable, text

@@ -3,7 +3,7 @@
 import re
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 import msgspec
@@ -21,7 +21,9 @@ from edgeagent.sources.sensors.payload import MAX_DEPTH
 from edgeagent.sources.sensors.topic_filters import is_filter
 from edgeagent.sources.weather.settings import Line, Locality, Url, WeatherSettings
 from edgeagent.sources.weather.view import EVERY_STATION
-from edgeagent.station.network.network import Links
+
+if TYPE_CHECKING:
+    from edgeagent.station.network.network import Links
 
 FILE_KEYS = ("places", "password_file", "ca_file", "cert_file", "key_file")
 
@@ -228,8 +230,6 @@ class Limits(msgspec.Struct, frozen=True, kw_only=True):
     refuses QoS 0."""
     history_steps: Annotated[int, Meta(ge=720)] | None = None
     """If set, a station's older hours are deleted, and the log says which. By default all are kept."""
-    worker_seconds: Annotated[float, Meta(ge=1, le=86_400)] = 60.0
-    """A slower worker process is replaced. A job gets three attempts."""
 
 
 class Config(_Located, frozen=True, kw_only=True, dict=True):
@@ -336,8 +336,10 @@ class Config(_Located, frozen=True, kw_only=True, dict=True):
         return {id: Locality.around(*own.position) for id, own in tables.items() if own.position}
 
     @cached_property
-    def links(self) -> Links:
+    def links(self) -> "Links":
         """`matching` changes them in place, along with `stations`."""
+        from edgeagent.station.network.network import Links  # which loads the models
+
         tables = self.stations.items()
         return Links(
             {id: station_id(own.outdoor) for id, own in tables if own.outdoor},

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from edgeagent.config import loading
+from edgeagent.config import locations
 from edgeagent.config.loading import load_config
 from edgeagent.config.schema import Broker, Limits, parse_address
 from edgeagent.daemon.broker import login
@@ -17,8 +17,8 @@ def bare_machine(tmp_path, monkeypatch):
         if name.startswith(("EDGEAGENT_", "XDG_")) or name.endswith("_DIRECTORY"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
-    monkeypatch.setattr(loading, "SERVICE_CONFIG", tmp_path / "etc/config.toml")
-    monkeypatch.setattr(loading, "SERVICE_STATE", tmp_path / "var")
+    monkeypatch.setattr(locations, "SERVICE_CONFIG", tmp_path / "etc/config.toml")
+    monkeypatch.setattr(locations, "SERVICE_STATE", tmp_path / "var")
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def test_a_flag_beats_a_variable_beats_the_file(load, monkeypatch):
     assert load(text).prefix == "file"
     monkeypatch.setenv("EDGEAGENT_PREFIX", "variable")
     monkeypatch.setenv("EDGEAGENT_LIMITS_STATIONS", "7")
-    monkeypatch.setenv("EDGEAGENT_TOPIC", "a/#,b c/+")
+    monkeypatch.setenv("EDGEAGENT_TOPICS", "a/#,b c/+")
     config = load(text, prefix=None, topics=())
     assert (config.prefix, config.topics) == ("variable", ("a/#", "b c/+"))
     assert config.limits == Limits(stations=7, nesting=9)
@@ -84,12 +84,32 @@ def test_a_file_from_notepad_reads_the_same(load):
         ("[[mapping]]\ntopic = 'a'\nquantity = 'dust'", "mapping[1]: quantity 'dust' is unknown"),
         ("[stations.a]\noutdoor = 'a'", "name another station"),
         ("[stations.a]\ndevices = ['x']\n[stations.b]\ndevices = ['x']", "'x' already feeds 'a'"),
+        ("stations.a.outdoor = 'b'\nstations.b.outdoor = 'c'\nstations.c.outdoor = 'a'", "a to b to c to a"),
+        ("stations.den.outdoor = 'Porch'\nstations.porch.outdoor = 'Den'", "den.outdoor: a station cannot"),
+        ("stations.a.reference = 'b'\nstations.b.reference = 'a'", "a.reference: a station cannot"),
         ("broker = mqtt://x", "is not valid TOML"),
+        ("threshold =\xa035", "no-break space"),
+        ("broker = \u201cmqtt://x\u201d", "straight quotes"),
+        ("[limits]\nworker_seconds = 8", "limits.worker_seconds: unknown key; delete the line"),
     ],
 )
 def test_a_mistake_is_named_with_its_fix(load, text, complaint):
     with pytest.raises(UsageError, match=re.escape(complaint)):
         load(text)
+
+
+def test_links_that_come_to_an_end_are_no_cycle(load):
+    config = load("stations.Porch.outdoor = 'porch'\nstations.a.outdoor = 'b'\nstations.b.reference = 'a'")
+    assert config.links.outdoors == {"Porch": "porch", "a": "b"}
+
+
+def test_the_variable_of_an_unknown_limit_is_refused(load, monkeypatch):
+    monkeypatch.setenv("EDGEAGENT_WEB_PORT", "tcp://another-programs")
+    monkeypatch.setenv("EDGEAGENT_LIMITS_WORKER_SECONDS", "8")
+    with pytest.raises(
+        UsageError, match=r"^EDGEAGENT_LIMITS_WORKER_SECONDS: unknown key; delete the line.*\Z"
+    ):
+        load("")
 
 
 def test_every_mistake_is_listed_with_its_source(load, monkeypatch):

@@ -15,7 +15,8 @@ from typing import NamedTuple
 
 from edgeagent.cli.admin import unit
 from edgeagent.config import starter
-from edgeagent.config.loading import SERVICE_CONFIG, SERVICE_STATE, load_config
+from edgeagent.config.loading import load_config
+from edgeagent.config.locations import SERVICE_CONFIG, SERVICE_STATE
 from edgeagent.config.schema import Config
 from edgeagent.errors import EdgeagentError, UsageError
 from edgeagent.files import replacing

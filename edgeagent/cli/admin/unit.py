@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import edgeagent
-from edgeagent.config.loading import SERVICE_STATE
+from edgeagent.config.locations import SERVICE_STATE
 from edgeagent.errors import UsageError
 
 # What ProtectHome and PrivateTmp replace with empty folders.

@@ -14,7 +14,7 @@ from edgeagent.cli.options import (
     state_dir_option,
     topic_option,
 )
-from edgeagent.config.loading import find_config
+from edgeagent.config.locations import find_config
 from edgeagent.errors import EdgeagentError, UsageError
 from edgeagent.words.wording import printable
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from edgeagent.cli.admin.doctor.finding import Finding, failed, passed, raised, warned
-from edgeagent.config.loading import SERVICE_STATE
+from edgeagent.config.locations import SERVICE_STATE
 from edgeagent.config.matching import unmatched_marks
 from edgeagent.config.schema import Config, parse_address
 from edgeagent.daemon.devices import Devices
