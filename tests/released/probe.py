@@ -22,18 +22,22 @@ CHOICES = (
     ("[model]", "name"),
     ("[weather]", "source"),
 )
-VARIABLES = re.compile(r"EDGEAGENT_.*|STATE_DIRECTORY|XDG_(CONFIG|STATE)_HOME")
 
 
 def keys(where, value):
-    """Every path in a JSON value."""
+    """Every key in a JSON value, after the path that leads to it."""
     if isinstance(value, dict):
         for key, inner in value.items():
-            yield f"{where}.{key}"
+            yield f"{where}.`{key}`"
             yield from keys(f"{where}.{key}", inner)
     elif isinstance(value, list):
         for inner in value:
             yield from keys(f"{where}[]", inner)
+
+
+def columns(text):
+    """The header of a CSV."""
+    return ",".join(f"`{name}`" for name in text.splitlines()[0].split(","))
 
 
 def edgeagent(*words, given="", status=0):
@@ -51,12 +55,12 @@ def edgeagent(*words, given="", status=0):
 
 def flags(*command):
     options, _, commands = edgeagent(*command, "--help").partition("\nOptions:")[2].partition("\nCommands:")
-    name = " ".join(["flag edgeagent", *command])
+    name = " ".join(["flag edgeagent", *(f"`{word}`" for word in command)])
     for names, value in re.findall(r"^  ((?:-\w, )?--[\w-]+)( \S+)?", options, re.M):
         for flag in names.split(", "):
-            yield f"{name} {flag}{' VALUE' * bool(value)}"
+            yield f"{name} `{flag}`{' VALUE' * bool(value)}"
             if value.startswith(" ["):
-                yield from (f"{name} {flag} {choice}" for choice in value.strip(" []").split("|"))
+                yield from (f"{name} `{flag}` `{choice}`" for choice in value.strip(" []").split("|"))
     for inner in re.findall(r"^  (\w[\w-]*)", commands, re.M):
         yield from flags(*command, inner)
 
@@ -70,10 +74,10 @@ def settings():
 
     for table in TABLES:
         for key in refusal(table, "zzzz = 1").partition("the keys here are ")[2].strip().split(", "):
-            yield " ".join(filter(None, ["setting", table, key]))
+            yield " ".join(filter(None, ["setting", table, f"`{key}`"]))
     for table, key in CHOICES:
-        for value in re.findall(r'"[\w-]+"', refusal(table, f'{key} = "?"')):
-            yield " ".join(filter(None, ["setting", table, key, "=", value]))
+        for value in re.findall(r'"([\w-]+)"', refusal(table, f'{key} = "?"')):
+            yield " ".join(filter(None, ["setting", table, f"`{key}` = `{value}`"]))
 
 
 def variables():
@@ -85,7 +89,7 @@ def variables():
         edgeagent("decode")
     finally:
         kind.__getitem__ = look_up
-    return (f"variable {name}" for name in asked if VARIABLES.fullmatch(name))
+    return (f"variable `{name}`" for name in asked if name.startswith(("EDGEAGENT_", "STATE_")))
 
 
 def printed(history):
@@ -93,8 +97,8 @@ def printed(history):
     yield from keys("json decode ", json.loads(edgeagent("decode", given=message)))
     figures = edgeagent("backtest", history, "--json", "--forecasts", "forecasts.csv")
     yield from keys("json backtest ", json.loads(figures))
-    yield "csv forecasts " + Path("forecasts.csv").read_text().splitlines()[0]
-    yield "csv convert " + edgeagent("convert", history).splitlines()[0]
+    yield "csv forecasts " + columns(Path("forecasts.csv").read_text())
+    yield "csv convert " + columns(edgeagent("convert", history))
 
 
 def exported(history):
@@ -106,35 +110,34 @@ def exported(history):
         edgeagent("export", "--from", history, "--model", *model.split(), "--out", "model.onnx")
         session = onnxruntime.InferenceSession("model.onnx")
         # All in one fact, since a further input would break a caller.
-        inputs = (f"{one.name} {one.type} of rank {len(one.shape)}" for one in session.get_inputs())
+        inputs = (f"`{one.name}` {one.type} of rank {len(one.shape)}" for one in session.get_inputs())
         yield f"onnx {model} inputs: {', '.join(inputs)}"
         for place, one in enumerate(session.get_outputs()):
-            yield f"onnx {model} output {place}: {one.name} {one.type} {one.shape}"
-        yield from (f"onnx {model} metadata {key}" for key in session.get_modelmeta().custom_metadata_map)
+            yield f"onnx {model} output {place}: `{one.name}` {one.type} {one.shape}"
+        yield from (f"onnx {model} metadata `{key}`" for key in session.get_modelmeta().custom_metadata_map)
 
 
 def signature(name, function):
     parameters = [p for p in inspect.signature(function).parameters.values() if p.name != "self"]
     required = [p.name for p in parameters if p.default is p.empty and "VAR" not in p.kind.name]
-    yield f"python {name} requires ({', '.join(required)})"
+    yield f"python {name} requires {len(required)}"
     for place, p in enumerate(parameters):
         default = "" if p.default is p.empty else f"={p.default!r}"
         if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD):
-            yield f"python {name} argument {place}: {p.name}"
+            yield f"python {name} argument {place}: `{p.name}`"
         if p.kind in (p.KEYWORD_ONLY, p.POSITIONAL_OR_KEYWORD):
-            yield f"python {name} keyword {p.name}{default}"
+            yield f"python {name} keyword `{p.name}`{default}"
 
 
 def python():
     package, models, comparison = (
         importlib.import_module(f"edgeagent{inner}") for inner in ("", ".models", ".models.comparison")
     )
-    public = {name: getattr(package, name) for name in package.__all__}
-    public |= {f"models.{name}": getattr(models, name) for name in models.__all__}
+    public = {f"`{name}`": getattr(package, name) for name in package.__all__}
+    public |= {f"models.`{name}`": getattr(models, name) for name in models.__all__}
     for name, value in vars(comparison).items():
         if name[0] != "_" and getattr(value, "__module__", "") == comparison.__name__:
-            public[f"models.comparison.{name}"] = value
-    yield f"python __version__ is a {type(package.__version__).__name__}"
+            public[f"models.comparison.`{name}`"] = value
     for name, value in public.items():
         if inspect.isclass(value) and issubclass(value, Exception):
             yield from (f"python {name} is a {base.__name__}" for base in value.__mro__[1:-2])
@@ -142,9 +145,9 @@ def python():
         yield from signature(name, value)
         for member in dir(value) if inspect.isclass(value) else ():
             if inspect.isfunction(inner := getattr(value, member)) and member[0] != "_":
-                yield from signature(f"{name}.{member}", inner)
+                yield from signature(f"{name}.`{member}`", inner)
             elif member[0] != "_":
-                yield f"python {name}.{member}"
+                yield f"python {name}.`{member}`"
 
 
 if __name__ == "__main__":

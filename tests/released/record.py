@@ -1,4 +1,7 @@
-"""`python -m tests.released.record PYTHON FOLDER`: record the release that this Python has installed."""
+"""`python -m tests.released.record PYTHON FOLDER`: record the release that this Python has installed.
+
+Run it in that release's checkout, whose manual says which names are pinned. They replace the last release's.
+"""
 
 import re
 import sys
@@ -8,7 +11,7 @@ from pathlib import Path
 from tests.feeds import WallClock
 from tests.mosquitto import Client, Mosquitto
 from tests.released import surface
-from tests.released.folders import CONFIG, HOURS, STATIONS, pack
+from tests.released.folders import CONFIG, HOURS, RECORDS, STATIONS, pack
 from tests.released.product import HOUR, START, Product, iso, reading, weather
 
 
@@ -41,6 +44,12 @@ def killed(product, folder, broker):
     return daemon.state
 
 
+def pin_names(product, checkout):
+    with tempfile.TemporaryDirectory() as folder, Mosquitto(Path(folder)) as broker:
+        facts = surface.promised(surface.collect(product, Path(folder), broker), checkout)
+    (RECORDS / "surface.txt").write_text("".join(f"{fact}\n" for fact in sorted(facts)), "utf-8")
+
+
 def main(python, out):
     product, out = Product(python), Path(out)
     out.mkdir()
@@ -54,9 +63,7 @@ def main(python, out):
             for station in STATIONS:
                 history = product.command("history", station, "--state-dir", state)
                 (out / f"{name}-{station}.csv").write_text(history)
-    with tempfile.TemporaryDirectory() as folder, Mosquitto(Path(folder)) as broker:
-        facts = surface.collect(product, Path(folder), broker)
-    (out / "surface.txt").write_text("".join(f"{fact}\n" for fact in sorted(facts)), "utf-8")
+    pin_names(product, RECORDS.parents[1])
     unit = re.sub(r"BindReadOnlyPaths=.*\n", "", product.command("service"))
     (out / "edgeagent.service").write_text(unit.replace(python, "/opt/edgeagent/bin/python"))
 

@@ -1,4 +1,7 @@
-"""Every name that a program may rely on, one fact a line."""
+"""What an installation offers, one fact a line, with the names in it between backticks.
+
+A fact is promised if the manual shows each of its names as code. Nothing else is pinned.
+"""
 
 import json
 import re
@@ -7,9 +10,10 @@ from pathlib import Path
 
 from tests.feeds import WallClock
 from tests.mosquitto import Client, free_port, wait_for
-from tests.released.probe import keys
+from tests.released.probe import columns, keys
 from tests.released.product import HOUR, START, reading, weather
 
+FOR_DEVELOPERS = ("architecture", "benchmarks", "contributing")
 HOURS = 72
 CONFIG = """
 agent_id = "ID"
@@ -21,6 +25,15 @@ ROUTES = (
     *("/", "/map", "/stations/porch", "/stations/porch/history.csv", "/healthz", "/metrics"),
     *("/api/stations", "/api/stations.geojson", "/api/stations/porch", "/api/stations/porch/history"),
 )
+
+
+def promised(facts, checkout):
+    """Those of the facts that this checkout's manual shows."""
+    pages = [checkout / "README.md", *(checkout / "docs").glob("*.md")]
+    manual = "\n".join(page.read_text("utf-8") for page in pages if page.stem not in FOR_DEVELOPERS)
+    code = " ".join(re.findall(r"```.*?```|`[^`]+`", manual, re.S))
+    shown = set(re.findall(r"[\w-]+", code))
+    return {fact for fact in facts if shown.issuperset(re.findall("`(.*?)`", fact))}
 
 
 def collect(product, folder, broker):
@@ -65,26 +78,26 @@ def _route(address, route):
     if kind.endswith("json"):
         yield from keys(f"json {route} ", json.loads(body))
     elif kind == "text/csv":
-        yield f"csv {route} {body.splitlines()[0]}"
+        yield f"csv {route} {columns(body)}"
     elif route == "/metrics":
-        yield from (f"metric {typed}" for typed in re.findall(r"^# TYPE (.*)", body, re.M))
-        for name, labels in re.findall(r"^(\w+)\{(.*)\}", body, re.M):
-            yield from (f"metric {name} label {label}" for label in re.findall(r'(\w+)="', labels))
+        for name, kind in re.findall(r"^# TYPE edgeagent_(\w+) (.*)", body, re.M):
+            yield f"metric `{name}` {kind}"
+        for name, labels in re.findall(r"^edgeagent_(\w+)\{(.*)\}", body, re.M):
+            yield from (f"metric `{name}` label `{label}`" for label in re.findall(r'(\w+)="', labels))
 
 
 def _message(topic, payload):
     yield f"topic {topic}"
     if not payload.startswith("{"):
         if topic.endswith("/status"):
-            yield f"topic {topic} says {payload}"
+            yield f"topic {topic} says `{payload}`"
     elif topic.startswith("homeassistant/"):
-        device = json.loads(payload)
-        yield from (f"device {id}" for id in device["device"]["identifiers"])
-        for key, entity in device["components"].items():
+        # Home Assistant stores an entity's history under its id and unit, so they belong to its name.
+        for key, entity in json.loads(payload)["components"].items():
             if "unique_id" in entity:
                 unit = entity.get("unit_of_measurement", "none")
                 name, id = entity["default_entity_id"], entity["unique_id"]
-                yield f"entity {name}: key {key}, id {id}, unit {unit}"
+                yield f"entity {name}: `{key.removesuffix('run')}`, id {id}, unit {unit}"
     else:
         yield from keys(
             f"json {topic.replace('/room/', '/+/').replace('/porch/', '/+/')} ", json.loads(payload)

@@ -1,4 +1,4 @@
-"""A program written against a release keeps working: today offers all that it did. Never edit the record."""
+"""A program that follows the last release's manual keeps working. Never edit the record by hand."""
 
 import os
 import re
@@ -10,17 +10,25 @@ import sys
 import pytest
 
 from tests.mosquitto import PATIENCE
-from tests.released.folders import RELEASES, recorded, unpack
+from tests.released.folders import RECORDS, RELEASES, recorded, unpack
 from tests.released.product import Product
-from tests.released.surface import collect
+from tests.released.surface import collect, promised
 
-CHANGED = {"python Forecaster keyword epa_correction=False"}
+CHANGED = {"python `Forecaster` keyword `epa_correction`=False", "setting [limits] `worker_seconds`"}
 """On purpose, each with its upgrade step in the changelog."""
 
 
-def test_every_released_name_is_still_offered(tmp_path, broker):
-    released = {fact for release in RELEASES for fact in recorded(release, "surface.txt").splitlines()}
+def test_every_name_that_the_manual_showed_is_still_offered(tmp_path, broker):
+    released = set((RECORDS / "surface.txt").read_text("utf-8").splitlines())
     assert released - collect(Product(), tmp_path, broker) == CHANGED
+
+
+def test_only_names_that_the_manual_shows_as_code_are_pinned(tmp_path):
+    (tmp_path / "docs").mkdir()
+    (tmp_path / "README.md").write_text("The colour is in `risk.level`.\n```sh\nedgeagent run --http\n```")
+    (tmp_path / "docs" / "architecture.md").write_text("`inbox`")
+    shown = {"json .`risk`.`level`", "flag `run` `--http` VALUE"}
+    assert promised({*shown, "json .`risk`.`colour`", "json .`inbox`"}, tmp_path) == shown
 
 
 @pytest.mark.parametrize("release", RELEASES)
