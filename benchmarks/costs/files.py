@@ -1,9 +1,11 @@
 """Long history files, through the whole command."""
 
-from concurrent.futures import ThreadPoolExecutor
+import csv
+import time
+from datetime import datetime
 from pathlib import Path
 
-from benchmarks.costs.rig import CURRENT, Row, Usage, Version, at_most, released, scratch, write_csv
+from benchmarks.costs.rig import CURRENT, Row, Usage, at_most, scratch, write_csv
 from edgeagent.sources.files.tables.columns import MAX_LINES
 from tests import feeds
 from tests.feeds import HOUR
@@ -28,44 +30,43 @@ def _minutes(path: Path, rows: int) -> Path:
     return path
 
 
-def _import(version: Version, path: Path, status: int = 0) -> Usage:
+def _import(path: Path, status: int = 0) -> Usage:
     with scratch() as state:
-        return version.run("import", path, "--state-dir", state, status=status)
+        return CURRENT.run("import", path, "--state-dir", state, status=status)
 
 
-def _beside_release(path: Path, status: int = 0) -> tuple[Usage, Usage]:
-    """Both run at once, and ours again until the release has ended, so that they meet the same load."""
-    with released() as release, ThreadPoolExecutor() as pool:
-        theirs, ours = pool.submit(_import, release, path, status), [_import(CURRENT, path, status)]
-        while not theirs.done():
-            ours.append(_import(CURRENT, path, status))
-    seconds = sum(run.seconds for run in ours) / len(ours)
-    return Usage(seconds, max(run.megabytes for run in ours)), theirs.result()
-
-
-def _ratio(figure: str, ours: Usage, theirs: Usage, target: float) -> Row:
-    note = f"{ours.seconds:.1f} s against {theirs.seconds:.1f}"
-    return at_most(f"{figure}: CPU over the release's", ours.seconds / theirs.seconds, target, "×", note)
+def _over_bare_reading(figure: str, path: Path, ours: Usage, target: float) -> Row:
+    """The yardstick is a loop that parses each cell with the standard library, and keeps nothing."""
+    start = time.process_time()
+    with path.open() as file:
+        next(file)
+        for stamp, *cells in csv.reader(file):
+            datetime.fromisoformat(stamp)
+            list(map(float, cells))
+    bare = time.process_time() - start
+    note = f"{ours.seconds:.1f} s against {bare:.1f}"
+    return at_most(f"{figure}: CPU over a bare reading's", ours.seconds / bare, target, "×", note)
 
 
 def importing() -> list[Row]:
     with scratch() as folder:
-        ours, theirs = _beside_release(_minutes(folder / "porch.csv", _YEAR_ROWS))
-        five = _import(CURRENT, _minutes(folder / "porch.csv", 5 * _YEAR_ROWS))
+        path = _minutes(folder / "porch.csv", _YEAR_ROWS)
+        year = _import(path)
+        ratio = _over_bare_reading("importing a year of 1-minute rows", path, year, 15)
+        five = _import(_minutes(path, 5 * _YEAR_ROWS))
     return [
-        _ratio("importing a year of 1-minute rows", ours, theirs, 0.6),
-        at_most("its peak memory", ours.megabytes, 200, " MB", f"the release: {theirs.megabytes:.0f}"),
+        ratio,
+        at_most("its peak memory", year.megabytes, 200, " MB"),
         at_most("five years", five.megabytes, 300, " MB", f"{five.seconds:.0f} s"),
     ]
 
 
 def limit() -> list[Row]:
     with scratch() as folder:
-        ours, theirs = _beside_release(_minutes(folder / "porch.csv", MAX_LINES + 60), status=1)
-    return [
-        _ratio("refusing a file past the limit", ours, theirs, 0.2),
-        Row("its peak memory", f"{ours.megabytes:.0f} MB (the release: {theirs.megabytes:.0f})"),
-    ]
+        path = _minutes(folder / "porch.csv", MAX_LINES + 60)
+        refusal = _import(path, status=1)
+        ratio = _over_bare_reading("refusing a file past the limit", path, refusal, 0.5)
+    return [ratio, Row("its peak memory", f"{refusal.megabytes:.0f} MB")]
 
 
 def length() -> list[Row]:
