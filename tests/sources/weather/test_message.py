@@ -55,7 +55,7 @@ def test_open_meteo_in_local_time_and_its_own_units_with_the_rain_of_the_hour_be
         "boundary_layer": 304.8,
     }
     assert said(reply) == said([reply, {}]) == expected
-    unix = {"utc_offset_seconds": 3600, "hourly": {"time": [NOW], "pm2_5": [12], "windspeed_10m": [36]}}
+    unix = {"utc_offset_seconds": 3600, "hourly": {"time": [NOW], "pm2_5": [12], "wind_speed_10m": [36]}}
     assert said(unix) == {"pm25": 12, "wind_speed": 10}
 
 

@@ -17,18 +17,19 @@ ARCHIVE_START = 473_352
 """The first step of 2024, when it began to keep most models' earlier runs."""
 
 _SOURCE = "open-meteo"
-# The first name of each is asked for. The others are read too: some are its older spellings.
 _NAMES = {
-    "temperature": ("temperature_2m",),
-    "humidity": ("relative_humidity_2m", "relativehumidity_2m"),
-    "pressure": ("surface_pressure", "pressure_msl"),
-    "wind_speed": ("wind_speed_10m", "windspeed_10m"),
-    "wind_direction": ("wind_direction_10m", "winddirection_10m"),
-    "rain": ("precipitation", "rain"),
-    "boundary_layer": ("boundary_layer_height",),
-    "pm25": ("pm2_5",),
+    "temperature": "temperature_2m",
+    "humidity": "relative_humidity_2m",
+    "pressure": "surface_pressure",
+    "wind_speed": "wind_speed_10m",
+    "wind_direction": "wind_direction_10m",
+    "rain": "precipitation",
+    "boundary_layer": "boundary_layer_height",
+    "pm25": "pm2_5",
 }
-_FORECAST = [names[0] for quantity, names in _NAMES.items() if quantity != "pm25"]
+_STAND_INS = {"surface_pressure": "pressure_msl", "precipitation": "rain"}
+"""Never asked for, but a reply that the owner publishes may have these instead."""
+_FORECAST = [name for quantity, name in _NAMES.items() if quantity != "pm25"]
 _ARCHIVED = [name for name in _FORECAST if name != "boundary_layer_height"]
 _ARCHIVE_CALL_STEPS = 90 * 24
 _DAYS_AGO = (1, 2, 3)
@@ -45,10 +46,9 @@ def read(reply: Object, suffix: str = "") -> HourlyValues | None:
         return None
     offset = as_number(reply.get("utc_offset_seconds"))
     hours = HourlyValues(hourly["time"], _SOURCE, offset if abs(offset) <= 86_400 else 0)
-    for quantity, names in _NAMES.items():
-        if name := next(
-            (name + suffix for name in names if isinstance(hourly.get(name + suffix), list)), None
-        ):
+    for quantity, usual in _NAMES.items():
+        name = usual + suffix if usual + suffix in hourly else _STAND_INS.get(usual, usual) + suffix
+        if isinstance(hourly.get(name), list):
             hours.read(quantity, hourly[name], units.get(name, "km/h" if quantity == "wind_speed" else None))
     fallen = dict(zip(hours.times.tolist(), hours["rain"].tolist(), strict=True))
     hours["rain"][:] = [fallen.get(time + STEP_SECONDS, math.nan) for time in hours.times.tolist()]
