@@ -116,8 +116,10 @@ class Matcher:
             for about in self._placed[id]:
                 outdoor, reference = (self._link(name, about) for name in (own.outdoor, own.reference))
                 stations[about] = replace(own, outdoor=outdoor, reference=reference)
-                links.outdoors.update({about: outdoor} if outdoor else {})
-                links.references.update({about: reference} if reference else {})
+                if outdoor:
+                    links.outdoors[about] = outdoor
+                if reference:
+                    links.references[about] = reference
 
     def _subjects(self, id: str, name: str) -> set[str]:
         """A station that was only imported under the table's name does not keep it from the live one."""
@@ -141,11 +143,15 @@ class Matcher:
         return not (id in self._taken or id in self.routes or id in self._config.stations)
 
     def _link(self, name: str | None, of: str) -> str | None:
-        if name is None or any(devices_of(self._written.get(station_id(name), StationConfig()))):
-            return name and station_id(name)
+        """The station that a name in the `outdoor` or `reference` of a station means. Never that station."""
+        if not name or station_id(name) == of:
+            return None
+        if any(devices_of(self._written.get(station_id(name), StationConfig()))):
+            return station_id(name)
         return self._meant(name, lambda other: other != of and other not in self.routes)
 
     def _meant(self, name: str, is_free: Callable[[str], bool], least: Standing = Standing.IMPORTED) -> str:
+        """The name's own id, unless that is unknown and just one of its free namesakes stands highest."""
         known = {id: its for id, its in self._known[loose_name(name)].items() if its >= least}
         free = {id: its for id, its in known.items() if is_free(id)}
         best = [id for id, its in free.items() if its == max(free.values())]

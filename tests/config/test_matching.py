@@ -146,3 +146,17 @@ def test_the_exact_spelling_wins_whenever_it_arrives(tmp_path, standing):
     for name in ("living_room", "porch"):
         devices.meet(name, name, Standing.HEARD)
     assert (devices.routes, config.links.outdoors) == ({"living_room": "lounge"}, {"lounge": "porch"})
+
+
+def test_a_table_that_stands_in_for_a_namesake_never_links_it_to_itself(tmp_path):
+    config = configured(tmp_path, 'stations.Porch.reference = "porch"')
+    devices = Devices(config, {("", "porch"): "porch"})
+    assert (devices.settings("porch").reference, config.links.references) == (None, {})
+    devices.claim("", "Porch")
+    assert config.links.references == {"Porch": "porch"}
+
+
+def test_an_empty_link_is_none(tmp_path):
+    config = configured(tmp_path, 'stations.den = {outdoor = "", reference = ""}')
+    assert Devices(config, {("", "den"): "den"}).settings("den").reference is None
+    assert config.links.outdoors == {}
