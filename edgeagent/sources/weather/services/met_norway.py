@@ -44,5 +44,6 @@ def fetch(settings: WeatherSettings, place: Locality, now: float, version: str) 
     if reply.status == 304:
         return Fetched([], [], wait, version)
     hours = read_reply(reply, read)
-    flaws = hours.flaws + ["MET Norway is ending this version: upgrade edgeagent"] * (reply.status == 203)
-    return Fetched([hours.issue(now)], flaws, wait, reply.headers.get("Last-Modified", "")[:100])
+    if reply.status == 203:
+        hours.flaws.append("MET Norway is ending this version: upgrade edgeagent")
+    return Fetched([hours.issue(now)], hours.flaws, wait, reply.headers.get("Last-Modified", "")[:100])

@@ -82,7 +82,7 @@ def fetch_archive(
     for first in range(start, end, _ARCHIVE_CALL_STEPS):
         last = min(first + _ARCHIVE_CALL_STEPS, end)
         parts.append(discreetly(settings, partial(_fetch_part, settings, place, first, last, strict)))
-    flaws = sorted({flaw for part in parts for flaw in part.flaws})
+    flaws = next((part.flaws for part in parts if part.flaws), [])  # each can only lack PM2.5
     return Fetched([issue for part in parts for issue in part.issues], flaws)
 
 
