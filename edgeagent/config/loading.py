@@ -18,6 +18,7 @@ from edgeagent.forecast.settings import Settings
 from edgeagent.ids import shown_name, station_id
 
 _TABLES = ("model", "weather", "home_assistant", "web", "limits")
+_PATHS = ("state_dir", *FILE_KEYS)
 _LISTS = ("topics", "web.cors")
 _LIMIT = "EDGEAGENT_LIMITS_"
 
@@ -33,7 +34,7 @@ def load_config(path: Path | None = None, **flags: Any) -> Config:
 
     problems = mistakes(values)
     if not problems:
-        for key in ("state_dir", *FILE_KEYS):
+        for key in _PATHS:
             if key in values:
                 base = path.parent if path and key not in origins else Path()
                 values[key] = (base / os.path.expanduser(values[key])).absolute()  # noqa: PTH111
@@ -70,6 +71,11 @@ def with_home_weather(config: Config) -> Config:
 def given_keys(path: Path | None = None, **flags: Any) -> set[str]:
     """The top-level keys that are set, even if to their defaults."""
     return set(_gather(find_config(path), flags)[0])
+
+
+def named_paths(path: Path) -> dict[str, Path]:
+    """The paths in a valid config, by key, as they are written there."""
+    return {key: Path(value) for key, value in _read_file(path).items() if key in _PATHS}
 
 
 def station_settings(values: dict[str, Any]) -> Settings:

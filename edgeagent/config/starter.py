@@ -1,8 +1,7 @@
-"""The config as a file: a commented one to start from, and the other files that one names."""
+"""A commented config to start from."""
 
 import json
 import re
-import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -42,12 +41,6 @@ _MAPPING = """\
 # quantity = "pm25"
 # path = "air.pm"    # where the value is in the JSON; leave out for a bare number
 """
-
-
-def named_paths(path: Path) -> dict[str, Path]:
-    """The paths in a valid config, by key, as they are written there."""
-    values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    return {key: Path(values[key]) for key in ("state_dir", *FILE_KEYS) if key in values}
 
 
 def render(config: Config, folder: Path, stations: Sequence[str] = (), unread: Sequence[str] = ()) -> str:

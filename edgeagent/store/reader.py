@@ -70,7 +70,7 @@ class Reader:
                 "(for the service: sudo usermod -aG edgeagent $USER, then log in again)"
             ) from None
         except sqlite3.Error as error:
-            raise self._unreadable(error) from error
+            raise unreadable(self.folder, error) from error
 
     def __enter__(self) -> Self:
         return self
@@ -200,15 +200,18 @@ class Reader:
         except sqlite3.Error as error:
             if is_bug(error):
                 raise
-            raise self._unreadable(error) from error
+            raise unreadable(self.folder, error) from error
 
     def _value(self, query: str, *values: object) -> Any:
         rows = self._rows(query, *values)
         return rows[0][0] if rows else None
 
-    def _unreadable(self, error: sqlite3.Error) -> EdgeagentError:
-        fix = ". It is damaged: `edgeagent run` restores its backup" if is_damage(error) else ""
-        return EdgeagentError(f"cannot read {self.folder / database.FILE}: {error}{fix}")
+
+def unreadable(folder: Path, error: sqlite3.Error) -> EdgeagentError:
+    fix = "Look in `dmesg` for a failing disk"
+    if is_damage(error):
+        fix = "It is damaged. Restart `edgeagent run`: it sets the file aside and restores its backup"
+    return EdgeagentError(f"cannot read {folder / database.FILE}: {error}. {fix}")
 
 
 def decode(blob: object, kind: type[_Record]) -> _Record | None:

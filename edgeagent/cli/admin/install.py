@@ -14,10 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edgeagent.cli.admin import unit
-from edgeagent.config import starter
-from edgeagent.config.loading import load_config
 from edgeagent.config.locations import SERVICE_CONFIG, SERVICE_STATE
-from edgeagent.config.schema import Config
 from edgeagent.errors import EdgeagentError, UsageError
 from edgeagent.files import replacing
 
@@ -47,7 +44,7 @@ def plan_install(source: Path | None, admin: str | None) -> list[Action]:
     `source` is a config to copy in. `admin` is a user who should be able to read the config and state.
     """
     actions = []
-    if not _user_exists():
+    if not _service_user():
         # A group outlives its user while it has members, and useradd will not make it twice.
         options = ("--system", "--gid", _USER, "--no-create-home", "--shell", "/usr/sbin/nologin")
         actions += [
@@ -82,15 +79,17 @@ def plan_removal(*, purge: bool) -> list[Action]:
         for folder, what in ((SERVICE_STATE, "all history"), (SERVICE_CONFIG.parent, "the config")):
             if folder.exists():
                 actions.append(Action(f"delete {folder}, with {what}", partial(_delete, folder)))
-        if _user_exists():
+        if _service_user():
             actions.append(_command("userdel", _USER))
     return actions
 
 
 def _plan_config(source: Path | None) -> list[Action]:
+    from edgeagent.config import schema, starter  # only installing needs them, and they load NumPy
+
     present = os.path.lexists(SERVICE_CONFIG)
     if source is None and not present:
-        text = starter.render(Config(state_dir=SERVICE_STATE), SERVICE_CONFIG.parent)
+        text = starter.render(schema.Config(state_dir=SERVICE_STATE), SERVICE_CONFIG.parent)
         return [_place(f"write {SERVICE_CONFIG}, with the defaults", SERVICE_CONFIG, text.encode)]
     source = (source or SERVICE_CONFIG).absolute()
     companions = _companions(source)
@@ -109,8 +108,10 @@ def _plan_config(source: Path | None) -> list[Action]:
 
 def _companions(source: Path) -> list[Path]:
     """Check that a config can serve the service, and list the files beside it that must go with it."""
+    from edgeagent.config.loading import load_config, named_paths
+
     load_config(source)
-    paths = starter.named_paths(source)
+    paths = named_paths(source)
     if paths.pop("state_dir", SERVICE_STATE) != SERVICE_STATE:
         raise UsageError(
             f"{source}: the service keeps its state in {SERVICE_STATE}: remove state_dir. "
@@ -134,24 +135,24 @@ def _readable_by_service(path: Path) -> bool:
     real = path.resolve()
     if unit.is_hidden(path) or unit.is_hidden(real):
         return False
-    user = pwd.getpwnam(_USER) if _user_exists() else None
+    user = _service_user()
 
     def allows(place: Path, right: int) -> bool:
         status = place.stat()
-        shift = (
-            6 if user and status.st_uid == user.pw_uid else 3 if user and status.st_gid == user.pw_gid else 0
-        )
-        return bool(status.st_mode >> shift & right)
+        if user and status.st_uid == user.pw_uid:
+            right <<= 6
+        elif user and status.st_gid == user.pw_gid:
+            right <<= 3
+        return bool(status.st_mode & right)
 
     return allows(real, os.R_OK) and all(allows(folder, os.X_OK) for folder in real.parents)
 
 
-def _user_exists() -> bool:
+def _service_user() -> pwd.struct_passwd | None:
     try:
-        pwd.getpwnam(_USER)
+        return pwd.getpwnam(_USER)
     except KeyError:
-        return False
-    return True
+        return None
 
 
 def _place(description: str, path: Path, content: Callable[[], bytes]) -> Action:

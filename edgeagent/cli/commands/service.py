@@ -9,7 +9,6 @@ from edgeagent.cli.admin import unit
 from edgeagent.cli.admin.install import Action, check_can_change, plan_install, plan_removal
 from edgeagent.cli.consent import confirm, yes_option
 from edgeagent.cli.options import PATH, load_config
-from edgeagent.config import starter
 
 _dry_run_option = click.option("--dry-run", is_flag=True, help="Only show what would be done.")
 
@@ -26,8 +25,10 @@ def command(context: click.Context, config: Path | None, state_dir: Path | None)
         return
     paths = {}
     if config:
+        from edgeagent.config.loading import named_paths
+
         settings = load_config(config)
-        paths = {key: getattr(settings, key) for key in starter.named_paths(config)}
+        paths = {key: getattr(settings, key) for key in named_paths(config)}
     own_state_dir = paths.pop("state_dir", None)
     state_dir = state_dir.absolute() if state_dir else own_state_dir
     click.echo(unit.render(config and config.absolute(), state_dir, paths.values()), nl=False)

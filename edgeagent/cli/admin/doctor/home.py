@@ -2,8 +2,6 @@
 
 from edgeagent.cli.admin.doctor.finding import Finding, failed, passed
 from edgeagent.config.schema import Config
-from edgeagent.sources.home_assistant.client import Client
-from edgeagent.sources.home_assistant.poller import Poller
 from edgeagent.sources.http import CallError
 
 
@@ -12,6 +10,9 @@ def check(config: Config) -> tuple[list[Finding], bool]:
     home = config.home_assistant
     if not (home.url and home.token):
         return [], False
+    from edgeagent.sources.home_assistant.client import Client
+    from edgeagent.sources.home_assistant.poller import Poller
+
     poller = Poller(Client(home.url, home.token), sensors=home.sensors and config.clock == "live")
     try:
         poller.poll()

@@ -19,9 +19,8 @@ from edgeagent.errors import EdgeagentError
 from edgeagent.readings import STEP_SECONDS, format_time
 from edgeagent.sources.files.tables.notes import listed
 from edgeagent.store.lock import is_locked
-from edgeagent.store.reader import Reader
+from edgeagent.store.reader import Reader, unreadable
 from edgeagent.store.sqlite import database
-from edgeagent.store.sqlite.faults import is_damage
 
 _EARLIEST_TIME = 1_767_225_600  # 2026, before which this program did not exist
 _LEAST_FREE_MB, _AMPLE_FREE_MB = 20, 200
@@ -77,9 +76,8 @@ def check_disk(folder: Path) -> Finding:
         return failed("disk", f"no permission to write in {place}", f"Run as its owner, {elsewhere}")
     text = f"{free:,} MB free for {folder}"
     if free < _AMPLE_FREE_MB:
-        return (failed if free < _LEAST_FREE_MB else warned)(
-            "disk", f"only {text}", f"Free some, {elsewhere}"
-        )
+        finding = failed if free < _LEAST_FREE_MB else warned
+        return finding("disk", f"only {text}", f"Free some, {elsewhere}")
     return passed("disk", text)
 
 
@@ -114,10 +112,7 @@ def check_state(config: Config, now: float) -> tuple[list[Finding], list[str]]:
     except EdgeagentError as error:
         return [raised("state", error)], []
     except sqlite3.Error as error:
-        if not is_damage(error):
-            return [failed("state", f"cannot read {path}: {error}", "Look in `dmesg` for a failing disk")], []
-        fix = "Restart `edgeagent run`: it sets the file aside and restores its backup"
-        return [failed("state", f"{path} is damaged: {error}", fix)], []
+        return [raised("state", unreadable(config.state_dir, error))], []
 
 
 def _check_stations(store: Reader, config: Config, now: float) -> tuple[list[Finding], list[str]]:
