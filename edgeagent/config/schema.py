@@ -134,7 +134,7 @@ class StationConfig(_Located, frozen=True, kw_only=True):
     ignore: bool = False
     """Drop its messages and clear its topics, but keep its history."""
     outdoor: str | None = None
-    """The station outside this room, for advice on airing."""
+    """The station outside this room, for advice on airing. It must not lead back to this one."""
     reference: str | None = None
     """A monitor beside it, to calibrate against."""
     scale: Annotated[float, Meta(ge=0.01, le=100)] = 1.0
