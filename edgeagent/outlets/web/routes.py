@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
 from http import HTTPStatus
 from importlib.resources import files
@@ -19,7 +18,6 @@ from edgeagent.outlets.web import history, names
 from edgeagent.outlets.web.audience import audience_of, cookie, is_key
 from edgeagent.outlets.web.documents import brief, detail
 from edgeagent.outlets.web.map import FURTHEST, features
-from edgeagent.outlets.web.metrics import render_metrics
 from edgeagent.outlets.web.pages import Pages
 from edgeagent.outlets.web.source import Latest, Snapshot, Source
 from edgeagent.outlets.web.visible import Visible
@@ -37,6 +35,8 @@ _LEAFLET = files("js_lib_leaflet") / "static" / "js_lib_leaflet"
 _STATIC = {"page.js": _OWN_FILES, "map.js": _OWN_FILES, "leaflet.js": _LEAFLET, "leaflet.css": _LEAFLET}
 _YEAR_KEPT_SECONDS = 300
 """A year is too much to read again at each refresh."""
+_BURST_SECONDS = 1.0
+"""Rest counts for this long, so that a person's few requests in a row need not wait."""
 _BUSY = "The agent is busy. Try again shortly."
 _STARTING = "The agent is starting. Try again shortly."
 
@@ -104,6 +104,12 @@ def _geojson(source: Visible, ahead: int) -> _Response:
     return response._replace(content_type="application/geo+json")
 
 
+def _metrics(source: Visible) -> _Response:
+    from edgeagent.outlets.web.metrics import render_metrics  # its library is loaded by the first scrape
+
+    return _Response("text/plain; version=0.0.4; charset=utf-8", render_metrics(source))
+
+
 def _find(source: Visible, parts: list[str]) -> str:
     """The id of the station that a path names."""
     wanted, ids = "/".join(parts), source.ids()
@@ -137,12 +143,12 @@ def _log_in(environ: WSGIEnvironment, key: str, pages: Pages) -> _Response:
 class Application:
     """Answers from what of a `Source` is `Visible` to whoever asks, and changes nothing.
 
-    A request's own thread gathers what needs the daemon's loop. One further thread renders for them all.
+    Requests wait for the daemon's loop side by side, and then take turns to render.
     """
 
     def __init__(self, source: Source, config: WebConfig) -> None:
         self._unfiltered, self._config = source, config
-        self._renderer = ThreadPoolExecutor(1, "http-render")
+        self._turn = threading.Lock()
         self._room = threading.Semaphore(MAX_REQUESTS)
         self._rested, self._closed = 0.0, False
         self._year = lru_cache(8)(
@@ -194,7 +200,7 @@ class Application:
         if not self._room.acquire(blocking=False):
             raise TimeoutError
         try:
-            return self._renderer.submit(self._take_turn, self._route(source, path, query, pages)).result()
+            return self._take_turn(self._route(source, path, query, pages))
         finally:
             self._room.release()
 
@@ -234,20 +240,21 @@ class Application:
                 summary, outlook = _snapshot(source, name)
                 return lambda: _json(detail(summary, outlook, source.shown_name(summary.station)))
             case ["metrics"]:
-                return lambda: _Response("text/plain; version=0.0.4; charset=utf-8", render_metrics(source))
+                return partial(_metrics, source)
             case ["static", file] if file in _STATIC:
                 return partial(_static, file)
         raise _Refusal(HTTPStatus.NOT_FOUND, "There is nothing at this address.")
 
     def _take_turn(self, render: Callable[[], _Response]) -> _Response:
         """Keep rendering to a quarter of the time, as it takes the interpreter away from the forecasts."""
-        if self._closed:
-            raise TimeoutError
-        time.sleep(max(0.0, self._rested - time.monotonic()))
-        started = time.thread_time()
-        response = render()
-        self._rested = time.monotonic() + 3 * (time.thread_time() - started)
-        return response
+        with self._turn:
+            if self._closed:
+                raise TimeoutError
+            time.sleep(max(0.0, self._rested - time.monotonic()))
+            rested, started = max(self._rested, time.monotonic() - _BURST_SECONDS), time.thread_time()
+            response = render()
+            self._rested = rested + 4 * (time.thread_time() - started)
+            return response
 
     def _refuse(self, refusal: _Refusal, path: str, pages: Pages) -> _Response:
         if not path.startswith("/api/"):

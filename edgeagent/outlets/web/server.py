@@ -4,6 +4,7 @@ Waitress reads requests and writes responses without blocking, on a thread of it
 client holds a connection and nothing else, and loses that when room is needed.
 """
 
+import ctypes
 import logging
 import socket
 import threading
@@ -11,7 +12,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from waitress import wasyncore
 from waitress.server import create_server
 
 from edgeagent.config.schema import WebConfig
@@ -21,6 +21,11 @@ from edgeagent.outlets.web.routes import MAX_REQUESTS, Application
 from edgeagent.outlets.web.source import Source
 
 MAX_CONNECTIONS = 200
+SILENT_SECONDS = 15
+
+_SWEEP_SECONDS = 5
+"""How often it looks for silent connections. Nothing else wakes an idle server."""
+_M_ARENA_MAX = -8
 
 
 class _Listener(socket.socket):
@@ -29,14 +34,33 @@ class _Listener(socket.socket):
     def __init__(self, bound: socket.socket) -> None:
         super().__init__(fileno=bound.detach())
         self._connections: list[socket.socket] = []
+        self._stopping = False
 
     def accept(self) -> tuple[socket.socket, Any]:
+        if self._stopping:
+            raise SystemExit  # on which waitress finishes the requests in hand, and returns from `run`
         connection, address = super().accept()
         self._connections = [other for other in self._connections if other.fileno() >= 0] + [connection]
         if len(self._connections) > MAX_CONNECTIONS:
             with suppress(OSError):
                 self._connections.pop(0).shutdown(socket.SHUT_RDWR)
         return connection, address
+
+    def stop(self, server: threading.Thread) -> None:
+        """Waitress has no call that stops it from another thread, so a last connection wakes it."""
+        self._stopping = True
+        with suppress(OSError), socket.socket(self.family) as last:
+            last.settimeout(1)
+            last.connect(self.getsockname())
+            server.join()
+        for each in (self, *self._connections):
+            each.close()
+
+
+def _share_one_heap() -> None:
+    """glibc would give each of the threads a heap of its own, in which a page's megabyte stays for good."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_ARENA_MAX, 1)
 
 
 @contextmanager
@@ -53,18 +77,17 @@ def serve(
             "Give --http a free port above 1023 and an address of this machine, such as 127.0.0.1:8321"
         ) from error
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns of each request that waits
-    channels: dict[int, Any] = {}
+    _share_one_heap()
     application = Application(source, config or WebConfig())
-    # Any: the stubs give its trigger the wrong type.
-    server: Any = create_server(
+    server = create_server(
         only_for_ingress(application) if ingress_only else application,
-        map=channels,
         sockets=[listener],
         ident="edgeagent",
         threads=MAX_REQUESTS + 2,  # so that /healthz never queues behind the pages
         connection_limit=2 * MAX_CONNECTIONS,
-        channel_timeout=15,
-        cleanup_interval=5,
+        channel_timeout=SILENT_SECONDS,
+        cleanup_interval=_SWEEP_SECONDS,
+        asyncore_loop_timeout=_SWEEP_SECONDS,
         max_request_header_size=32 * 1024,
         max_request_body_size=4 * 1024,
         outbuf_overflow=128 * 1024,  # a longer response waits for its client in a temporary file
@@ -78,7 +101,5 @@ def serve(
         yield f"http://{name}:{listener.getsockname()[1]}/"
     finally:
         application.close()
-        server.task_dispatcher.shutdown()
-        # Sockets are closed by the thread that polls them, whose loop ends with the last one.
-        server.trigger.pull_trigger(lambda: wasyncore.close_all(channels))
-        thread.join()
+        # Not `server.close()`: a request that still waits for the loop would write to its closed pipe.
+        listener.stop(thread)

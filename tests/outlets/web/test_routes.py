@@ -15,6 +15,7 @@ from edgeagent.config.schema import WebConfig
 from edgeagent.errors import EdgeagentError
 from edgeagent.forecast.settings import Settings
 from edgeagent.ids import station_id
+from edgeagent.outlets.web import server
 from edgeagent.outlets.web.pages import STATIONS_PER_PAGE
 from edgeagent.outlets.web.server import MAX_CONNECTIONS, serve
 from edgeagent.outlets.web.source import Snapshot
@@ -237,6 +238,25 @@ def test_a_port_in_use_is_explained_and_one_given_up_is_free(source):
             pass
     with serve(source, "127.0.0.1", port) as url:
         assert fetch(url, "/healthz")[0] == 200
+
+
+def test_a_stop_ends_its_threads_and_its_connections(source):
+    before = set(threading.enumerate())
+    with ExitStack() as stack:
+        with serve(source, "127.0.0.1", 0) as url:
+            slow = stack.enter_context(socket.create_connection(("127.0.0.1", urlsplit(url).port), PATIENCE))
+            assert fetch(url, "/")[0] == 200
+        assert slow.recv(1) == b""
+    wait_for(lambda: set(threading.enumerate()) <= before)
+
+
+def test_a_silent_client_is_closed_though_nothing_else_happens(source, monkeypatch):
+    monkeypatch.setattr(server, "SILENT_SECONDS", 1)
+    with (
+        serve(source, "127.0.0.1", 0) as url,
+        socket.create_connection(("127.0.0.1", urlsplit(url).port), PATIENCE) as silent,
+    ):
+        assert silent.recv(1) == b""
 
 
 def test_slow_clients_hold_up_neither_forecasts_nor_other_clients(tmp_path, broker):

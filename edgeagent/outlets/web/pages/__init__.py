@@ -2,6 +2,8 @@
 
 import math
 import time
+from functools import cache
+from typing import TYPE_CHECKING
 
 from edgeagent import __version__
 from edgeagent.advice.weather import influence
@@ -17,27 +19,36 @@ from edgeagent.outlets.web.visible import Visible
 from edgeagent.readings import QUANTITIES
 from edgeagent.sources.weather.credits import CREDITS, LICENCE_URL
 from edgeagent.words import sentences
-from edgeagent.words.markup import environment
 from edgeagent.words.problems import troubles
 from edgeagent.words.wording import INDEX_NAMES
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
 
 STATIONS_PER_PAGE = 48
 
 _ORDER = ("bad", "warning", "watch", "unknown", "clear")
 
-_TEMPLATES = environment("edgeagent.outlets.web.pages")
-_TEMPLATES.globals.update(
-    version=__version__,
-    index_names=INDEX_NAMES,
-    levels=sentences.LEVELS,
-    quantities=QUANTITIES,
-    credits=CREDITS,
-    licence_url=LICENCE_URL,
-    band_of=band_of,
-    say=sentences.summary,
-    strip=charts.strip,
-    troubles=troubles,
-)
+
+@cache
+def _templates() -> "Environment":
+    """Jinja is loaded by the first page that is asked for."""
+    from edgeagent.words.markup import environment
+
+    engine = environment("edgeagent.outlets.web.pages")
+    engine.globals.update(
+        version=__version__,
+        index_names=INDEX_NAMES,
+        levels=sentences.LEVELS,
+        quantities=QUANTITIES,
+        credits=CREDITS,
+        licence_url=LICENCE_URL,
+        band_of=band_of,
+        say=sentences.summary,
+        strip=charts.strip,
+        troubles=troubles,
+    )
+    return engine
 
 
 class Pages:
@@ -108,15 +119,19 @@ class Pages:
 
     def _render(self, template: str, **values: object) -> str:
         source = self._source
-        return _TEMPLATES.get_template(template).render(
-            values,
-            vitals=source.vitals(),
-            shown_name=source.shown_name,
-            mapped=any(source.place(id).mapped for id in source.ids()),
-            audience=source.audience,
-            has_key=bool(self._config.key),
-            root=self._root,
-            now=time.time(),
+        return (
+            _templates()
+            .get_template(template)
+            .render(
+                values,
+                vitals=source.vitals(),
+                shown_name=source.shown_name,
+                mapped=any(source.place(id).mapped for id in source.ids()),
+                audience=source.audience,
+                has_key=bool(self._config.key),
+                root=self._root,
+                now=time.time(),
+            )
         )
 
     def _matches(self, station: str, search: str) -> bool:
