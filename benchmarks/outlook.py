@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks import DATA
 from benchmarks.suite import backtest, both_cores, histories, table
 from edgeagent.readings import Reading
-from edgeagent.reports.sensitivity import Tradeoff, tradeoffs
+from edgeagent.reports.episodes import Tradeoff, tradeoffs
 
 _MONTH_STEPS = 730
 

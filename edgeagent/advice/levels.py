@@ -23,11 +23,11 @@ class Bounds(NamedTuple):
 
     def follow(self, chances: ArrayLike) -> NDArray[np.bool_]:
         """Whether the word stands after each of a series of chances. NaN changes nothing."""
-        stands, said = False, []
-        for verdict in map(self.verdict, np.asarray(chances).tolist()):
-            stands = stands if verdict is None else verdict
-            said.append(stands)
-        return np.array(said, dtype=bool)
+        chances = np.asarray(chances)
+        turns = np.arange(1, len(chances) + 1)
+        last_given = np.maximum.accumulate(turns * (chances >= self.on))
+        last_taken_back = np.maximum.accumulate(turns * (chances < self.off))
+        return np.asarray(last_given > last_taken_back)
 
 
 LIKELY = Bounds(0.6, 0.4)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeagent.advice.levels import LIKELY, chance_in_sight
+from edgeagent.advice.levels import LIKELY, POSSIBLE, Bounds, chance_in_sight
 from edgeagent.readings import HORIZONS, STEP_SECONDS
 from edgeagent.reports.backtest import Backtest
 
@@ -28,9 +28,26 @@ class WarningScore(NamedTuple):
     """Warnings after whose last hour the air stayed under the threshold for the whole span."""
 
 
-def likely(backtest: Backtest) -> _Hours:
-    """For each row, whether the outlook's `warning` stood."""
-    return LIKELY.follow(chance_in_sight(backtest.risk[:, 1], backtest.hourly_risk))
+class Tradeoff(NamedTuple):
+    """The record of one level of the outlook, with those above it."""
+
+    score: WarningScore
+    standing: float | None
+    """The share of the hours under the threshold in which it stood."""
+
+
+def likely(backtest: Backtest, bounds: Bounds = LIKELY) -> _Hours:
+    """For each row, whether the outlook's `warning` stood, or the level with other bounds."""
+    return bounds.follow(chance_in_sight(backtest.risk[:, 1], backtest.hourly_risk))
+
+
+def tradeoffs(backtest: Backtest) -> dict[str, Tradeoff]:
+    """For `warning`, which no setting moves, and then for `watch` by sensitivity."""
+    clean, found = backtest.current <= backtest.threshold, {}
+    for name, bounds in (("warning", LIKELY), *POSSIBLE.items()):
+        on = likely(backtest, bounds)
+        found[name] = Tradeoff(score_warnings(backtest, on), float(on[clean].mean()) if clean.any() else None)
+    return found
 
 
 def score_warnings(backtest: Backtest, on: _Hours, span: int = HORIZONS) -> WarningScore:

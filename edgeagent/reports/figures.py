@@ -73,16 +73,14 @@ def as_table(findings: Findings) -> str:
 
 
 def _columns(findings: Findings) -> dict[str, Array]:
-    ours, baseline = findings.model.by_horizon, findings.persistence.by_horizon
-    divisor = np.where(baseline > 0, baseline, np.nan)
     columns = {
-        "mae": ours,
-        "persistence_mae": baseline,
-        "mae_ratio": ours / divisor,
+        "mae": findings.model.by_horizon,
+        "persistence_mae": findings.persistence.by_horizon,
+        "mae_ratio": findings.model.ratios,
         "coverage": findings.coverage_by_horizon,
     }
     if findings.unaided:
-        columns["mae_ratio_without_weather"] = findings.unaided.by_horizon / divisor
+        columns["mae_ratio_without_weather"] = findings.unaided.ratios
     return columns
 
 

@@ -25,10 +25,11 @@ _FEWEST_EVENTS = 3
 
 
 class Errors(NamedTuple):
-    """A predictor's mean absolute error by horizon, and each day's mean ratio to persistence's."""
+    """A predictor's mean absolute error by horizon, its ratios to persistence's, and each day's mean."""
 
     name: str
     by_horizon: Array
+    ratios: Array
     ratio: float | None
     second_day: float | None
 
@@ -149,7 +150,7 @@ def examine(backtest: Backtest) -> Findings:
     def errors(name: str, medians: Array) -> Errors:
         by_horizon = error_by_horizon(backtest, medians)
         ratios = by_horizon / np.where(baseline > 0, baseline, np.nan)[: len(by_horizon)]
-        return Errors(name, by_horizon, _mean(ratios[:HORIZONS]), _mean(ratios[HORIZONS:]))
+        return Errors(name, by_horizon, ratios, _mean(ratios[:HORIZONS]), _mean(ratios[HORIZONS:]))
 
     coverage = coverage_by_horizon(backtest)
     return Findings(

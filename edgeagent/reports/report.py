@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,19 +12,9 @@ from edgeagent.forecast.risk import SPANS
 from edgeagent.models.gram import Array
 from edgeagent.readings import STEP_SECONDS
 from edgeagent.reports.backtest import Backtest
-from edgeagent.reports.episodes import CLEAN_HOURS
+from edgeagent.reports.episodes import CLEAN_HOURS, tradeoffs
 from edgeagent.reports.findings import Findings, examine
-from edgeagent.reports.sensitivity import tradeoffs
-from edgeagent.words.charts import (
-    Chart,
-    Shape,
-    ceiling,
-    draw,
-    hindsight_chart,
-    horizon_ticks,
-    line,
-    time_ticks,
-)
+from edgeagent.words.charts import Chart, ceiling, draw, hindsight_chart, horizon_chart, line, time_ticks
 from edgeagent.words.markup import environment
 from edgeagent.words.wording import local_time
 
@@ -120,27 +109,19 @@ def _history_chart(backtest: Backtest) -> Chart | None:
 
 def _error_chart(findings: Findings) -> Chart:
     model, baseline = findings.model, findings.persistence
-    curves = {"baseline": baseline, "second": findings.unaided, "forecast": model}
-    shapes = [_by_horizon(each.name, style, each.by_horizon) for style, each in curves.items() if each]
+    styled = {"baseline": baseline, "second": findings.unaided, "forecast": model}
+    curves = [(each.name, style, each.by_horizon) for style, each in styled.items() if each]
     top = ceiling(model.by_horizon, baseline.by_horizon, least=1)
-    hours = len(model.by_horizon)
-    ticks = partial(horizon_ticks, hours=hours)
-    return draw("Mean error by hours ahead", shapes, x=(1, hours), x_ticks=ticks, top=top)
+    return horizon_chart("Mean error by hours ahead", curves, top)
 
 
 def _coverage_chart(findings: Findings) -> Chart:
-    hours = len(findings.coverage_by_horizon)
-    shapes = [
-        line("the aim, 80%", "reference", (1, hours), (0.8, 0.8)),
-        _by_horizon("inside the interval", "forecast", findings.coverage_by_horizon),
+    coverage = findings.coverage_by_horizon
+    curves = [
+        ("the aim, 80%", "reference", np.full_like(coverage, 0.8)),
+        ("inside the interval", "forecast", coverage),
     ]
-    description = "The share of outcomes inside the interval, by hours ahead"
-    ticks = partial(horizon_ticks, hours=hours)
-    return draw(description, shapes, x=(1, hours), x_ticks=ticks, top=1, y_format="{:.0%}")
-
-
-def _by_horizon(label: str, style: str, values: Array) -> Shape:
-    return line(label, style, range(1, len(values) + 1), values)
+    return horizon_chart("The share of outcomes inside the interval, by hours ahead", curves, 1, "{:.0%}")
 
 
 def _risk_chart(findings: Findings) -> Chart:

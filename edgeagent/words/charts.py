@@ -119,12 +119,6 @@ def time_ticks(start: float, end: float) -> Ticks:
     return ticks
 
 
-def horizon_ticks(most: int, hours: int = 24) -> dict[float, str]:
-    """Hours ahead."""
-    apart = hours // (8 if most > 8 else 4)
-    return {ahead: f"{ahead} h" for ahead in (1, *range(apart, hours + 1, apart))}
-
-
 def draw(
     description: str,
     shapes: Sequence[Shape],
@@ -192,4 +186,24 @@ def hindsight_chart(
         x_ticks=time_ticks(times[0], times[-1]),
         top=ceiling(measured, high, least=10),
         readouts=readouts,
+    )
+
+
+def horizon_chart(
+    description: str,
+    curves: Sequence[tuple[str, str, NDArray[np.floating]]],
+    top: float,
+    y_format: str = "{:g}",
+    readouts: Iterable[Readout] = (),
+) -> Chart:
+    """Each curve is a label, a style, and a value for each hour ahead."""
+    hours = len(curves[0][2])
+
+    def ticks(most: int) -> dict[float, str]:
+        apart = hours // (8 if most > 8 else 4)
+        return {ahead: f"{ahead} h" for ahead in (1, *range(apart, hours + 1, apart))}
+
+    shapes = [line(label, style, range(1, hours + 1), values) for label, style, values in curves]
+    return draw(
+        description, shapes, x=(1, hours), x_ticks=ticks, top=top, y_format=y_format, readouts=readouts
     )

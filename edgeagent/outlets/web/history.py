@@ -65,10 +65,15 @@ def look_back(source: Visible, station: str, origin: int, span: str) -> Past:
 
 def as_data(history: History) -> Iterator[dict[str, Any]]:
     """Each step, with the quantities that it has. `pm25` is always there, and may be None."""
-    for start, row in zip(history.times, history.values, strict=True):
-        values = zip(QUANTITIES, row.tolist(), strict=True)
-        known = {name: round(value, 3) for name, value in values if math.isfinite(value)}
-        yield {"time": format_time(start), "pm25": None} | known
+    measured = np.flatnonzero(np.isfinite(history.values).any(axis=0))
+    names = [list(QUANTITIES)[column] for column in measured]
+    rows = history.values[:, measured].astype(float).round(3)
+    for start, row in zip(history.times.tolist(), rows, strict=True):
+        step: dict[str, Any] = {"time": format_time(start), "pm25": None}
+        for name, value in zip(names, row.tolist(), strict=True):
+            if math.isfinite(value):
+                step[name] = value
+        yield step
 
 
 def _day(seconds: float) -> date:

@@ -23,7 +23,7 @@ from edgeagent.words.charts import (
     ceiling,
     draw,
     hindsight_chart,
-    horizon_ticks,
+    horizon_chart,
     line,
     time_ticks,
 )
@@ -198,20 +198,13 @@ def skill_chart(summary: Summary) -> Chart | None:
     ratios = summary.skill_by_horizon
     if not np.isfinite(ratios).any():
         return None
-    horizons = range(1, len(ratios) + 1)
-    shapes = [
-        line("persistence", "reference", horizons, np.ones_like(ratios)),
-        line("forecast", "forecast", horizons, ratios),
-    ]
-    return draw(
+    return horizon_chart(
         "The forecast's error as a share of persistence's, by hours ahead",
-        shapes,
-        x=(1, horizons[-1]),
-        x_ticks=horizon_ticks,
-        top=ceiling(ratios[np.isfinite(ratios)], least=1.2),
-        y_format="{:.0%}",
-        readouts=[
+        [("persistence", "reference", np.ones_like(ratios)), ("forecast", "forecast", ratios)],
+        ceiling(ratios[np.isfinite(ratios)], least=1.2),
+        "{:.0%}",
+        [
             Readout(hours, ratio, f"{hours} h ahead: {percent(ratio)} of persistence's error")
-            for hours, ratio in zip(horizons, ratios.tolist(), strict=True)
+            for hours, ratio in enumerate(ratios.tolist(), 1)
         ],
     )
