@@ -1,6 +1,5 @@
 """The places file, and whether the stations' coordinates make sense together."""
 
-import csv
 import re
 import statistics
 from collections.abc import Iterator, Mapping
@@ -15,17 +14,20 @@ from edgeagent.errors import UsageError
 from edgeagent.ids import loose_name, shown_name, station_id
 from edgeagent.places import Position, kilometres, why_impossible
 from edgeagent.sources.files.stations import clean_name
-from edgeagent.sources.files.tables.notes import quoted
+from edgeagent.sources.files.tables.columns import Allowance
+from edgeagent.sources.files.tables.notes import FileError
+from edgeagent.sources.files.tables.text import Text, open_text
 from edgeagent.sources.sensors.coordinates import LATITUDES, LONGITUDES, read_degrees
 from edgeagent.sources.sensors.privacy import looks_like_marks, names_mark, read_marks, self_evident
+from edgeagent.sources.wording import quoted
 
 MAX_CHARACTERS = 20_000_000
 
 _MAX_PROBLEMS = 20
-_MAX_HEADER_LINE = 100
 _FAR_KM, _NEAR_KM = 500, 100
 _NO_ROW = re.compile(r"#|```|~~~|[\s:=+-]*\Z")
 """A comment, a Markdown fence, or an empty or ruled line."""
+_REQUIRED = {"station", "latitude", "longitude"}
 _HEADERS = {
     "station": ("station", "stationid", "id", "sensorid", "sensor", "deviceid", "device"),
     "latitude": LATITUDES,
@@ -63,16 +65,12 @@ def _tables_of(rows: Mapping[str, Listed], config: Config) -> dict[str, str]:
 def read_places(path: Path) -> dict[str, Listed]:
     """Each row by its station's id. Raises UsageError, with a line for each wrong row."""
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_CHARACTERS + 1)
-        if len(text) > MAX_CHARACTERS:
-            raise ValueError(f"it has more than {MAX_CHARACTERS:,} characters")
-        rows = list(_rows(text.split("\n")))
-    except OSError as error:
-        raise UsageError(f"cannot read the places file {path}: {error.strerror}") from None
-    except UnicodeError:
-        raise UsageError(f"{path} is not UTF-8 text: save it as CSV UTF-8") from None
-    except (ValueError, csv.Error) as error:
+        with open_text(path, "utf-8-sig", Allowance()) as text:
+            rows = list(_rows(text))
+    except FileError as error:
+        cause = error.note.sentence(on_format=False)
+        raise UsageError(f"cannot read the places file {path}: {cause}") from None
+    except ValueError as error:
         raise UsageError(f"{path}: {error}") from None
     stations: dict[str, Listed] = {}
     problems = [f"{path}: {problem}" for problem in _unknown_marks([others for _, _, others in rows])]
@@ -101,31 +99,25 @@ def _columns(header: list[str]) -> dict[str, int]:
     return {key: places[0] for key, places in found.items() if places}
 
 
-def _rows(lines: list[str]) -> Iterator[tuple[int, dict[str, str], list[tuple[str, str]]]]:
+def _rows(file: Text) -> Iterator[tuple[int, dict[str, str], list[tuple[str, str]]]]:
     """Each row's line, and its cells that are not empty: by known column, and else with their header."""
-    for above, delimiter in (
-        (at, mark) for at in range(min(len(lines), _MAX_HEADER_LINE)) for mark in ",;\t|"
-    ):
-        reader = csv.reader(
-            (f"{line}\n" for line in lines[above:]), delimiter=delimiter, skipinitialspace=True
-        )
-        header = next(reader)
-        columns = _columns(header)
-        if columns.keys() >= {"station", "latitude", "longitude"}:
-            break
-    else:
+    start = next((start for start in file.starts() if _columns(start.cells).keys() >= _REQUIRED), None)
+    if start is None:
         raise ValueError("no row names the columns station, latitude and longitude: add it as the first line")
+    header, columns, characters = start.cells, _columns(start.cells), 0
     width = max(at for at, cell in enumerate(header) if cell.strip()) + 1
-    for row in reader:
-        line = above + reader.line_num
-        if _NO_ROW.match(" ".join(row)) or _columns(row) == columns:
+    # No row is ever dropped as a history's may be: it could be the one that hides a home.
+    for line, row in file.rows(start, most_delimiters=1):
+        characters += len(joined := " ".join(row))
+        if characters > MAX_CHARACTERS:
+            raise ValueError(f"it has more than {MAX_CHARACTERS:,} characters")
+        if _NO_ROW.match(joined) or _columns(row) == columns:
             continue
         if "".join(row[width:]).strip():
-            raise ValueError(
-                f"line {line} has more cells than the header: put quotes around a cell with a {delimiter!r}"
-            )
-        if any(cell.count(delimiter) > 1 and "\n" in cell for cell in row):
-            raise ValueError(f"a quote before line {line} is never closed")
+            advice = f"put quotes around a cell with a {start.delimiter!r}"
+            raise ValueError(f"line {line} has more cells than the header: {advice}")
+        if row[-1].endswith("\n") and start.delimiter in row[-1]:
+            raise ValueError(f"line {line} opens a quote that is never closed")
         texts = [clean_name(re.sub(r"[\t\n]+", " ", cell)) for cell in row]
         cells = {key: texts[at] for key, at in columns.items() if at < len(row) and texts[at]}
         others = [

@@ -1,30 +1,27 @@
 """A table in memory to readings or weather. Its cells are read as a file's are, so the two agree."""
 
 import logging
-import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from edgeagent.errors import EdgeagentError
 from edgeagent.readings import Reading
 from edgeagent.sources.files import FileOptions
 from edgeagent.sources.files.merged import Merged
-from edgeagent.sources.files.stations import Series, clean_sensor, group_by_station
+from edgeagent.sources.files.stations import Series, group_by_station
 from edgeagent.sources.files.table_reader import TableReader
-from edgeagent.sources.files.tables.columns import Allowance, Table
+from edgeagent.sources.files.tables.columns import Allowance, Origin, Table
 from edgeagent.sources.files.tables.headers import Layout, read_header
-from edgeagent.sources.files.tables.notes import Notes, listed
+from edgeagent.sources.files.tables.notes import FileError, Notes
 from edgeagent.sources.files.tables.shapes import lay_out
 from edgeagent.sources.weather.file import weather_from_tables
 from edgeagent.sources.weather.issue import Issue
 from edgeagent.sources.weather.view import EVERY_STATION
+from edgeagent.sources.wording import Note, listed
 
 _MISSING = {"None", "nan", "NaN", "NaT", "<NA>", "--"}
 """How Python, NumPy and pandas print a missing value."""
-
-_ADVICE_ON_FLAGS = re.compile(r"[.;] [^.;]*--[a-z].*")
 
 _log = logging.getLogger("edgeagent")
 
@@ -36,8 +33,8 @@ def read_table(table: object) -> list[Reading]:
     notes = Notes()
     try:
         series = _series(_columns(table), notes)
-    except EdgeagentError as error:
-        raise ValueError(_ADVICE_ON_FLAGS.sub("", str(error))) from None
+    except FileError as error:
+        raise ValueError(_without_flags(error.note)) from None
     stations = group_by_station(series, notes) or {"": series}
     if len(stations) > 1:
         raise ValueError(
@@ -59,8 +56,8 @@ def read_weather_table(table: object) -> list[Issue]:
         if not cells.lines:
             return []
         weather = weather_from_tables([cells], FileOptions(), notes, "table")
-    except EdgeagentError as error:
-        raise ValueError(f"the weather: {_ADVICE_ON_FLAGS.sub('', str(error))}") from None
+    except FileError as error:
+        raise ValueError(f"the weather: {_without_flags(error.note)}") from None
     if len(stations := sorted(weather.issues.keys() - {EVERY_STATION})) > 1:
         raise ValueError(f"the weather is for several stations ({listed(stations)}): give only one's rows")
     _tell(notes)
@@ -72,9 +69,13 @@ def read_weather_table(table: object) -> list[Issue]:
 
 
 def _tell(notes: Notes) -> None:
-    losses = notes.losses()
-    for line in notes.lines():
-        _log.log(logging.WARNING if line in losses else logging.INFO, _ADVICE_ON_FLAGS.sub("", line))
+    for level, told in ((logging.INFO, notes.remarks), (logging.WARNING, notes.losses)):
+        for note in told() if _log.isEnabledFor(level) else ():
+            _log.log(level, _without_flags(note))
+
+
+def _without_flags(note: Note) -> str:
+    return note.sentence(on_format=False, on_columns=False)
 
 
 def _columns(table: Any) -> Columns:
@@ -119,12 +120,11 @@ def _series(columns: Columns, notes: Notes) -> list[Series]:
     table = _cells(columns, layout)
     if not table.lines:
         return []
-    reader = TableReader(lay_out(table, options, notes), options, notes)
-    return [each._replace(sensor=clean_sensor(each.sensor, "table")) for each in reader.series()]
+    return list(TableReader(lay_out(table, options, notes), options, notes).series("table"))
 
 
 def _cells(columns: Columns, layout: Layout) -> Table:
-    table = Table(layout, ",", Allowance())
+    table = Table(layout, Origin(Allowance()))
     table.columns = {at: _texts(*columns[at]) for at in table.columns}
     lengths = {columns[at][0]: len(cells) for at, cells in table.columns.items()}
     if len(set(lengths.values())) > 1:

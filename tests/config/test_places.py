@@ -71,6 +71,8 @@ def test_a_file_as_people_save_it_reads_as_a_clean_one(load, saved):
         ("x,50,4,-19,3,,true", "more cells than the header"),
         ("x,50.4,-19.3,,attic", "indoor is 'attic'"),
         ('x,50.4,-19.3,"Hall\ny,50.4,-19.3', "never closed"),
+        ('x,50.4,-19.3,"Hall,,true', "never closed"),
+        ('x,50.4,-19.3,"Hall,true\n', "never closed"),
         ("gate,50.4,-19.3", "an earlier row"),
     ],
 )

@@ -95,3 +95,8 @@ def test_a_wrong_table_is_explained_without_the_command_lines_flags(table, error
     with pytest.raises(error, match=words) as raised:
         read_table(table)
     assert "--" not in str(raised.value)
+
+
+def test_tables_under_one_header_do_not_affect_each_other():
+    warm, cool = ({"time": ISO[:1], "pm25": [3], "temperature": [level]} for level in (59, 20))
+    assert [read_table(table)[0].values["temperature"] for table in (warm, cool, warm)] == [15, 20, 15]

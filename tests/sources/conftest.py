@@ -11,9 +11,9 @@ class Result:
     def __init__(self, history):
         self.stations = history.stations
         self.readings = [reading for own in history.stations.values() for reading in own]
-        self.notes = "\n".join(history.notes)
+        self.notes = "\n".join(map(str, history.notes))
         out = io.StringIO()
-        write_readings(self.readings, out)
+        write_readings([self.readings], out)
         self.csv = out.getvalue()
         self.rows = self.csv.splitlines()[1:]
         self.times = [row[:20] for row in self.rows]

@@ -15,7 +15,9 @@ from edgeagent.ids import station_id
 from edgeagent.readings import Reading
 from edgeagent.reports.calibration import as_table, judge, replay_calibration, write_rows
 from edgeagent.sources.files import FileOptions, History, read_history
-from edgeagent.sources.files.tables.notes import listed
+from edgeagent.sources.files.tables import say
+from edgeagent.sources.files.tables.notes import FileError
+from edgeagent.sources.wording import listed
 
 
 @click.command("calibrate")
@@ -74,13 +76,11 @@ def _read_columns(files: Sequence[Path], reading: FileOptions) -> tuple[History,
     history = read_history(files, msgspec.structs.replace(reading, columns=columns | {"reference": header}))
     try:
         monitors = read_history(files, msgspec.structs.replace(reading, columns=columns | {"pm25": header}))
-    except EdgeagentError as error:
-        raise type(error)(
-            f"cannot read the reference, {header!r}: {str(error).partition('; if ')[0]}"
-        ) from error
-    for note in history.notes + [
-        f"reference: {note}" for note in monitors.notes if note not in history.notes
-    ]:
-        if "not used: " not in note:  # each reading leaves the other's column out
-            click.echo(note, err=True)
+    except FileError as error:
+        kind = UsageError if isinstance(error, UsageError) else EdgeagentError
+        cause = error.note.sentence(on_columns=False)  # those options would name the sensor's columns
+        raise kind(f"cannot read the reference, {header!r}: {cause}") from error
+    for note in dict.fromkeys(history.notes + monitors.notes):
+        if note.code is not say.NOT_USED:  # each reading leaves the other's column out
+            click.echo(note if note in history.notes else f"reference: {note}", err=True)
     return history, next(iter(monitors.stations.values()))

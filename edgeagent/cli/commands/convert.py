@@ -1,8 +1,9 @@
 """`edgeagent convert`: history files as clean CSV."""
 
-from itertools import chain
-from operator import attrgetter
+import sys
+from io import TextIOWrapper
 from pathlib import Path
+from typing import cast
 
 import click
 
@@ -20,6 +21,6 @@ def command(files: tuple[Path, ...], reading: FileOptions) -> None:
     backtest, import and export would read from the same files.
     """
     stations = load_history(files, reading).stations
-    with click.open_file("-", "w", encoding="utf-8") as out:
-        write_readings(sorted(chain.from_iterable(stations.values()), key=attrgetter("time")), out)
-        out.flush()
+    cast(TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8", write_through=False)
+    write_readings(stations.values(), sys.stdout)
+    sys.stdout.flush()

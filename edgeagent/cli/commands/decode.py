@@ -31,8 +31,11 @@ def command(config_path: Path | None) -> None:
     for lines in _batches():
         answers = [_describe(decoder, line) for line in lines]
         # Like the daemon, read a topic's first value again after the attributes that came with it.
-        for line, (description, early) in zip(lines, answers, strict=True):
-            click.echo(json.dumps(_describe(decoder, line)[0] if early else description))
+        descriptions = (
+            _describe(decoder, line)[0] if early else description
+            for line, (description, early) in zip(lines, answers, strict=True)
+        )
+        click.echo("".join(f"{json.dumps(each)}\n" for each in descriptions), nl=False)
 
 
 def _batches() -> Iterator[list[bytes]]:

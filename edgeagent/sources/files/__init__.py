@@ -1,4 +1,4 @@
-"""History files to readings, by way of `sensors.tables`.
+"""History files to readings, by way of `tables`.
 
 `owners` says whose each row is, and `choice` picks among rival columns. `table_reader` reads those into
 series, `stations` groups the series, and `merged` makes readings of each group.

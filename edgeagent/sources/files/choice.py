@@ -3,11 +3,11 @@
 import re
 from typing import NamedTuple
 
-from edgeagent.errors import UsageError
 from edgeagent.sources.files.stations import node_of
+from edgeagent.sources.files.tables import say
 from edgeagent.sources.files.tables.columns import Rows, Table
 from edgeagent.sources.files.tables.headers import Meaning, key
-from edgeagent.sources.files.tables.notes import Notes, listed
+from edgeagent.sources.files.tables.notes import Notes, OptionError
 from edgeagent.sources.sensors.units import SAME, conversion
 
 _DIGIT = re.compile(r"\d")
@@ -25,7 +25,7 @@ class Source(NamedTuple):
 def choose(table: Table, sources: list[Source], notes: Notes) -> dict[str, list[Source]]:
     """Of one sensor's sources, those to read for each quantity: one label's, or channels A and B.
 
-    Raises UsageError if PM2.5 has no best one. Any other quantity is then left out, with a note.
+    Raises OptionError if PM2.5 has no best one. Any other quantity is then left out, with a note.
     """
     chosen: dict[str, list[Source]] = {}
     node = ""
@@ -40,11 +40,10 @@ def choose(table: Table, sources: list[Source], notes: Notes) -> dict[str, list[
             chosen[quantity] = best[:1]
         else:
             labels = [source.label for source in best or rivals]
-            fix = "rename one" if len(set(labels)) < len(labels) else "choose one"
-            problem = f"is ambiguous: {listed(labels)}; {fix} and give --column {quantity}=HEADER"
+            advice = (say.RENAME_ONE if len(set(labels)) < len(labels) else say.CHOOSE_ONE)(role=quantity)
             if quantity == "pm25":
-                raise UsageError(f"the PM2.5 column {problem}")
-            notes.remark(f"left out {quantity}, whose column {problem}")
+                raise OptionError(say.AMBIGUOUS(role="PM2.5", headers=labels, advice=advice))
+            notes.add(say.LEFT_OUT_AMBIGUOUS(role=quantity, headers=labels, advice=advice))
     return chosen
 
 

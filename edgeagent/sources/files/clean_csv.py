@@ -1,9 +1,12 @@
 """Readings as clean CSV, which reads back to the same readings."""
 
 import csv
+import heapq
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
+from itertools import chain
+from operator import attrgetter
 from typing import IO
 
 from edgeagent.readings import QUANTITIES, UNMARKED, Reading, format_time
@@ -23,33 +26,30 @@ def unguard_formula(cell: str) -> str:
     return cell.removeprefix("'") if _FORMULA.match(cell) else cell
 
 
-def write_readings(readings: Sequence[Reading], out: IO[str]) -> None:
-    """Write `time,station,` and the quantities present, one row for each reading, in the order given.
+def write_readings(stations: Collection[Sequence[Reading]], out: IO[str]) -> None:
+    """Write `time,station,` and the quantities present, a row for each reading. Stations are merged by time.
 
     If any reading is corrected, a further column has the PM2.5 of the others. A last one has any marks.
     """
-    present = {quantity for reading in readings for quantity in reading.values}
+    present: set[str] = set()
+    corrected = marked = False
+    for reading in chain.from_iterable(stations):
+        present.update(reading.values)
+        corrected |= reading.corrected
+        marked |= reading.marks != UNMARKED
     quantities = [quantity for quantity in QUANTITIES if quantity in present]
+    name, number = lru_cache(_REMEMBERED)(guard_formula), lru_cache(_REMEMBERED)(_number)
     writer = csv.writer(out, lineterminator="\n")
-    header, rows = ["time", "station", *quantities], _rows(readings, quantities)
-    if "pm25" in present and any(reading.corrected for reading in readings):
-        raw = (None if reading.corrected else reading.values.get("pm25") for reading in readings)
-        header.append(RAW_HEADER)
-        rows = ((*row, _number(value)) for row, value in zip(rows, raw, strict=True))
-    if any(reading.marks != UNMARKED for reading in readings):
-        header.append(MARKS_HEADER)
-        rows = ((*row, str(reading.marks)) for row, reading in zip(rows, readings, strict=True))
-    writer.writerow(header)
-    writer.writerows(rows)
+    writer.writerow(["time", "station", *quantities, *[RAW_HEADER] * corrected, *[MARKS_HEADER] * marked])
+    for reading in heapq.merge(*stations, key=attrgetter("time")):
+        values = map(number, map(reading.values.get, quantities))
+        row = [format_time(reading.time), name(reading.station), *values]
+        if corrected:
+            row.append("" if reading.corrected else number(reading.values.get("pm25")))
+        if marked:
+            row.append(str(reading.marks))
+        writer.writerow(row)
 
 
 def _number(value: float | None) -> str:
     return "" if value is None else f"{value:.10g}"
-
-
-def _rows(readings: Iterable[Reading], quantities: list[str]) -> Iterable[tuple[str, ...]]:
-    name = lru_cache(_REMEMBERED)(guard_formula)
-    number = lru_cache(_REMEMBERED)(_number)
-    for reading in readings:
-        time = "" if reading.time is None else format_time(reading.time)
-        yield time, name(reading.station or ""), *map(number, map(reading.values.get, quantities))

@@ -10,17 +10,18 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeagent.errors import EdgeagentError, UsageError
 from edgeagent.readings import QUANTITIES, STEP_SECONDS, Reading, format_time
 from edgeagent.sources.files.merged import Merged
-from edgeagent.sources.files.stations import Series, clean_name, clean_sensor, group_by_station, overlap
+from edgeagent.sources.files.stations import Series, clean_name, group_by_station, overlap
 from edgeagent.sources.files.table_reader import TableReader
+from edgeagent.sources.files.tables import say
 from edgeagent.sources.files.tables.columns import Allowance
 from edgeagent.sources.files.tables.headers import find
-from edgeagent.sources.files.tables.notes import Notes, counted, listed, quoted
+from edgeagent.sources.files.tables.notes import FileError, Notes, OptionError, at_most
 from edgeagent.sources.files.tables.options import FileOptions
 from edgeagent.sources.files.tables.shapes import lay_out
 from edgeagent.sources.files.tables.splitting import read_tables
+from edgeagent.sources.wording import Note
 
 MAX_FILE_NOTES = 200
 
@@ -46,7 +47,7 @@ class History(msgspec.Struct, frozen=True):
 
     Times are whole seconds. One second has several readings only where a quantity has several values.
     """
-    notes: list[str]
+    notes: list[Note]
     """For the user: which columns were used, and what was dropped and why."""
     assumed_utc: bool = False
     """Some times have no zone, and none was given."""
@@ -55,7 +56,7 @@ class History(msgspec.Struct, frozen=True):
 def read_history(paths: Iterable[str | os.PathLike[str]], options: FileOptions) -> History:
     """Read files, in any order, into at least one station.
 
-    Raises UsageError where an option would settle the matter, and otherwise EdgeagentError.
+    Raises OptionError where an option would settle the matter, and otherwise FileError.
     """
     allowance = Allowance()
     series: list[Series] = []
@@ -64,21 +65,21 @@ def read_history(paths: Iterable[str | os.PathLike[str]], options: FileOptions) 
     for path in map(Path, paths):
         try:
             series += _read_file(path, options, allowance, names, files.setdefault(path, Notes()))
-        except EdgeagentError as error:
-            raise type(error)(f"{path}: {error}") from error
+        except FileError as error:
+            raise type(error)(error.note.about(path)) from error
     _check_names(options, names)
     if not any(each.quantity == "pm25" for each in series):
         raise _no_pm25(files, names, options)
     overall = Notes()
     for quantity in sorted(options.units.keys() - {each.quantity for each in series}):
-        overall.remark(f"--unit {quantity} has no effect, as no {quantity} was read")
+        overall.add(say.IDLE_UNIT(quantity=quantity))
     if options.station is None:
         grouped = group_by_station(series, overall)
     else:
         grouped = {options.station: _one_station(series, options.station, overall)}
     stations = {name: _readings(name, grouped[name], overall) for name in sorted(grouped)}
-    assumed_utc = any(notes.assumed_utc for notes in files.values())
-    return History(stations, _file_notes(files) + overall.lines(), assumed_utc)
+    assumed_utc = any(say.NO_ZONE() in notes for notes in files.values())
+    return History(stations, _file_notes(files) + overall.all(), assumed_utc)
 
 
 def _read_file(
@@ -86,11 +87,11 @@ def _read_file(
 ) -> list[Series]:
     """A file's series. Adds to `names`."""
     stem = clean_name(_SUFFIX.sub("", path.name, count=1)) or "station"
-    series = []
+    series: list[Series] = []
     for found in read_tables(path, options, allowance, notes):
         table = lay_out(found, options, notes)
         reader = TableReader(table, options, notes)
-        series += [each._replace(sensor=clean_sensor(each.sensor, stem)) for each in reader.series()]
+        series += reader.series(stem)
         layout = table.layout
         names.headers.extend(layout.header)
         names.labels.extend(reader.labels())
@@ -100,14 +101,12 @@ def _read_file(
     if not any(daily):
         return series
     if not options.hourly:
-        notes.remark(
-            "warning: the PM2.5 is daily, and each day passes for a single hour: export hourly values"
-        )
+        notes.add(say.DAILY_KEPT())
         return series
     series = [each for each, is_daily in zip(series, daily, strict=True) if not is_daily]
     if not any(each.quantity == "pm25" for each in series):
-        raise EdgeagentError("the PM2.5 is daily, and each day would pass for one hour: export hourly values")
-    notes.remark(f"left out {counted(sum(daily), 'sensor')} with daily PM2.5: export hourly values")
+        raise FileError(say.DAILY())
+    notes.add(say.DAILY_LEFT_OUT(count=sum(daily)))
     return series
 
 
@@ -122,31 +121,24 @@ def _check_names(options: FileOptions, names: _Names) -> None:
     for role, wanted in options.columns.items():
         known = names.labels + names.headers if role in QUANTITIES else names.headers
         if known and find(known, wanted) is None:
-            raise UsageError(
-                f"--column {role}: nothing is called {quoted(wanted)}; there are {listed(known)}"
-            )
+            raise OptionError(say.NOTHING_CALLED(role=role, wanted=wanted, names=known))
         if role in ("quantity", "value") and names.headers and not names.labels:
-            raise UsageError(
-                f"--column {role} is for a table with one value a row, and these rows do not name their "
-                "quantity: give --column quantity=HEADER and --column value=HEADER, or --column pm25=HEADER"
-            )
+            raise OptionError(say.NOT_LONG(role=role))
 
 
-def _no_pm25(files: dict[Path, Notes], names: _Names, options: FileOptions) -> EdgeagentError:
-    where = str(next(iter(files))) if len(files) == 1 else counted(len(files), "file")
+def _no_pm25(files: dict[Path, Notes], names: _Names, options: FileOptions) -> FileError:
+    where = next(iter(files)) if len(files) == 1 else say.FILES(count=len(files))
     losses = [loss for notes in files.values() for loss in notes.losses()]
     if not names.headers:
-        return EdgeagentError(
-            "; ".join([f"{where}: no PM2.5 readings, as no rows follow the header", *losses[:3]])
-        )
+        return FileError(say.SEVERAL(notes=[say.NO_READINGS(), *losses[:3]]).about(where))
     # A long table's column of values is never offered: it holds every quantity.
-    problem = f"{where}: no PM2.5 readings among {listed(names.labels + names.candidates)}"
-    hint = "if one of these is PM2.5, name it with --column pm25=NAME"
+    problem, otherwise = say.NO_PM25(names=names.labels + names.candidates), []
     if names.labels and find(names.headers, options.columns.get("pm25", "")) is not None:
-        hint += ", or if they are stations, name their column with --column station=HEADER"
+        otherwise.append(say.OR_NAME_STATIONS())
     elif len(names.candidates) > 1:
-        hint += ", or if each is a station's PM2.5, give --station-columns"
-    return UsageError("; ".join([problem, *losses[:5], hint]))
+        otherwise.append(say.OR_STATION_COLUMNS())
+    advice = say.NAME_PM25(otherwise=otherwise)
+    return OptionError(say.SEVERAL(notes=[problem, *losses[:5], advice]).about(where))
 
 
 def _one_station(series: list[Series], name: str, notes: Notes) -> list[Series]:
@@ -155,42 +147,31 @@ def _one_station(series: list[Series], name: str, notes: Notes) -> list[Series]:
     named = [name] if name in grouped else list(grouped)
     # Stations that follow one another in time are one, renamed. Those that overlap are not.
     if overlap(np.concatenate([each.times for each in grouped[other]]) for other in named):
-        raise UsageError(
-            f"the files hold several stations: {listed(named)}; give --station one of these names"
-        )
-    return [each for other in named for each in grouped[other]] + [
-        each for each in series if each.sensor.file
-    ]
+        raise OptionError(say.SEVERAL_STATIONS(names=named))
+    unnamed = [each for each in series if each.sensor.file]
+    return [each for other in named for each in grouped[other]] + unnamed
 
 
 def _readings(name: str, series: list[Series], notes: Notes) -> Merged:
     readings = Merged(name, series)
     first, last = (format_time(readings[at].time or 0) for at in (0, -1))
-    summary = (
-        f"station {quoted(name)}: {counted(readings.pm25_count, 'PM2.5 reading')} from {first} to {last}"
-    )
-    notes.remark(
-        summary + (f"; dropped {counted(readings.repeats, 'duplicate')}" if readings.repeats else "")
-    )
+    summary = [say.STATION(name=name, count=readings.pm25_count, first=first, last=last)]
+    if readings.repeats:
+        summary.append(say.DUPLICATES(count=readings.repeats))
+    notes.add(say.SEVERAL(notes=summary))
     if len(clashes := readings.clashes):
-        notes.remark(
-            f"station {quoted(name)}: kept {counted(len(clashes), 'PM2.5 reading')} with another's time "
-            f"but not its value, the first at {format_time(int(clashes[0]))}. If the file mixes "
-            "sensors, give --column station=HEADER; if its clock was put back, give --timezone"
-        )
+        notes.add(say.CLASHES(name=name, count=len(clashes), first=format_time(int(clashes[0]))))
     return readings
 
 
-def _file_notes(files: dict[Path, Notes]) -> list[str]:
+def _file_notes(files: dict[Path, Notes]) -> list[Note]:
     """Each note once, so that a year of daily files does not say the same 365 times."""
-    sources: dict[str, list[Path]] = {}
+    sources: dict[Note, list[str]] = {}
     for path, notes in files.items():
-        for line in notes.lines():
-            sources.setdefault(line, []).append(path)
-    lines = [
-        f"{first.name}{f' and {len(others)} more' if others else ''}: {line}"
-        for line, (first, *others) in sources.items()
+        for note in notes.all():
+            sources.setdefault(note, []).append(path.name)
+    told = [
+        note.about(say.FILE_AND_MORE(first=first, count=len(others)) if others else first)
+        for note, (first, *others) in sources.items()
     ]
-    if len(lines) > MAX_FILE_NOTES:
-        lines[MAX_FILE_NOTES:] = [f"and {len(lines) - MAX_FILE_NOTES:,} more such notes"]
-    return lines
+    return at_most(MAX_FILE_NOTES, told)

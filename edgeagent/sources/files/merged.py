@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from edgeagent.places import combined
-from edgeagent.readings import QUANTITIES, UNMARKED, Marks, Reading
-from edgeagent.sources.files.stations import Series
+from edgeagent.readings import QUANTITIES, Reading
+from edgeagent.sources.files.stations import Series, Trait
 from edgeagent.sources.files.tables.columns import MAX_CELLS
 
 _SLOTS = MAX_CELLS  # no second can have more values
@@ -28,11 +28,9 @@ class Merged(Sequence[Reading]):
         placed = (each for each in series if each.place and len(each.times))
         latest_first = sorted(placed, key=lambda each: -each.times.max())
         self._place = reduce(combined, (each.place for each in latest_first), None)
-        self._held = np.unique(np.concatenate([each.held for each in series]))
-        self._corrected = np.unique(np.concatenate([[], *(each.times for each in series if each.corrected)]))
-        self._marked: dict[Marks, NDArray[np.float64]] = {}
-        for marks in {marks: None for each in series for marks in each.marked}:
-            self._marked[marks] = np.unique(np.concatenate([each.marked.get(marks, []) for each in series]))
+        self._traits: dict[Trait, NDArray[np.float64]] = {}
+        for trait in dict.fromkeys(trait for each in series for trait in each.traits):
+            self._traits[trait] = np.unique(np.concatenate([each.traits.get(trait, []) for each in series]))
         self._slots: NDArray[np.int64] = np.empty(0, np.int64)
         self._columns: dict[str, tuple[NDArray[np.int64], NDArray[np.float64]]] = {}
         for quantity in QUANTITIES:
@@ -73,18 +71,13 @@ class Merged(Sequence[Reading]):
             for row, value in zip(compress(rows, has.tolist()), values[at[has]].tolist(), strict=True):
                 row[quantity] = value
         times = (slots // _SLOTS).astype(float)
-        marks = np.full(len(times), UNMARKED)
-        for some, own in self._marked.items():
-            marks[_found(own, times)[1]] = some
         readings = [
-            Reading(self._name, time, row, place=self._place, marks=mark)
-            for time, row, mark in zip(times.tolist(), rows, marks.tolist(), strict=True)
+            Reading(self._name, time, row, place=self._place)
+            for time, row in zip(times.tolist(), rows, strict=True)
         ]
-        held, corrected = (_found(own, times)[1] for own in (self._held, self._corrected))
-        for marked in np.flatnonzero(held | corrected).tolist():
-            readings[marked] = replace(
-                readings[marked], on_change=held.item(marked), corrected=corrected.item(marked)
-            )
+        for (field, value), own in self._traits.items():
+            for position in np.flatnonzero(_found(own, times)[1]).tolist():
+                readings[position] = replace(readings[position], **{field: value})
         return readings
 
 
@@ -97,13 +90,14 @@ def _found(
 
 
 def _measured_first(series: list[Series]) -> list[Series]:
-    """The series, without corrected PM2.5 at times for which the measured one is known."""
+    """The series, with corrected PM2.5 marked so, and only at times that lack a measured one."""
     measured = [each.times for each in series if each.quantity == "pm25" and not each.corrected]
     kept = [each for each in series if not each.corrected]
     for each in series:
         if each.corrected:
             alone = ~np.isin(each.times, np.concatenate([[], *measured]))
-            kept.append(each._replace(times=each.times[alone], values=each.values[alone]))
+            traits = {**each.traits, ("corrected", True): each.times[alone]}
+            kept.append(each._replace(times=each.times[alone], values=each.values[alone], traits=traits))
     return kept
 
 

@@ -6,10 +6,11 @@ import numpy as np
 
 from edgeagent.sources.files.choice import Source
 from edgeagent.sources.files.stations import Sensor, node_of, overlap
+from edgeagent.sources.files.tables import say
 from edgeagent.sources.files.tables.columns import Rows, Table
 from edgeagent.sources.files.tables.headers import Layout
 from edgeagent.sources.files.tables.labels import Labels
-from edgeagent.sources.files.tables.notes import Notes, counted, listed
+from edgeagent.sources.files.tables.notes import Notes
 from edgeagent.sources.files.tables.times import Times
 
 
@@ -32,9 +33,10 @@ def sources_by_sensor(
             devices.append(tag)
             sources, skipped = _split(table, labels, rows, places, devices)
     if places or devices:
-        notes.remark(f"station from {listed(layout.header[at] for at in places + devices)}")
+        notes.add(say.READ_FROM(role="station", headers=table.headers(places + devices)))
     if skipped:
-        notes.remark(f"skipped {counted(skipped.total(), 'row')} of {listed(skipped) or 'no name'}")
+        wording = say.SKIPPED if any(skipped) else say.SKIPPED_UNNAMED
+        notes.add(wording(count=skipped.total(), labels=list(skipped)))
     return sources, places + devices
 
 

@@ -7,7 +7,7 @@ as the BME280 beside an SDS011 does.
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -17,7 +17,8 @@ from numpy.typing import NDArray
 from edgeagent.places import Place
 from edgeagent.readings import Marks
 from edgeagent.sources.files.clean_csv import unguard_formula
-from edgeagent.sources.files.tables.notes import Notes, listed, quoted
+from edgeagent.sources.files.tables import say
+from edgeagent.sources.files.tables.notes import Notes
 
 _CHIP = re.compile(
     r"(?:^|_)(?:aht|am|bm[ep]|dht|dps|ds|hdc|hm|htu|lps|mhz|pms|scd|sds|sen|sht|si|sps)[a-z]?\d+[a-z]?\d*(?=_|$)"
@@ -42,6 +43,10 @@ class Sensor(NamedTuple):
     """The file's name, where nothing else names the sensor."""
 
 
+Trait = tuple[str, bool | Marks]
+"""A field that only some readings set, and its value: `("on_change", True)`."""
+
+
 class Series(NamedTuple):
     """One sensor's values of one quantity, in the file's order."""
 
@@ -49,12 +54,10 @@ class Series(NamedTuple):
     quantity: str
     times: NDArray[np.float64]
     values: NDArray[np.float64]
-    held: NDArray[np.float64]
-    """The times of those values that stand until the next one."""
     corrected: bool
-    place: Place | None = None
-    marked: Mapping[Marks, NDArray[np.float64]] = {}
-    """The times of the values that have marks."""
+    place: Place | None
+    traits: Mapping[Trait, NDArray[np.float64]]
+    """The times of the values that have each trait."""
 
 
 def clean_name(cell: str) -> str:
@@ -113,8 +116,10 @@ def group_by_station(series: Iterable[Series], notes: Notes) -> dict[str, list[S
         if not hosts:
             strays.append(sensor.entity or sensor.place or sensor.device or sensor.file)
     if strays and stations:
-        notes.remark(f"left out, for want of PM2.5: {listed(strays)}")
-    _mend_slips(stations, notes)
+        notes.add(say.STRAYS(names=strays))
+    for name, usual in slips(stations, lambda name: _pm25_times(stations[name])).items():
+        stations[usual] += stations.pop(name)
+        notes.add(say.SLIP(name=name, usual=usual))
     return stations
 
 
@@ -122,33 +127,23 @@ def _loosely(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
 
 
-def usual_names(cells: Sequence[str]) -> list[str]:
-    """A column's names, clean, and with each rare spelling replaced by the usual one."""
-    clean = {cell: clean_name(cell) for cell in set(cells)}
-    counts = Counter(map(clean.__getitem__, cells))
-    usual = {_loosely(name): name for name, _ in reversed(counts.most_common())}
-    best = {name: usual[_loosely(name)] for name in counts}
-    mended = {name: best[name] for name in counts if 4 * counts[name] <= counts[best[name]]}
-    return [mended.get(clean[cell], clean[cell]) for cell in cells]
-
-
-def _mend_slips(stations: dict[str, list[Series]], notes: Notes) -> None:
-    """Join a rare spelling of a name, such as `porch.` for `Porch`, where it only fills that one's gaps."""
+def slips(names: Iterable[str], times_of: Callable[[str], NDArray[np.number]]) -> dict[str, str]:
+    """Each rare spelling, such as `porch.`, with the usual one, `Porch`, if it only fills that one's gaps."""
     spellings: dict[str, list[str]] = {}
-    for name in stations:
+    for name in names:
         spellings.setdefault(_loosely(name), []).append(name)
-    for alike in (names for names in spellings.values() if len(names) > 1):
-        times = {
-            name: np.concatenate([each.times for each in stations[name] if each.quantity == "pm25"])
-            for name in alike
-        }
-        usual, *others = sorted(alike, key=lambda name: -len(times[name]))
-        for other in others:
-            if 4 * len(times[other]) <= len(times[usual]) and not np.isin(times[other], times[usual]).any():
-                stations[usual] += stations.pop(other)
-                notes.remark(f"read station {quoted(other)} as {quoted(usual)}")
-            else:
-                notes.remark(f"kept {quoted(other)} and {quoted(usual)} apart, as two stations")
+    found = {}
+    for alike in (own for own in spellings.values() if len(own) > 1):
+        times = {name: times_of(name) for name in alike}
+        usual = max(alike, key=lambda name: len(times[name]))
+        for name, own in times.items():
+            if 4 * len(own) <= len(times[usual]) and not np.isin(own, times[usual]).any():
+                found[name] = usual
+    return found
+
+
+def _pm25_times(series: list[Series]) -> NDArray[np.float64]:
+    return np.concatenate([each.times for each in series if each.quantity == "pm25"])
 
 
 def _ties(sensor: Sensor) -> list[tuple[str, ...]]:

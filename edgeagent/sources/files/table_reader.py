@@ -3,39 +3,32 @@
 import math
 import re
 from collections.abc import Iterator
-from functools import cached_property
-from itertools import chain
 
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from edgeagent.errors import UsageError
 from edgeagent.places import Place, Position
 from edgeagent.readings import QUANTITIES, STEP_SECONDS, UNMARKED, Marks
 from edgeagent.sources.files.choice import Source, choose, is_pair
 from edgeagent.sources.files.owners import sources_by_sensor
-from edgeagent.sources.files.stations import Series
+from edgeagent.sources.files.stations import Sensor, Series, Trait, clean_sensor
+from edgeagent.sources.files.tables import say
 from edgeagent.sources.files.tables.columns import Rows, Table
 from edgeagent.sources.files.tables.headers import key
 from edgeagent.sources.files.tables.labels import Labels
-from edgeagent.sources.files.tables.notes import Notes, counted, listed, quoted
-from edgeagent.sources.files.tables.numbers import decimal_mark, read_values
+from edgeagent.sources.files.tables.notes import Notes, OptionError
+from edgeagent.sources.files.tables.numbers import Numbers, Values
 from edgeagent.sources.files.tables.options import FileOptions
 from edgeagent.sources.files.tables.times import Times
 from edgeagent.sources.sensors.channels import Channels
 from edgeagent.sources.sensors.coordinates import read_position
 from edgeagent.sources.sensors.privacy import marks_among, read_marks
-from edgeagent.sources.sensors.units import SAME, conversion
 
 # The last is a `sensor_type` of Sensor.Community, whose P1 and P2 are particle counts.
 _REJECTED = {"invalid", "missing", "suspect", "rejected", "error", "fault", "ppd42ns"}
 _DENIALS = {"false", "no", "n", "f", "0"}
 _DAY_LONG = re.compile(r"24 ?-?h|1440|day|daily|month|year", re.IGNORECASE)
-# Monitoring networks add how it was measured: `ug/m3 LC`, `ugm-3 (Ref.eq)`.
-_METHOD = re.compile(r" (LC|\([^()]*\))$")
-
-_Values = NDArray[np.float64]
 
 
 class TableReader:
@@ -44,50 +37,56 @@ class TableReader:
     def __init__(self, table: Table, options: FileOptions, notes: Notes) -> None:
         self._table, self._layout, self._options, self._notes = table, table.layout, options, notes
         self._labels = Labels(table, options.columns)
+        columns = (*self._layout.measures, self._layout.value, self._layout.corrected)
+        self._numbers = Numbers(table, [at for at in columns if at is not None], options, notes)
 
     def labels(self) -> list[str]:
         """What a long table's rows are called, the most telling names first."""
         meanings = self._labels.meanings
         return [label for label, _ in meanings.values()] + [text for texts in meanings for text in texts]
 
-    def series(self) -> Iterator[Series]:
-        if not self._layout.has_values():
-            cause = f"no quantity among {listed(self._layout.header)}"
-            self._notes.drop(len(self._table.lines), "row", cause, self._table.lines[0])
+    def series(self, file: str) -> Iterator[Series]:
+        """`file` names a sensor that nothing else names."""
+        table, layout, notes = self._table, self._layout, self._notes
+        if not layout.has_values():
+            notes.drop(len(table.lines), say.NO_QUANTITY(headers=layout.header), table.lines[0])
             return
-        times = Times(self._table, self._options, self._notes)
-        used: dict[str, list[str]] = {quantity: [] for quantity in QUANTITIES}
-        times.move_to_starts(self._options.stamped, self._notes)
-        layout, rows = self._layout, self._hourly(self._valid(times.rows))
-        owned, naming = sources_by_sensor(self._table, self._labels, times, rows, self._notes)
-        read = {*times.columns, *naming, *self._labels.naming, *layout.where}
-        read |= {*layout.privacy, layout.verdict, layout.duration, layout.marks}
+        times = Times(table, self._options, notes)
+        times.move_to_starts(self._options.stamped, notes)
+        rows = self._hourly(self._valid(times.rows))
+        owned, naming = sources_by_sensor(table, self._labels, times, rows, notes)
+        used = {*times.columns, *naming, *self._labels.naming, *layout.where}
+        used |= {*layout.privacy, layout.verdict, layout.duration, layout.marks}
+        origins: dict[str, list[str]] = {quantity: [] for quantity in QUANTITIES}
         for sensor, sources in owned.items():
-            chosen = choose(self._table, sources, self._notes)
+            chosen = choose(table, sources, notes)
             if "pm25" in chosen:
                 chosen["pm25"] += self._corrected(chosen["pm25"][0])
             columns = [source.column for own in chosen.values() for source in own]
-            read |= {*columns, *map(layout.units.get, columns)}
+            used |= {*columns, *map(layout.units.get, columns)}
+            owner = clean_sensor(sensor, file)
             for source, values, labels in self._read(chosen, times):
                 if source.meaning.quantity == "pm25":
                     times.require_time_of_day(source.rows, source.column)
-                known = ~np.isnan(values)
-                if known.any():
-                    used[source.meaning.quantity] += labels
-                    moments = times.of(source.rows, source.column)
-                    held = self._held(source, moments, known)
-                    quantity, corrected = source.meaning.quantity, source.column == self._layout.corrected
-                    place = self._place(source.rows, moments) if quantity == "pm25" else None
-                    marked = self._marked(source, moments)
-                    if not known.all():
-                        moments, values = moments[known], values[known]
-                    yield Series(sensor, quantity, moments, values, held, corrected, place, marked)
-        if origins := [f"{quantity} from {listed(labels)}" for quantity, labels in used.items() if labels]:
-            self._notes.remark("; ".join(origins))
-        if unused := listed(cell for at, cell in enumerate(layout.header) if at not in read):
-            self._notes.remark(f"not used: {unused}")
+                if not np.isnan(values).all():
+                    origins[source.meaning.quantity] += labels
+                    yield self._series(owner, source, times.of(source.rows, source.column), values)
+        if read := [say.READ_FROM(role=quantity, headers=own) for quantity, own in origins.items() if own]:
+            notes.add(say.SEVERAL(notes=read))
+        table.note_unused(used, notes)
 
-    def _place(self, rows: Rows, moments: _Values) -> Place | None:
+    def _series(self, sensor: Sensor, source: Source, moments: Values, values: Values) -> Series:
+        quantity, known = source.meaning.quantity, ~np.isnan(values)
+        traits, place = self._marked(source, moments), None
+        if quantity == "pm25":
+            traits |= self._held(moments, known)
+            place = self._place(source.rows, moments)
+        if not known.all():
+            moments, values = moments[known], values[known]
+        corrected = source.column == self._layout.corrected
+        return Series(sensor, quantity, moments, values, corrected, place, traits)
+
+    def _place(self, rows: Rows, moments: Values) -> Place | None:
         """By the latest rows that give a position and each mark."""
         if None in self._layout.where and not self._layout.privacy:
             return None
@@ -101,11 +100,11 @@ class TableReader:
                 said += texts[:1]
             except ValueError as error:
                 if position:
-                    raise UsageError(f"{error}. A guess could put a home on the map") from None
-                self._notes.remark(f"{quoted(header)} is not read as a mark, since {error}")
+                    raise OptionError(say.UNSAFE_MARK(cause=str(error))) from None
+                self._notes.add(say.UNREAD_MARK(header=header, cause=str(error)))
         place = replace(read_marks(said), position=position)
         if place.public is False:
-            self._notes.remark("the file marks a station as private, so the page shows it only with its key")
+            self._notes.add(say.PRIVATE())
         return place if position or place.hidden else None
 
     def _position(self, rows: Rows) -> Position | None:
@@ -116,20 +115,20 @@ class TableReader:
                 if position := read_position(*cells):
                     return position
             except ValueError as error:
-                self._notes.remark(f"warning: the place is left out, as {error}")
+                self._notes.add(say.IMPOSSIBLE_PLACE(cause=str(error)))
                 break
         return None
 
-    def _marked(self, source: Source, moments: _Values) -> dict[Marks, _Values]:
+    def _marked(self, source: Source, moments: Values) -> dict[Trait, Values]:
         """By the rows' own marks, else by those of the PM2.5's header."""
         if self._layout.marks is None:
             is_marked = source.meaning.quantity == "pm25" and source.meaning.marks != UNMARKED
-            return {source.meaning.marks: moments} if is_marked else {}
+            return {("marks", source.meaning.marks): moments} if is_marked else {}
         positions: dict[Marks, list[int]] = {}
         for at, cell in enumerate(self._table.cells(self._layout.marks, source.rows)):
             if cell:
                 positions.setdefault(Marks.read(cell), []).append(at)
-        return {marks: moments[own] for marks, own in positions.items()}
+        return {("marks", marks): moments[own] for marks, own in positions.items()}
 
     def _corrected(self, measured: Source) -> list[Source]:
         """The corrected PM2.5 of the rows that lack a measured one, unless the user chose a column."""
@@ -138,20 +137,20 @@ class TableReader:
         empty = [not cell.strip() for cell in self._table.cells(measured.column, measured.rows)]
         return [Source("pm25", measured.meaning, self._layout.corrected, measured.rows[empty])]
 
-    def _held(self, source: Source, moments: _Values, known: NDArray[np.bool_]) -> _Values:
+    def _held(self, moments: Values, known: NDArray[np.bool_]) -> dict[Trait, Values]:
         """The times of the PM2.5 values that stand until the next: Home Assistant records only changes.
 
         Its older rows are hourly means, on the hour, and between those a gap is real.
         """
-        if source.meaning.quantity != "pm25" or "lastchanged" not in map(key, self._layout.header):
-            return np.empty(0)
+        if "lastchanged" not in self._layout.keys:
+            return {}
         order = np.argsort(moments, kind="stable")
         moments, known = moments[order], known[order]
         stays_available = np.append(known[1:], True)
-        held: _Values = moments[known & stays_available & (moments % STEP_SECONDS > 0)]
+        held = moments[known & stays_available & (moments % STEP_SECONDS > 0)]
         if len(held):
-            self._notes.remark("the rows are changes, so a PM2.5 value is held until the next, for a while")
-        return held
+            self._notes.add(say.HELD())
+        return {("on_change", True): held}
 
     def _hourly(self, rows: Rows) -> Rows:
         """The rows without the daily means that networks list among their hourly ones."""
@@ -162,9 +161,7 @@ class TableReader:
         if len(daily) in (0, len(groups)):
             return rows
         for name, members in daily.items():
-            self._notes.drop(
-                len(members), "row", f"a mean over {quoted(name)}", self._table.lines[members[0]]
-            )
+            self._notes.drop(len(members), say.LONG_MEAN(cell=name), self._table.lines[members[0]])
         return np.setdiff1d(rows, np.concatenate(list(daily.values())))
 
     def _valid(self, rows: Rows) -> Rows:
@@ -176,15 +173,15 @@ class TableReader:
         for (verdict,), members in self._table.groups([self._layout.verdict], rows).items():
             denied = "valid" in key(header) and (key(verdict) in _DENIALS or verdict.startswith("-"))
             if denied or key(verdict) in _REJECTED:
-                cause = f"{quoted(header)} is {quoted(verdict)}"
-                self._notes.drop(len(members), "row", cause, self._table.lines[members[0]])
+                cause = say.REJECTED(header=header, cell=verdict)
+                self._notes.drop(len(members), cause, self._table.lines[members[0]])
             else:
                 keep[members] = True
         return np.flatnonzero(keep)
 
     def _read(
         self, chosen: dict[str, list[Source]], times: Times
-    ) -> Iterator[tuple[Source, _Values, list[str]]]:
+    ) -> Iterator[tuple[Source, Values, list[str]]]:
         """Each source with its values and labels. Two channels come as one."""
         dead = None
         for quantity, sources in chosen.items():
@@ -200,59 +197,15 @@ class TableReader:
             mean = (np.fmin(a, b) + np.fmax(a, b)) / 2  # or the one that has a value
             yield first, mean.round(6), [first.label, second.label]
 
-    def _dead_channels(self, a: _Values, b: _Values, moments: _Values) -> NDArray[np.str_]:
+    def _dead_channels(self, a: Values, b: Values, moments: Values) -> NDArray[np.str_]:
         dead = np.full(len(a), "")
         order = np.argsort(moments, kind="stable")
         order = order[~np.isnan(a + b)[order]]
         dead[order] = [each or "" for each in map(Channels().dead, a[order].tolist(), b[order].tolist())]
         for channel in "AB":
             if count := int(np.sum(dead == channel)):
-                self._notes.remark(
-                    f"left out channel {channel} in {counted(count, 'row')}, as failed or dirty"
-                )
+                self._notes.add(say.DEAD_CHANNEL(channel=channel, count=count))
         return dead
 
-    @cached_property
-    def _marks(self) -> dict[int, str | None]:
-        """For each column of values, the decimal mark that the user, it, or else the others show."""
-        columns = [
-            at
-            for at in (*self._layout.measures, self._layout.value, self._layout.corrected)
-            if at is not None
-        ]
-        if self._options.decimal:
-            return dict.fromkeys(columns, "." if self._options.decimal == "point" else ",")
-        distinct = {at: set(self._table.columns[at]) for at in columns}
-        if self._table.delimiter == "," and not any("," in cell for cell in chain(*distinct.values())):
-            return dict.fromkeys(columns, ".")
-        own = {at: decimal_mark(cells) for at, cells in distinct.items()}
-        shown = set(own.values()) - {None}
-        common = shown.pop() if len(shown) == 1 else None
-        return {at: mark or common for at, mark in own.items()}
-
-    def _values(self, source: Source) -> _Values:
-        table, quantity = self._table, source.meaning.quantity
-        forced = self._options.units.get(quantity)
-        usual = forced or table.unit_of(source.column, quantity, source.meaning.unit)
-        unit_column = None if forced else self._layout.units.get(source.column)
-        values = np.empty(0 if unit_column is None else len(source.rows))
-        for stated, rows in table.groups([] if unit_column is None else [unit_column], source.rows).items():
-            cells = table.cells(source.column, rows)
-            unit = _METHOD.sub("", "".join(stated)) or usual
-            read = read_values(cells, quantity, unit, self._marks[source.column])
-            if unit_column is None:
-                values = read.values
-            else:
-                values[np.searchsorted(source.rows, rows)] = read.values
-            if read.evident_unit:
-                self._notes.remark(
-                    f"read {quantity} as {read.evident_unit}, going by its values; "
-                    f"--unit {quantity}=UNIT overrides that"
-                )
-            elif unit and conversion(quantity, unit) not in (None, SAME):
-                self._notes.remark(f"converted {quantity} from {quoted(unit)}")
-            for at in np.flatnonzero(np.isnan(read.values)).tolist() if read.causes else ():
-                if cause := read.causes.get(cells[at]):
-                    line = table.lines[rows[at]]
-                    self._notes.drop(1, f"{quantity} value", cause, line, cells[at])
-        return values
+    def _values(self, source: Source) -> Values:
+        return self._numbers.read(source.column, source.rows, source.meaning.quantity, source.meaning.unit)

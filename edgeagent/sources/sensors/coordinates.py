@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from edgeagent.places import Place, Position, why_impossible
 from edgeagent.readings import Reading
+from edgeagent.sources.sensors import reasons
 from edgeagent.sources.sensors.payload import Object
 from edgeagent.sources.sensors.privacy import read_marks, self_evident
 
@@ -59,7 +60,8 @@ def placed(readings: list[Reading], body: Object) -> list[Reading]:
     try:
         position = read_position(next(degrees), next(degrees))
     except ValueError as error:
-        readings = [replace(each, fault=each.fault or f"the device's {error}") for each in readings]
+        fault = reasons.IMPOSSIBLE_PLACE(cause=str(error)).sentence()
+        readings = [replace(each, fault=each.fault or fault) for each in readings]
     indoor = _is_indoors(fields, position)
     place = Place(position, indoor) if position or indoor else None
     return [replace(each, place=each.place or place) for each in readings]

@@ -9,13 +9,15 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
+from edgeagent.sources.sensors import reasons
 from edgeagent.sources.sensors.fields import read_object
 from edgeagent.sources.sensors.firmwares import PROFILES, influx, plain, senml
 from edgeagent.sources.sensors.mapping import Mapping, mapped_reader
 from edgeagent.sources.sensors.memory import Memory, Recent
-from edgeagent.sources.sensors.payload import MAX_DEPTH, Body, UnreadableError, as_number, parse_body
+from edgeagent.sources.sensors.payload import MAX_DEPTH, Body, PayloadError, as_number, parse_body
 from edgeagent.sources.sensors.profile import Decoded, MessageReader, Profile, Source, network_name, refused
 from edgeagent.sources.sensors.units import DROPPED, measure
+from edgeagent.sources.wording import Note
 
 MAX_PAYLOAD_BYTES = 256 * 1024
 MAX_TOPIC_LENGTH = 512
@@ -38,7 +40,6 @@ _MARKS = {
     for mark in profile.marks
     if callable(reader := list(profile.routes.values())[-1])
 }
-_NOTHING_KNOWN = "Nothing in the message is known as a quantity. If it holds one, add a [[mapping]]."
 # A key that looks like PM2.5, and its value, in JSON, line protocol or a query string.
 _PM25 = re.compile(
     r"""(?P<key>\b\w{0,60}?(?:pm[ _.-]?(?:2[ _.,p]?5|02)|p25r|(?<![a-z])(?-i:P2)\b)[^"=,:&]{0,60})"""
@@ -46,7 +47,7 @@ _PM25 = re.compile(
     re.IGNORECASE,
 )
 
-_Route = tuple[str | None, MessageReader | str | None, Source]
+_Route = tuple[str | None, MessageReader | Note | None, Source]
 
 
 class Decoder:
@@ -70,23 +71,23 @@ class Decoder:
         route = self._routes.get(topic)
         if route is None:
             if len(topic) > MAX_TOPIC_LENGTH:
-                return refused("too_large", f"The topic is longer than {MAX_TOPIC_LENGTH} characters.")
+                return refused("too_large", reasons.LONG_TOPIC(limit=MAX_TOPIC_LENGTH))
             route = self._route(topic)
             self._routes.put(topic, route)
         firmware, reader, source = route
         if reader is None:
-            decoded = refused("not_a_reading", "This topic carries commands, status or output, not readings.")
-        elif isinstance(reader, str):
+            decoded = refused("not_a_reading", reasons.OTHER_TOPIC())
+        elif isinstance(reader, Note):
             decoded = refused("unknown", reader)
         elif len(payload) > self._max_payload_bytes:
-            decoded = refused("too_large", f"The payload is larger than {self._max_payload_bytes} bytes.")
+            decoded = refused("too_large", reasons.LARGE_PAYLOAD(limit=self._max_payload_bytes))
         else:
             try:
                 decoded = reader(source, parse_body(payload, self._max_depth), self._memory)
-            except UnreadableError as error:
-                decoded = refused(error.cause, str(error))
+            except PayloadError as error:
+                decoded = refused(error.cause, error.why)
             except RecursionError:  # only where `max_depth` is set beyond Python's own limit
-                decoded = refused("too_deep", "The payload is nested too deeply.")
+                decoded = refused("too_deep", reasons.BOTTOMLESS_PAYLOAD())
         if decoded.firmware is None:
             decoded.firmware = firmware
         readings = decoded.readings
@@ -156,11 +157,10 @@ def _read_by_payload(source: Source, body: Body, memory: Memory) -> Decoded:
 
 def _explain(decoded: Decoded) -> None:
     if not decoded.readings:
-        decoded.cause = "unknown"
-        decoded.reason = _NOTHING_KNOWN
+        decoded.cause, decoded.why = "unknown", reasons.NOTHING_KNOWN()
     elif not any(reading.values for reading in decoded.readings):
         causes = sorted({DROPPED[cause] for reading in decoded.readings for cause in reading.dropped})
-        decoded.cause, decoded.reason = "no_value", f"Every value was dropped: {', '.join(causes)}."
+        decoded.cause, decoded.why = "no_value", reasons.ALL_DROPPED(causes=", ".join(causes))
 
 
 def why_no_pm25(decoded: Decoded, payload: bytes) -> str | None:
@@ -171,15 +171,12 @@ def why_no_pm25(decoded: Decoded, payload: bytes) -> str | None:
     if fault := next(filter(None, (each.fault for each in readings)), None):
         return fault
     mentions = list(_PM25.finditer(payload.decode(errors="replace")))
-    if not mentions or (decoded.cause == "unknown" and decoded.reason != _NOTHING_KNOWN):
+    if not mentions or (decoded.cause == "unknown" and decoded.why != reasons.NOTHING_KNOWN()):
         return None
     dropped = {cause for each in readings for cause in each.dropped}
     for mention in mentions:
         value = mention["value"]
         cause = measure("pm25", as_number(value.strip('"'))) if value else min(dropped, default="")
         if cause in dropped:
-            return f"PM2.5 was left out: the value of {mention['key']!r} is {DROPPED[str(cause)]}."
-    return (
-        f"PM2.5 was left out: {mentions[0]['key']!r} may be an index, a count or a mean, be in an unknown "
-        "unit, or be one sensor of several. If it is the present concentration, add a [[mapping]]."
-    )
+            return reasons.PM25_DROPPED(key=mention["key"], cause=DROPPED[str(cause)]).sentence()
+    return reasons.PM25_UNSURE(key=mentions[0]["key"]).sentence()

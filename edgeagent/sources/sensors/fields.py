@@ -6,14 +6,15 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from edgeagent.readings import CF1, UNMARKED, Marks, Reading
+from edgeagent.sources.sensors import reasons
 from edgeagent.sources.sensors.channels import Channels
 from edgeagent.sources.sensors.coordinates import placed
 from edgeagent.sources.sensors.names import MAX_NAME_LENGTH, Name, may_name_record, names_group, parse_name
 from edgeagent.sources.sensors.payload import (
     NO_STAMP,
     Object,
+    PayloadError,
     Stamp,
-    UnreadableError,
     as_name,
     as_number,
     as_objects,
@@ -117,7 +118,7 @@ def find(body: Object, keys: Keys, batch: list[Object] | None = None) -> Found:
     Objects listed in a group are added to `batch`, for they are readings with times of their own.
     """
     if len(body) > MAX_KEYS:
-        raise UnreadableError("too_large", f"An object in the payload has more than {MAX_KEYS} keys.")
+        raise PayloadError("too_large", reasons.MANY_KEYS(limit=MAX_KEYS))
     found = []
     for key, value in body.items():
         known = keys[key]
@@ -211,7 +212,7 @@ def mean_of_channels(first: Found, second: Found, channels: Channels) -> tuple[F
     for quantity in a | b:
         if levels := [values[quantity] for values in live if quantity in values]:
             found.append((field(quantity, marks=marks), round(sum(levels) / len(levels), 6)))
-    return found, dead and f"Laser channel {dead} has failed or is dirty, so only the other one is used."
+    return found, dead and reasons.DEAD_CHANNEL(channel=dead).sentence()
 
 
 def reading(

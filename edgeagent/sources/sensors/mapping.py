@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from edgeagent.readings import QUANTITIES
+from edgeagent.sources.sensors import reasons
 from edgeagent.sources.sensors.fields import Field, Found, field, own_stamp, reading
 from edgeagent.sources.sensors.firmwares.plain import topic_source
 from edgeagent.sources.sensors.memory import Memory
@@ -124,7 +125,7 @@ def mapped_reader(mappings: Sequence[Mapping], topic: str) -> MessageReader | No
                 )
         if not groups:
             paths = ", ".join(".".join(rule.steps) or "(a bare number)" for rule in rules)
-            return refused("unknown", f"The payload has no value where this topic's mappings look: {paths}.")
+            return refused("unknown", reasons.NOTHING_MAPPED(paths=paths))
         readings = []
         for (named, stamp, on_change), found in groups.items():
             readings += reading(found, named.station, named.network, stamp, on_change=on_change)

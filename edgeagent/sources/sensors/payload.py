@@ -9,7 +9,9 @@ from typing import Any
 import msgspec
 
 from edgeagent.errors import EdgeagentError
+from edgeagent.sources.sensors import reasons
 from edgeagent.sources.sensors.names import MAX_NAME_LENGTH
+from edgeagent.sources.wording import Note
 
 Object = dict[str, Any]
 Body = Object | list[Any] | str
@@ -31,18 +33,26 @@ _SLASHED_DATE = re.compile(r"(\d{4})[/.](\d\d)[/.](\d\d)")
 
 
 class UnreadableError(EdgeagentError):
-    """The bytes are no message. Its cause and its text are as in `Decoded`."""
+    """The bytes are no message. Its cause is one word, for counting."""
 
     def __init__(self, cause: str, reason: str) -> None:
         super().__init__(reason)
         self.cause = cause
 
 
+class PayloadError(UnreadableError):
+    """One whose reason has a code, as in `Decoded`."""
+
+    def __init__(self, cause: str, why: Note) -> None:
+        super().__init__(cause, why.sentence())
+        self.why = why
+
+
 def parse_body(payload: bytes, max_depth: int = MAX_DEPTH) -> Body:
-    """Parse a payload whole, or raise `UnreadableError`: a cut-off message is never salvaged."""
+    """Parse a payload whole, or raise `PayloadError`: a cut-off message is never salvaged."""
     payload = payload.removeprefix(BOM_UTF8).strip(b" \t\r\n\0")
     if not payload:
-        raise UnreadableError("empty", "The payload is empty, which only clears a retained message.")
+        raise PayloadError("empty", reasons.EMPTY())
     try:
         if payload[0] not in b'{["':
             return payload.decode()
@@ -53,12 +63,12 @@ def parse_body(payload: bytes, max_depth: int = MAX_DEPTH) -> Body:
         if len(payload) <= 2 * max_depth or not _too_deep(payload, body, max_depth):
             return body
     except UnicodeDecodeError:
-        raise UnreadableError("malformed", "The payload is not UTF-8 text.") from None
+        raise PayloadError("malformed", reasons.NOT_TEXT()) from None
     except msgspec.DecodeError as error:
-        raise UnreadableError("malformed", f"The payload is not valid JSON ({error}).") from None
+        raise PayloadError("malformed", reasons.NOT_JSON(cause=str(error))) from None
     except RecursionError:
         pass
-    raise UnreadableError("too_deep", f"The payload is nested more than {max_depth} levels deep.")
+    raise PayloadError("too_deep", reasons.DEEP_PAYLOAD(limit=max_depth))
 
 
 def _too_deep(payload: bytes, body: Body, max_depth: int) -> bool:

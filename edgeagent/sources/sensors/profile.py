@@ -6,9 +6,11 @@ from typing import NamedTuple
 import msgspec
 
 from edgeagent.readings import Reading
+from edgeagent.sources.sensors import reasons
 from edgeagent.sources.sensors.fields import Keys, read_object
 from edgeagent.sources.sensors.memory import Memory
 from edgeagent.sources.sensors.payload import Body, as_name, as_object
+from edgeagent.sources.wording import Note
 
 CAUSES = ("too_large", "too_deep", "malformed", "empty", "not_a_reading", "unknown", "no_value", "duplicate")
 """Why a message gave no value."""
@@ -19,8 +21,8 @@ class Decoded(msgspec.Struct, gc=False):
 
     readings: list[Reading] = []
     """Oldest first. One whose values were all dropped is kept, so that the causes can be counted."""
-    reason: str | None = None
-    """Why there is no value, as a sentence."""
+    why: Note | None = None
+    """Why there is no value: one of `reasons`."""
     cause: str | None = None
     """The same as one of `CAUSES`."""
     offline: list[tuple[str, str]] = []
@@ -33,6 +35,11 @@ class Decoded(msgspec.Struct, gc=False):
     """Those whose gateway is gone, so that no value holds on them or on any `<network>:<part>`."""
     early: bool = False
     """It is a topic's first value, and what Home Assistant says of it may follow: decode it again shortly."""
+
+    @property
+    def reason(self) -> str | None:
+        """`why`, as a sentence."""
+        return None if self.why is None else self.why.sentence()
 
 
 class Source(NamedTuple):
@@ -54,9 +61,9 @@ class Profile(NamedTuple):
     name: str
     filters: tuple[str, ...]
     """Subscriptions that cover its default topics."""
-    routes: dict[str, MessageReader | str | None]
+    routes: dict[str, MessageReader | Note | None]
     """By regular expression for the whole topic, the first match winning. None is for topics that never
-    carry a reading, and text says why a topic's readings cannot be read. The groups
+    carry a reading, and a note says why a topic's readings cannot be read. The groups
     `station`, `base` and `key` make the `Source`."""
     marks: tuple[str, ...] = ()
     """JSON keys that give the firmware away on any other topic, which its last route's reader then reads."""
@@ -71,14 +78,14 @@ def network_name(firmware: str, base: str | None) -> str:
     return f"{firmware}:{base}" if base else firmware
 
 
-def refused(cause: str, reason: str) -> Decoded:
+def refused(cause: str, why: Note) -> Decoded:
     """A message that gives no reading."""
-    return Decoded(cause=cause, reason=reason)
+    return Decoded(cause=cause, why=why)
 
 
-def duplicate(readings: list[Reading], reason: str) -> Decoded:
+def duplicate(readings: list[Reading], why: Note) -> Decoded:
     """A message whose measurement is already counted."""
-    return Decoded(cause="duplicate", reason=reason, duplicates=readings)
+    return Decoded(cause="duplicate", why=why, duplicates=readings)
 
 
 def gone(source: Source) -> list[tuple[str, str]]:
@@ -89,7 +96,7 @@ def gone(source: Source) -> list[tuple[str, str]]:
 def read_availability(source: Source, body: Body, memory: Memory, networks: tuple[str, ...] = ()) -> Decoded:
     """Read `online` or `offline`, bare or under `state`. `networks` are those that the device passes on."""
     state = body.get("state") if isinstance(body, dict) else body
-    decoded = refused("not_a_reading", "The message tells whether a device is online.")
+    decoded = refused("not_a_reading", reasons.AVAILABILITY())
     if isinstance(state, str) and state.lower() == "offline":
         decoded.offline, decoded.offline_networks = gone(source), networks
     return decoded

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edgeagent.errors import UsageError
 from edgeagent.ids import station_id
 from edgeagent.readings import STEP_SECONDS, format_time
-from edgeagent.sources.files.tables.notes import counted
+from edgeagent.sources.files.tables import say
+from edgeagent.sources.files.tables.notes import OptionError
 from edgeagent.sources.weather.issue import AHEAD, BEHIND, REACH, WEATHER, Issue, make_issue
 from edgeagent.sources.weather.view import WeatherByStation
 
@@ -29,7 +29,7 @@ def weather_from_columns(
     """Group columns of one length. Times are Unix seconds, and values are by quantity, in its unit.
 
     NaN is missing, other names in `values` are ignored, and an empty station means all of them.
-    Raises UsageError if no row is of use.
+    Raises OptionError if no row is of use.
     """
     times = np.asarray(time, float)
     missing = np.full(len(times), math.nan)
@@ -49,10 +49,7 @@ def weather_from_columns(
         if issue := make_issue(moment, times[rows], numbers[:, rows], source):
             issues.setdefault(id, []).append(issue)
     if not issues:
-        raise UsageError(
-            f"no weather forecast: a row needs a time, from {BEHIND} hours before it was issued to {REACH} "
-            f"after, and a value of {', '.join(WEATHER)}"
-        )
+        raise OptionError(say.NO_FORECAST(behind=BEHIND, reach=REACH, quantities=", ".join(WEATHER)))
     return WeatherByStation(issues, issued is None, _summary(issues, int(np.isfinite(numbers).sum())))
 
 
@@ -60,13 +57,9 @@ def _summary(by_station: Mapping[str, list[Issue]], given: int) -> list[str]:
     issues = [issue for own in by_station.values() for issue in own]
     counts = np.sum([np.isfinite(issue.values).sum(axis=1) for issue in issues], axis=0)
     first, last = min(issue.first for issue in issues), max(issue.end for issue in issues) - 1
-    notes = [
-        f"weather: {', '.join(quantity for quantity, count in zip(WEATHER, counts, strict=True) if count)} "
-        f"from {format_time(first * STEP_SECONDS)} to {format_time(last * STEP_SECONDS)}"
-    ]
+    quantities = ", ".join(quantity for quantity, count in zip(WEATHER, counts, strict=True) if count)
+    start, end = format_time(first * STEP_SECONDS), format_time(last * STEP_SECONDS)
+    notes = [say.WEATHER(quantities=quantities, first=start, last=end)]
     if unused := given - int(counts.sum()):
-        notes.append(
-            f"weather: left out {counted(unused, 'value')}: repeated, out of range, without a time, "
-            f"or more than {BEHIND} hours before or {REACH} after the time of issue"
-        )
-    return notes
+        notes.append(say.WEATHER_LEFT_OUT(count=unused, behind=BEHIND, reach=REACH))
+    return [note.sentence() for note in notes]

@@ -20,7 +20,7 @@ def test_raw_values_are_written_last():
         Reading("porch", 1741946400 + 3600 * hour, own, corrected=not hour) for hour, own in enumerate(values)
     ]
     out = io.StringIO()
-    write_readings(readings, out)
+    write_readings([readings], out)
     assert out.getvalue() == MIXED.replace("11.06,60,20", "20,60,20")
 
 

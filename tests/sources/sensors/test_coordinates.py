@@ -51,4 +51,4 @@ def test_a_file_places_each_station_by_its_latest_row(tmp_path):
     )
     history = read_history([path], FileOptions())
     assert [own[0].place for own in history.stations.values()] == [HERE, None, Place((1, 2), indoor=True)]
-    assert any("look swapped" in note for note in history.notes)
+    assert any("look swapped" in str(note) for note in history.notes)

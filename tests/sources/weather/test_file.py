@@ -79,3 +79,11 @@ def test_other_spellings_are_read_and_the_unused_named(tmp_path, issued):
     assert not weather.hindsight
     assert weather.issues[""][0].values[6:, 0].tolist() == [1250, 7]
     assert "weather.csv: not used: 'wind_sped'" in weather.notes
+
+
+def test_a_column_of_units_counts_and_advice_fits_a_weather_file(tmp_path):
+    text = "time,wind_speed,wind_speed_unit,temperature\n2026-03-14 10:00,36,km/h,59\n"
+    weather = read(tmp_path, text)
+    assert weather.issues[""][0].values[[0, 3], 0].tolist() == [15, 10]
+    assert "weather.csv: read temperature as °F, going by its values" in weather.notes
+    assert "give --timezone" in "".join(weather.notes)

@@ -4,17 +4,16 @@ import zlib
 from array import array
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import overload
+from typing import NamedTuple, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeagent.errors import EdgeagentError, UsageError
-from edgeagent.sources.files.tables.headers import Layout, unit_in
-from edgeagent.sources.files.tables.notes import listed
-from edgeagent.sources.sensors.units import INDEX, conversion
+from edgeagent.sources.files.tables import say
+from edgeagent.sources.files.tables.headers import Layout
+from edgeagent.sources.files.tables.notes import FileError, Notes, OptionError
 
 MAX_LINES = 3_000_000
 MAX_CELLS = 20_000_000
@@ -42,10 +41,7 @@ class Allowance:
 
     def check(self, what: str, amount: int) -> None:
         if self._left[what] < amount:
-            raise EdgeagentError(
-                f"more than {self._limits[what]:,} {what}, the limit for one command; "
-                "read the history in parts, or export hourly means"
-            )
+            raise FileError(say.TOO_MUCH(limit=self._limits[what], what=what))
 
 
 class Packed(Sequence[str]):
@@ -88,15 +84,21 @@ def _unpacked(text: bytes) -> list[str]:
     return zlib.decompress(text).decode(errors="surrogatepass").split("\n")
 
 
+class Origin(NamedTuple):
+    """What the tables of one file share."""
+
+    allowance: Allowance
+    delimiter: str = ","
+    header_line: int = 1
+    title: str = ""
+    """The text above the first header."""
+
+
 class Table:
     """The rows under one header."""
 
-    def __init__(self, layout: Layout, delimiter: str, allowance: Allowance) -> None:
-        self.layout = layout
-        self.title = ""
-        """The text above the file's first header."""
-        self.header_line = 1
-        self.delimiter = delimiter
+    def __init__(self, layout: Layout, origin: Origin) -> None:
+        self.layout, self.origin = layout, origin
         self.lines = array("I")
         """Each row's line in the file."""
         self.unit_row: list[str] = []
@@ -104,21 +106,14 @@ class Table:
         self.columns: dict[int, list[str] | Packed] = {at: [] for at in layout.used()}
         if len(layout.times) == 1 and layout.value is None and not layout.open:
             self.columns[layout.times[0]] = Packed()
-        self.allowance = allowance
         self._waiting: list[list[str]] = []
         self._texts: dict[str, str] = {}
 
-    def like(self, layout: Layout) -> "Table":
-        """An empty table from the same file."""
-        table = Table(layout, self.delimiter, self.allowance)
-        table.title, table.header_line = self.title, self.header_line
-        return table
-
-    def add(self, rows: Iterable[list[str]], lines: Iterable[int]) -> None:
+    def add(self, row: list[str], line: int) -> None:
         if len(self._waiting) >= _BATCH:
             self.flush()
-        self._waiting.extend(rows)
-        self.lines.extend(lines)
+        self._waiting.append(row)
+        self.lines.append(line)
 
     def drop_last(self) -> int:
         """Take back the row just added, and give its line."""
@@ -129,19 +124,19 @@ class Table:
         """Move the rows added so far into `columns`, where equal texts share one object."""
         if not self._waiting:
             return
-        self.allowance.spend("cells", len(self._waiting) * len(self.columns))
+        self.origin.allowance.spend("cells", len(self._waiting) * len(self.columns))
         if len(self._texts) > _SHARED_TEXTS:
             self._texts.clear()
         known = len(self._texts)
         for at, column in self.columns.items():
             cells = [row[at] for row in self._waiting]
             if isinstance(column, Packed):
-                self.allowance.spend("characters of distinct text", sum(map(len, cells)))
+                self.origin.allowance.spend("characters of distinct text", sum(map(len, cells)))
                 column.extend(cells)
             else:
                 column.extend(map(self._texts.setdefault, cells, cells))
         new = islice(reversed(self._texts), len(self._texts) - known)
-        self.allowance.spend("characters of distinct text", sum(map(len, new)))
+        self.origin.allowance.spend("characters of distinct text", sum(map(len, new)))
         self._waiting.clear()
 
     def cells(self, at: int, rows: Rows) -> list[str]:
@@ -151,12 +146,12 @@ class Table:
         is_all = len(rows) == len(whole) and bool(np.all(rows[1:] > rows[:-1]))
         return whole if is_all else list(map(whole.__getitem__, rows.data))
 
-    def unit_of(self, at: int, quantity: str, named: str | None) -> str | None:
-        """A column's unit: that in the row under its header, else the one `named`, else the header's."""
-        below = "".join(self.unit_row[at : at + 1]).strip(" ()[]")
-        if below and (conversion(quantity, below) or INDEX.search(below)):
-            return below
-        return named or (None if at in self.layout.measures else unit_in(self.layout.header[at], quantity))
+    def headers(self, columns: Iterable[int]) -> list[str]:
+        return [self.layout.header[at] for at in columns]
+
+    def note_unused(self, used: Container[int | None], notes: Notes) -> None:
+        if unused := [cell for at, cell in enumerate(self.layout.header) if cell and at not in used]:
+            notes.add(say.NOT_USED(headers=unused))
 
     def groups(self, columns: Sequence[int], rows: Rows) -> dict[tuple[str, ...], Rows]:
         """Split rows by their texts in some columns, keeping their order."""
@@ -167,9 +162,5 @@ class Table:
         for row, group in zip(rows.data, texts, strict=True):
             groups[group].append(row)
         if len(groups) > MAX_GROUPS:
-            headers = listed(self.layout.header[at] for at in columns)
-            raise UsageError(
-                f"{headers} has more than {MAX_GROUPS:,} different names; "
-                "give the right column with --column station=HEADER"
-            )
+            raise OptionError(say.MANY_NAMES(headers=self.headers(columns), limit=MAX_GROUPS))
         return {group: np.array(members, np.intp) for group, members in groups.items()}

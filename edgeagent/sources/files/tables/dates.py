@@ -6,10 +6,9 @@ Whether 01/02 is in January is decided once for a whole column, by its other dat
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
-from itertools import islice
 from typing import get_args
 from zoneinfo import ZoneInfo
 
@@ -17,8 +16,8 @@ import numpy as np
 from dateutil import parser
 from numpy.typing import NDArray
 
-from edgeagent.errors import EdgeagentError, UsageError
-from edgeagent.sources.files.tables.notes import Notes, quoted
+from edgeagent.sources.files.tables import say
+from edgeagent.sources.files.tables.notes import FileError, Notes, OptionError
 from edgeagent.sources.files.tables.options import DateOrder
 
 DAY = 86400
@@ -28,7 +27,6 @@ CLOCK = re.compile(
 )
 
 _MAX_LENGTH = 80
-_BATCH = 1000
 _SERIAL_OF_EPOCH = 25569  # spreadsheets count days from the end of 1899
 _NUMBER = re.compile(r"(\d+)(?:[.,]\d+)?", re.ASCII)
 _NUMERIC_DATE = re.compile(r"(\d{1,2})([./-]) ?(\d{1,2})\2 ?(\d{4}|\d\d)\.?", re.ASCII)
@@ -36,7 +34,6 @@ _YEAR_FIRST = re.compile(r"(\d{4})\D{1,2}(\d{1,2})\D{1,2}(\d{1,2})[.日]?", re.A
 _OFFSET = re.compile(r"(?:UTC|GMT|Z)?\s*(?:([+-])([01]?\d)(?::?([0-5]\d))?)?(?: UTC)?", re.IGNORECASE)
 _DOTTED_CLOCK = re.compile(r"(?<=\d[ T])(\d\d?)[.h](\d\d)(?:\.(\d\d))?(?![\d.])", re.ASCII)
 _PERIOD = re.compile(r"( \d\d?:\d\d) ?[-–] ?(\d\d?:\d\d)\s*$", re.ASCII)
-_ORDER_NAMES = {"dmy": "day/month/year", "mdy": "month/day/year", "ymd": "year/month/day"}
 
 
 def parse_zone(name: str) -> tzinfo | None:
@@ -62,14 +59,15 @@ def parse_times(
     # A spelled time holds its clock in `seconds` until its date and zone, numbered from 1, are read.
     spelled = np.zeros(len(texts), np.uint32)
     spellings: dict[tuple[str, str], int] = {}
-    for at, cell in _after_iso(_starts(texts), seconds, zoned):
+    for at, cell in enumerate(_starts(texts)):
         text = (cell if cell.isascii() else unicodedata.normalize("NFKC", cell)).strip()
         if not text or len(text) > _MAX_LENGTH:
             continue
-        if ":" not in text and (number := _NUMBER.fullmatch(text)):
-            seconds[at], zoned[at] = _from_number(number[1], float(text.replace(",", ".")))
-            continue
-        if ":" not in text:  # `fromisoformat` would take 10.30 for 10:00 and a fraction of a second
+        if ":" not in text:
+            if number := _NUMBER.fullmatch(text):
+                seconds[at], zoned[at] = _from_number(number[1], float(text.replace(",", ".")))
+                continue
+            # `fromisoformat` would take 10.30 for 10:00 and a fraction of a second.
             text = _DOTTED_CLOCK.sub(lambda clock: ":".join(clock.groups("00")), text)
         try:
             moment = datetime.fromisoformat(text)
@@ -88,25 +86,6 @@ def parse_times(
             if math.isfinite(wall := seconds.item(at)):
                 seconds[at] = wall - _offset(suffixes[spelled[at]], wall, zone)
     return np.floor(seconds, out=seconds), zoned
-
-
-def _after_iso(
-    texts: Sequence[str], seconds: NDArray[np.float64], zoned: NDArray[np.bool_]
-) -> Iterator[tuple[int, str]]:
-    """Read the batches that are all ISO 8601 of one kind, and give the other texts with their positions."""
-    cells = iter(texts)
-    for first in range(0, len(texts), _BATCH):
-        batch, own = list(islice(cells, _BATCH)), slice(first, first + _BATCH)
-        try:
-            moments = list(map(datetime.fromisoformat, batch))
-            epoch = EPOCH.replace(tzinfo=moments[0].tzinfo and UTC)
-            elapsed = [(moment - epoch).total_seconds() for moment in moments]
-        except (ValueError, TypeError):  # the latter where only some have a zone
-            elapsed = []
-        if elapsed and all(":" in text for text in batch):
-            seconds[own], zoned[own] = elapsed, epoch.tzinfo is not None
-        else:
-            yield from enumerate(batch, first)
 
 
 def _starts(texts: Sequence[str]) -> Sequence[str]:
@@ -211,19 +190,15 @@ def _ordered_dates(dates: list[re.Match[str]], order: DateOrder | None, notes: N
     likeliest = max(readings, key=lambda each: len(readings[each]))
     best = order or likeliest
     for other, days in readings.items():
+        orders = {"order": say.ORDERS[best](), "other": say.ORDERS[other]()}
+        options = {"option": best, "other_option": other}
         misfit = next((date for date in days if date not in readings[best]), None)
         if misfit and order and len(days) > len(readings[best]):
-            raise UsageError(f"{quoted(misfit)} is no {_ORDER_NAMES[best]} date; try --date-order {other}")
+            raise OptionError(say.WRONG_ORDER(date=misfit, **orders, **options))
         if misfit and not order:
-            raise EdgeagentError(
-                f"the dates mix two orders: {quoted(misfit)} is {_ORDER_NAMES[other]}, but most are "
-                f"{_ORDER_NAMES[best]}; export them again, or keep those with --date-order {best}"
-            )
+            raise FileError(say.MIXED_ORDERS(date=misfit, **orders, **options))
         if not order and days != readings[best] and days.keys() == readings[best].keys():
             example = next(date for date in days if days[date] != readings[best][date])
-            raise UsageError(
-                f"the date order is ambiguous: {quoted(example)} may be {_ORDER_NAMES[best]} or "
-                f"{_ORDER_NAMES[other]}; say which with --date-order {best} or --date-order {other}"
-            )
-    notes.remark(f"read dates as {_ORDER_NAMES[best]}")
+            raise OptionError(say.AMBIGUOUS_ORDER(date=example, **orders, **options))
+    notes.add(say.DATE_ORDER(order=say.ORDERS[best]()))
     return {date[0]: readings[best].get(date[0], math.nan) for date in dates}

@@ -7,12 +7,12 @@ which quantity it is. Each tuple of headers here is in order of preference.
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
-from edgeagent.errors import UsageError
 from edgeagent.readings import CF1, QUANTITIES, UNMARKED, Marks
-from edgeagent.sources.files.tables.notes import listed
-from edgeagent.sources.files.tables.options import ROLES
+from edgeagent.sources.files.tables import say
+from edgeagent.sources.files.tables.notes import OptionError
 from edgeagent.sources.sensors.coordinates import LATITUDES, LONGITUDES
 from edgeagent.sources.sensors.names import may_name_record, parse_name
 from edgeagent.sources.sensors.privacy import may_hold_marks
@@ -108,6 +108,8 @@ class Layout(NamedTuple):
     """A table's columns, by position."""
 
     header: list[str]
+    keys: list[str]
+    """Each header as `key` gives it."""
     times: list[int]
     time_parts: list[int]
     """Year, month, day and, if there is one, hour."""
@@ -141,23 +143,13 @@ class Layout(NamedTuple):
     issued: int | None
     """When a weather forecast was made."""
     boundary_layer: int | None
-    others: dict[str, int]
-    """By role, the chosen columns whose role means nothing here. They are kept for the caller."""
 
     def used(self) -> list[int]:
         if self.open:
             return list(range(len(self.header)))
         when = (*self.times, *self.time_parts, *self.minutes, self.zone, self.half_day, self.duration)
         what = (*self.measures, self.value, self.corrected, *self.labels, *self.units.values(), self.verdict)
-        whose = (
-            self.marks,
-            *self.places,
-            *self.devices,
-            *self.tags,
-            *self.where,
-            *self.privacy,
-            *self.others.values(),
-        )
+        whose = (self.marks, *self.places, *self.devices, *self.tags, *self.where, *self.privacy)
         weather = (self.issued, self.boundary_layer)
         return sorted({at for at in (*when, *what, *whose, *weather) if at is not None})
 
@@ -165,7 +157,7 @@ class Layout(NamedTuple):
         return bool(self.times or self.time_parts)
 
     def has_values(self) -> bool:
-        return bool(self.measures or self.others) or (self.value, self.boundary_layer) != (None, None)
+        return bool(self.measures) or (self.value, self.boundary_layer) != (None, None)
 
 
 def key(text: str) -> str:
@@ -202,10 +194,18 @@ def meaning_of(label: str) -> Meaning | None:
 
 
 def read_header(row: Sequence[str], chosen: Mapping[str, str]) -> Layout:
-    """Lay out a table under `row`. `chosen` gives the user's header for some roles."""
+    """Lay out a table under `row`. `chosen` gives the user's header for some roles.
+
+    Layouts are remembered, since a program may hand over one row at a time. Never change one in place.
+    """
+    return _read_header(tuple(row), tuple(chosen.items()))
+
+
+@lru_cache(maxsize=32)
+def _read_header(row: tuple[str, ...], chosen: tuple[tuple[str, str], ...]) -> Layout:
     header = [cell.strip() for cell in row]
     keys = [key(cell) for cell in header]
-    named = {role: at for role, wanted in chosen.items() if (at := find(header, wanted)) is not None}
+    named = {role: at for role, wanted in chosen if (at := find(header, wanted)) is not None}
 
     def columns(role: str, known: Sequence[str]) -> list[int]:
         if role in named:
@@ -225,7 +225,7 @@ def read_header(row: Sequence[str], chosen: Mapping[str, str]) -> Layout:
         device, marks = (own.device, own.marks) if own else ("", UNMARKED)
         measures[at] = Meaning(quantity, unit, device, chosen=True, marks=marks)
 
-    value = named.get("value", next((at for at in value_columns(header) if at not in named.values()), None))
+    value = named.get("value", next((at for at in value_columns(keys) if at not in named.values()), None))
     labels = columns("quantity", LABELS + _VAGUE_LABELS)
     is_wide = any(meaning.quantity == "pm25" for meaning in recognised.values())
     is_long = (
@@ -247,6 +247,7 @@ def read_header(row: Sequence[str], chosen: Mapping[str, str]) -> Layout:
     unit_columns = columns("unit", _UNITS)
     return Layout(
         header=header,
+        keys=keys,
         times=times
         or [at for at, k in enumerate(keys) if at not in measures and _names_time(k, at, measures)],
         time_parts=parts,
@@ -274,13 +275,11 @@ def read_header(row: Sequence[str], chosen: Mapping[str, str]) -> Layout:
         ],
         issued=next((at for at, k in enumerate(keys) if _ISSUED.match(k)), None),
         boundary_layer=next((at for at, k in enumerate(keys) if _BOUNDARY_LAYER.match(k)), None),
-        others={role: at for role, at in named.items() if role not in ROLES},
     )
 
 
-def value_columns(header: Sequence[str]) -> list[int]:
+def value_columns(keys: list[str]) -> list[int]:
     """The columns that are called like a long table's values, likeliest first."""
-    keys = [key(cell) for cell in header]
     return [keys.index(name) for name in _VALUES if name in keys]
 
 
@@ -364,13 +363,10 @@ def _unit_in_brackets(label: str, quantity: str) -> str | None:
     return found[1] if found and conversion(quantity, found[1]) else None
 
 
-def no_column(layout: Layout, line: int) -> UsageError:
+def no_column(layout: Layout, line: int) -> OptionError:
     """The refusal of a header that lacks the time or the values."""
-    missing, role = ("PM2.5", "pm25") if layout.has_time() else ("time", "time")
-    return UsageError(
-        f"no header names a {missing} column. Line {line} has {listed(layout.header)}; "
-        f"name the column with --column {role}=HEADER"
-    )
+    wording = say.NO_PM25_HEADER if layout.has_time() else say.NO_TIME_HEADER
+    return OptionError(wording(line=line, headers=layout.header))
 
 
 def _unit_columns(

@@ -44,8 +44,8 @@ class Labels:
             for quantity, wanted in chosen.items()
             if quantity in QUANTITIES and (at := find(texts, wanted)) is not None
         }
-        self._headers = [table.layout.header[at] for at in columns]
-        self._has_field = bool(columns) and key(table.layout.header[columns[0]]) == "field"
+        self._headers = table.headers(columns)
+        self._has_field = bool(columns) and table.layout.keys[columns[0]] == "field"
         self.meanings = {labels: self._read(labels) for labels in combinations}
         """The text that names the rows, and its meaning if they are to be read."""
         self.naming = {

@@ -1,52 +1,61 @@
-"""What reading a file has to tell the user."""
+"""The notes that gather while a file is read, and the errors that end the reading."""
 
 from collections import Counter
-from collections.abc import Iterable
 
-MAX_LISTED = 30
-MAX_QUOTED_LENGTH = 60
+from edgeagent.errors import EdgeagentError, UsageError
+from edgeagent.sources.files.tables import say
+from edgeagent.sources.wording import MAX_LISTED, Note, counted, listed
+
+__all__ = ["FileError", "Notes", "OptionError", "at_most", "counted", "listed"]
+
+
+class FileError(EdgeagentError):
+    """A file or table cannot be read."""
+
+    def __init__(self, note: Note) -> None:
+        super().__init__(note)
+        self.note = note
+
+
+class OptionError(FileError, UsageError):
+    """It leaves something open that the user can settle."""
 
 
 class Notes:
     """Remarks on one file, and a count of what was dropped from it, with the first example of each."""
 
     def __init__(self) -> None:
-        self.assumed_utc = False
-        """Times without a zone were read as UTC."""
-        self._remarks: dict[str, None] = {}
-        self._dropped: Counter[tuple[str, str]] = Counter()
-        self._examples: dict[tuple[str, str], str] = {}
+        self._remarks: dict[Note, None] = {}
+        self._dropped: Counter[tuple[str, Note]] = Counter()
+        self._examples: dict[tuple[str, Note], tuple[int, str]] = {}
 
-    def remark(self, text: str) -> None:
-        self._remarks[text] = None
+    def __contains__(self, note: Note) -> bool:
+        return note in self._remarks
 
-    def drop(self, count: int, noun: str, cause: str, line: int, cell: str = "") -> None:
-        self._dropped[noun, cause] += count
-        self._examples.setdefault((noun, cause), f"line {line}" + (f": {quoted(cell)}" if cell else ""))
+    def add(self, note: Note) -> None:
+        self._remarks[note] = None
 
-    def losses(self) -> list[str]:
-        return [
-            f"dropped {counted(count, noun)}: {cause} ({self._examples[noun, cause]})"
-            for (noun, cause), count in self._dropped.items()
-        ]
+    def drop(self, count: int, cause: Note, line: int, cell: str = "", quantity: str = "") -> None:
+        """Count lost rows, or lost values of a quantity."""
+        self._dropped[quantity, cause] += count
+        self._examples.setdefault((quantity, cause), (line, cell))
 
-    def lines(self) -> list[str]:
-        remarks = list(self._remarks)
-        if len(remarks) > MAX_LISTED:
-            remarks[MAX_LISTED:] = [f"and {len(remarks) - MAX_LISTED} more such notes"]
-        return remarks + self.losses()
+    def remarks(self) -> list[Note]:
+        return at_most(MAX_LISTED, list(self._remarks))
 
+    def losses(self) -> list[Note]:
+        losses = []
+        for (quantity, cause), (line, cell) in self._examples.items():
+            wording = say.DROPPED_VALUES if quantity else say.DROPPED_ROWS
+            example = say.CELL(line=line, cell=cell) if cell else say.LINE(line=line)
+            count = self._dropped[quantity, cause]
+            losses.append(wording(count=count, quantity=quantity, cause=cause, example=example))
+        return losses
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def quoted(text: str) -> str:
-    """Text from a file, short and safe to print on a terminal."""
-    return repr(text if len(text) <= MAX_QUOTED_LENGTH else text[:MAX_QUOTED_LENGTH] + "...")
+    def all(self) -> list[Note]:
+        return self.remarks() + self.losses()
 
 
-def listed(texts: Iterable[str]) -> str:
-    distinct = list(dict.fromkeys(filter(None, texts)))
-    more = f" and {len(distinct) - MAX_LISTED} more" if len(distinct) > MAX_LISTED else ""
-    return ", ".join(map(quoted, distinct[:MAX_LISTED])) + more
+def at_most(limit: int, notes: list[Note]) -> list[Note]:
+    """The first notes, and a count of the rest."""
+    return notes if len(notes) <= limit else [*notes[:limit], say.MORE_NOTES(count=len(notes) - limit)]

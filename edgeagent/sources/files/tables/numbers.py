@@ -7,17 +7,20 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from functools import cache
-from typing import NamedTuple
+from collections.abc import Iterable
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeagent.errors import UsageError
 from edgeagent.readings import ALL_QUANTITIES
-from edgeagent.sources.files.tables.notes import quoted
-from edgeagent.sources.sensors.units import BEARINGS, DROPPED, INDEX, SAME, conversion, measure
+from edgeagent.sources.files.tables import say
+from edgeagent.sources.files.tables.columns import Rows, Table
+from edgeagent.sources.files.tables.headers import unit_in
+from edgeagent.sources.files.tables.notes import Notes, OptionError
+from edgeagent.sources.files.tables.options import FileOptions
+from edgeagent.sources.sensors.units import BEARINGS, INDEX, SAME, conversion, measure
+from edgeagent.sources.wording import Note
 
 _CELL = re.compile(r"([+-]?(?:\d{1,3}(?:[ ']\d{3})+[.,]?\d*|[.,]?\d[\d.,]*)(?:[eE][+-]?\d+)?) ?(\D.*)?", re.A)
 _SIMPLE = re.compile(r"-?[0-9]+\.?[0-9]*")
@@ -28,6 +31,8 @@ _SPELLINGS = {
 }
 _TO_PLAIN = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
 _MAX_LENGTH = 80
+# Monitoring networks add how it was measured: `ug/m3 LC`, `ugm-3 (Ref.eq)`.
+_METHOD = re.compile(r" (LC|\([^()]*\))$")
 
 # Where nothing names the unit: spans of the median that the quantity's own unit cannot explain.
 _EVIDENT_UNITS = {
@@ -36,15 +41,73 @@ _EVIDENT_UNITS = {
 }
 
 
-class Values(NamedTuple):
-    """A column's cells, read."""
+Values = NDArray[np.float64]
+"""NaN where a cell is empty or was dropped."""
 
-    values: NDArray[np.float64]
-    """NaN where a cell is empty or was dropped."""
-    causes: dict[str, str]
-    """Why each dropped text was dropped."""
-    evident_unit: str | None
-    """The unit that the values were taken to be in, if only their size showed it."""
+
+class Numbers:
+    """Reads some columns of a table, and notes what it converts and drops."""
+
+    def __init__(self, table: Table, columns: list[int], options: FileOptions, notes: Notes) -> None:
+        self._table, self._options, self._notes = table, options, notes
+        self._marks = _decimal_marks(table, columns, options)
+
+    def read(self, column: int, rows: Rows, quantity: str, named_unit: str | None) -> Values:
+        """The values of some rows, which are in order. `named_unit` is that of their header or label."""
+        forced = self._options.units.get(quantity)
+        usual = forced or self._unit_of(column, quantity, named_unit)
+        unit_column = self._table.layout.units.get(column)
+        if forced or unit_column is None:
+            return self._in_unit(column, rows, quantity, usual)
+        values = np.empty(len(rows))
+        for (stated,), own in self._table.groups([unit_column], rows).items():
+            unit = _METHOD.sub("", stated) or usual
+            values[np.searchsorted(rows, own)] = self._in_unit(column, own, quantity, unit)
+        return values
+
+    def _unit_of(self, column: int, quantity: str, named: str | None) -> str | None:
+        """A column's unit: that in the row under its header, else the one `named`, else the header's."""
+        layout, below = self._table.layout, "".join(self._table.unit_row[column : column + 1]).strip(" ()[]")
+        if below and (conversion(quantity, below) or INDEX.search(below)):
+            return below
+        return named or (None if column in layout.measures else unit_in(layout.header[column], quantity))
+
+    def _in_unit(self, column: int, rows: Rows, quantity: str, unit: str | None) -> Values:
+        """Read cells in `unit`, unless they give their own. Each distinct text is read once."""
+        cells = self._table.cells(column, rows)
+        values = dict.fromkeys(cells, math.nan)
+        mark = self._marks[column] or _mark_by_range([_split(cell)[0] for cell in values], quantity, unit)
+        numbers = {cell: found for cell in values if (found := _number(cell, mark))}
+        if unit and conversion(quantity, unit) not in (None, SAME):
+            self._notes.add(say.CONVERTED(quantity=quantity, unit=unit))
+        elif not unit and (unit := _evident_unit(quantity, numbers.values())):
+            self._notes.add(say.EVIDENT_UNIT(quantity=quantity, unit=unit))
+        causes = {}
+        for cell in values:
+            number, own_unit = numbers.get(cell, (math.nan, ""))
+            if quantity == "wind_direction" and cell.strip().upper() in BEARINGS:
+                values[cell] = BEARINGS[cell.strip().upper()]
+            elif not isinstance(result := _measured(quantity, number, own_unit, unit or ""), Note):
+                values[cell] = result + 0.0  # never -0
+            elif cell.strip():
+                causes[cell] = result
+        read = np.fromiter(map(values.__getitem__, cells), float, len(cells))
+        for at in np.flatnonzero(np.isnan(read)).tolist() if causes else ():
+            if cause := causes.get(cells[at]):
+                self._notes.drop(1, cause, self._table.lines[rows[at]], cells[at], quantity)
+        return read
+
+
+def _measured(quantity: str, number: float, own_unit: str, unit: str) -> float | Note:
+    """A cell's value in the quantity's unit, or why it has none."""
+    if convert := conversion(quantity, own_unit or unit):
+        value = measure(quantity, number, convert)
+        return say.NO_MEASUREMENT[value]() if isinstance(value, str) else value
+    if INDEX.search(own_unit or unit):
+        return say.AN_INDEX()
+    if own_unit:
+        return say.NO_MEASUREMENT["not_a_number"]()
+    return say.UNKNOWN_UNIT(unit=unit, quantity=quantity)
 
 
 def _split(cell: str) -> tuple[str, str]:
@@ -71,42 +134,30 @@ def _number(cell: str, mark: str) -> tuple[float, str] | None:
     return (float(digits.translate(_TO_PLAIN[mark if mark in marks else marks[0]])), unit) if marks else None
 
 
-def decimal_mark(cells: Iterable[str]) -> str | None:
+def _shown_mark(cells: Iterable[str]) -> str | None:
     """The decimal mark that some distinct cells show, if nearly all that show one agree."""
     shown = Counter(marks[0] for cell in cells if len(marks := _marks(_split(cell)[0])) == 1)
     return next((mark for mark, count in shown.items() if count > 0.9 * shown.total()), None)
 
 
-def read_values(cells: Sequence[str], quantity: str, unit: str | None, mark: str | None) -> Values:
-    """Read cells in `unit`, unless they give their own. `mark` settles those that could have either mark."""
-    values = dict.fromkeys(cells, math.nan)
-    mark = mark or _mark_by_range([_split(cell)[0] for cell in values], quantity, unit)
-    numbers = {cell: found for cell in values if (found := _number(cell, mark))}
-    evident = None if unit else _evident_unit(quantity, [n for n, own in numbers.values() if not own])
-    conversion_from = cache(lambda own: conversion(quantity, own or unit or evident))
-    causes = {}
-    for cell in values:
-        number, own = numbers.get(cell, (math.nan, ""))
-        result: float | str = "not_a_number"
-        if quantity == "wind_direction" and cell.strip().upper() in BEARINGS:
-            result = BEARINGS[cell.strip().upper()]
-        elif convert := conversion_from(own):
-            result = measure(quantity, number, convert)
-        elif INDEX.search(own or unit or ""):
-            result = "an index, not a concentration"
-        elif not own:
-            result = f"unknown unit {quoted(str(unit))}, which --unit {quantity}=UNIT overrides"
-        if not isinstance(result, str):
-            values[cell] = result + 0.0  # never -0
-        elif cell.strip():
-            causes[cell] = DROPPED.get(result, result)
-    return Values(np.fromiter(map(values.__getitem__, cells), float, len(cells)), causes, evident)
+def _decimal_marks(table: Table, columns: list[int], options: FileOptions) -> dict[int, str | None]:
+    """For each column, the decimal mark that the user, it, or else the others show."""
+    if options.decimal:
+        return dict.fromkeys(columns, "." if options.decimal == "point" else ",")
+    distinct = {at: set(table.columns[at]) for at in columns}
+    if table.origin.delimiter == "," and not any("," in cell for cell in chain(*distinct.values())):
+        return dict.fromkeys(columns, ".")
+    own = {at: _shown_mark(cells) for at, cells in distinct.items()}
+    shown = set(own.values()) - {None}
+    common = shown.pop() if len(shown) == 1 else None
+    return {at: mark or common for at, mark in own.items()}
 
 
-def _evident_unit(quantity: str, numbers: list[float]) -> str | None:
-    if quantity not in _EVIDENT_UNITS or not numbers:
+def _evident_unit(quantity: str, numbers: Iterable[tuple[float, str]]) -> str | None:
+    """The unit that only the size of the numbers shows, of those that have none of their own."""
+    if quantity not in _EVIDENT_UNITS or not (bare := [number for number, unit in numbers if not unit]):
         return None
-    median = sorted(numbers)[len(numbers) // 2]
+    median = sorted(bare)[len(bare) // 2]
     return next((unit for unit, low, high in _EVIDENT_UNITS[quantity] if low < median < high), None)
 
 
@@ -122,8 +173,5 @@ def _mark_by_range(spellings: list[str], quantity: str, unit: str | None) -> str
         for mark, plain in _TO_PLAIN.items()
     }
     if possible["."] == possible[","]:
-        raise UsageError(
-            f"the decimal mark of {quantity} is ambiguous: {quoted(unsure[0][0])} may be below or above "
-            "a thousand; say which with --decimal point or --decimal comma"
-        )
+        raise OptionError(say.AMBIGUOUS_DECIMAL(quantity=quantity, cell=unsure[0][0]))
     return max(possible, key=possible.__getitem__)

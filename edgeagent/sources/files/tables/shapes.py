@@ -4,13 +4,10 @@ Each comes out as a wide or a long table: one with a column for each hour or sta
 """
 
 import re
-import statistics
 from array import array
 from collections.abc import Sequence
 
-import numpy as np
-
-from edgeagent.errors import UsageError
+from edgeagent.sources.files.tables import say
 from edgeagent.sources.files.tables.columns import MAX_GROUPS, Table
 from edgeagent.sources.files.tables.headers import (
     LABELS,
@@ -22,7 +19,7 @@ from edgeagent.sources.files.tables.headers import (
     value_columns,
 )
 from edgeagent.sources.files.tables.labels import meaning_in
-from edgeagent.sources.files.tables.notes import Notes, listed, quoted
+from edgeagent.sources.files.tables.notes import Notes, OptionError
 from edgeagent.sources.files.tables.options import FileOptions
 from edgeagent.sources.files.tables.times import kind_of
 from edgeagent.sources.sensors.units import POLLUTANTS, conversion
@@ -45,7 +42,7 @@ _SAMPLE = 20_000
 def lay_out(table: Table, options: FileOptions, notes: Notes) -> Table:
     """The table, or its long form, with a layout that has times.
 
-    Raises UsageError if the values cannot be told from the other columns.
+    Raises OptionError if the values cannot be told from the other columns.
     """
     if not table.layout.open:
         return table
@@ -55,11 +52,11 @@ def lay_out(table: Table, options: FileOptions, notes: Notes) -> Table:
         times = [at for at, cells in table.columns.items() if _is_time(cells)]
         layout = table.layout = layout._replace(times=times)
     if not layout.has_time():
-        raise no_column(layout, table.header_line)
+        raise no_column(layout, table.origin.header_line)
     named = {meaning.quantity: at for at, meaning in layout.measures.items() if meaning.chosen}
     labels = _label_columns(table, options) or ([] if "pm25" in named else layout.labels)
     if options.station_columns:
-        return _without_station_columns(table, labels, _number_columns(table, labels), options, notes)
+        return _without_station_columns(table, labels, options, notes)
     if labels and ("pm25" not in named or _is_mixed(table, labels)):
         return _as_long(table, labels, named, options, notes)
     table.layout = layout._replace(value=None, labels=[])
@@ -108,7 +105,7 @@ def _label_columns(table: Table, options: FileOptions) -> list[int]:
     naming = [at for at, distinct in texts.items() if any(names_pollutant(at, text) for text in distinct)]
     if naming:
         return list(dict.fromkeys([*naming, *layout.labels]))
-    called_so = [at for at in layout.labels if key(layout.header[at]) in LABELS]
+    called_so = [at for at in layout.labels if layout.keys[at] in LABELS]
     is_wide = any(not meaning.chosen for meaning in layout.measures.values())
     return called_so or ([] if is_wide else _telling_apart(table, texts))
 
@@ -140,28 +137,19 @@ def _as_long(
         values = [layout.value]
     elif "pm25" in named:
         values = [named["pm25"]]
-        notes.remark(
-            f"{quoted(layout.header[values[0]])} holds several things: only PM2.5's rows count as it"
-        )
+        notes.add(say.ONLY_PM25_ROWS(header=layout.header[values[0]]))
     else:
-        values = [at for at in value_columns(layout.header) if _is_numeric(table.columns[at])][:1]
+        values = [at for at in value_columns(layout.keys) if _is_numeric(table.columns[at])][:1]
         values = values or _number_columns(table, labels)
-    if len(values) > 1 and not (layout.places or layout.devices) and _are_alike(table, labels, values):
-        return _without_station_columns(table, labels, values, options, notes)
     if not values:
         table.layout = layout._replace(labels=labels if layout.value is not None else [])
         return table
     if len(values) > 1:
-        raise UsageError(
-            f"the column of values is ambiguous: {listed(layout.header[at] for at in values)}; choose one "
-            "and give --column value=HEADER or, if each is a station's, give --station-columns"
-        )
+        raise OptionError(say.AMBIGUOUS_VALUES(headers=table.headers(values)))
     for quantity, at in named.items():
         if at == values[0] and quantity != "pm25":
-            raise UsageError(
-                f"{quoted(layout.header[at])} holds several quantities; give --column {quantity}=NAME "
-                f"with a name from the column {quoted(layout.header[labels[0]])}"
-            )
+            header, naming = table.headers([at, labels[0]])
+            raise OptionError(say.SEVERAL_QUANTITIES(header=header, quantity=quantity, labels=naming))
     table.layout = _long_layout(table, labels, values[0])
     return table
 
@@ -193,7 +181,7 @@ def _number_columns(table: Table, labels: list[int]) -> list[int]:
     numbers = [
         at
         for at, cells in table.columns.items()
-        if at not in taken and not _NO_VALUE.search(key(layout.header[at])) and _is_numeric(cells)
+        if at not in taken and not _NO_VALUE.search(layout.keys[at]) and _is_numeric(cells)
     ]
     # A code or a coordinate has one value for each label and place.
     owners = [table.columns[at] for at in (*labels, *layout.places, *layout.devices)]
@@ -201,29 +189,12 @@ def _number_columns(table: Table, labels: list[int]) -> list[int]:
     return [at for at in numbers if len(set(zip(*owners, table.columns[at], strict=True))) > kinds] or numbers
 
 
-def _are_alike(table: Table, labels: list[int], columns: list[int]) -> bool:
-    """Whether the columns' PM2.5 rows are many or of one size, as those of a network's stations are."""
-    if any(_NO_STATION.search(key(table.layout.header[at])) for at in columns):
-        return False
-    header, cells = table.layout.header[labels[0]], table.columns[labels[0]]
-    names = {text for text in set(cells) if (found := meaning_in(header, text)) and found.quantity == "pm25"}
-    rows = np.flatnonzero([cell in names for cell in cells])[:_SAMPLE]
-    numbers = (
-        [float(cell) for cell in table.cells(at, rows) if cell.replace(".", "", 1).isdecimal()]
-        for at in columns
-    )
-    levels = [statistics.median(own) for own in numbers if own]
-    return len(levels) > 4 or (len(levels) > 1 and max(levels) <= 4 * min(levels))
-
-
-def _without_station_columns(
-    table: Table, labels: list[int], columns: list[int], options: FileOptions, notes: Notes
-) -> Table:
-    columns = [at for at in columns if not _NO_STATION.search(key(table.layout.header[at]))]
+def _without_station_columns(table: Table, labels: list[int], options: FileOptions, notes: Notes) -> Table:
+    columns = [at for at in _number_columns(table, labels) if not _NO_STATION.search(table.layout.keys[at])]
     if not columns:
-        raise UsageError(f"no column of numbers among {listed(table.layout.header)}")
-    names = [table.layout.header[at] for at in columns]
-    notes.remark(f"read each of {listed(names)} as a station")
+        raise OptionError(say.NO_NUMBERS(headers=table.layout.header))
+    names = table.headers(columns)
+    notes.add(say.STATION_COLUMNS(headers=names))
     long = _stacked(table, "station", names, {"value" if labels else "pm25": columns}, options)
     long.layout = long.layout._replace(
         times=table.layout.times, places=[len(table.layout.header)], devices=[]
@@ -248,7 +219,7 @@ def _without_hour_columns(table: Table, options: FileOptions, notes: Notes) -> T
             columns = {"value": [runs[word][hour] for hour in hours]}
             if sorted(runs.get("v", ())) == hours:
                 columns["valid"] = [runs["v"][hour] for hour in hours]
-            notes.remark("read a column for each hour, as 'hour' and 'value'")
+            notes.add(say.HOUR_COLUMNS())
             return _stacked(table, "hour", list(map(str, hours)), columns, options)
     return table
 
@@ -259,9 +230,8 @@ def _stacked(
     """A table with a row for each of `names` in each row. The other columns keep their positions."""
     stacked = {at for own in columns.values() for at in own}
     kept = ["" if at in stacked else cell for at, cell in enumerate(table.layout.header)]
-    long = table.like(read_header([*kept, header, *columns], options.columns))
-    count = len(names)
-    long.allowance.spend("cells", len(table.lines) * count * (len(kept) - len(stacked) + 1))
+    long = Table(read_header([*kept, header, *columns], options.columns), table.origin)
+    table.origin.allowance.spend("cells", len(table.lines) * len(names) * (len(kept) - len(stacked) + 1))
     long.lines = array("I", (line for line in table.lines for _ in names))
     long.columns = {
         at: [cell for cell in cells for _ in names]

@@ -9,12 +9,12 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeagent.errors import UsageError
 from edgeagent.readings import STEP_SECONDS
+from edgeagent.sources.files.tables import say
 from edgeagent.sources.files.tables.columns import Packed, Rows, Table
 from edgeagent.sources.files.tables.dates import CLOCK, DAY, EPOCH, parse_times, parse_zone
 from edgeagent.sources.files.tables.headers import HOURS, key
-from edgeagent.sources.files.tables.notes import Notes, counted, listed, quoted
+from edgeagent.sources.files.tables.notes import Notes, OptionError
 from edgeagent.sources.files.tables.options import FileOptions
 
 # 1980 to 2100. A clock that was never set says 1970.
@@ -44,9 +44,8 @@ _INSTANT = re.compile(r"\d{10,}([.,]\d+)?|\d{5}[.,]\d+|\d{8}T\d+Z?|\d{4}-\d\d-\d
 _DATE = re.compile(r"\d{5}$|\d{8}$|\d+\D+\d+\D+\d|.*[A-Za-z]{3}.*\d\d")
 
 _END_HEADER = re.compile(r"((?<![A-Za-z])(?i:end(ing)?|stop|to)|(?<=[a-z])(End(ing)?|Stop|To))(?![a-z])")
-_SAYS_END = re.compile(
-    r"hour[ -]end|end of (the |each )?hour|hourly measured", re.IGNORECASE
-)  # as UK-AIR's do
+# As UK-AIR's title and headers do.
+_SAYS_END = re.compile(r"hour[ -]end|end of (the |each )?hour|hourly measured", re.IGNORECASE)
 # Publishers that stamp an hour at its end without a word of it, by some headers of theirs.
 _KNOWN_ENDS = {
     "OpenAQ": ({"locationid", "parameter", "datetimeutc"}, {"locationid", "sensorsid", "parameter"}),
@@ -63,8 +62,8 @@ class Times:
         half_day = table.layout.half_day
         if half_day is not None and any(map(_OPEN_CLOCK.search, texts)):
             columns, texts = [*columns, half_day], Packed(map(_with_half_day, texts, table.columns[half_day]))
-        headers = [table.layout.header[at] for at in columns]
-        notes.remark(f"time from {listed(headers) or 'the first column'}")
+        headers = table.headers(columns)
+        notes.add(say.READ_FROM(role="time", headers=headers) if any(headers) else say.TIME_FROM_FIRST())
         self.columns = columns
         """Those that give the time."""
         zone = _zone_in(headers) or options.timezone
@@ -81,25 +80,18 @@ class Times:
         self._early, self._late = seconds, seconds
         local = ~zoned & (seconds >= _EARLIEST) & (seconds < _LATEST)
         if local.any() and zone is None:
-            notes.assumed_utc = True
-            notes.remark("times have no zone and were read as UTC; if they are local, give --timezone")
+            notes.add(say.NO_ZONE())
         elif local.any() and zone:
-            notes.remark(f"read times as {zone}")
+            notes.add(say.ZONE(zone=str(zone)))
             self._late = seconds.copy()
             for first in range(0, len(seconds), _BATCH):
                 own = first + np.flatnonzero(local[first : first + _BATCH])
                 self._early[own], self._late[own] = _to_utc(seconds[own], zone)
             skipped = np.flatnonzero(self._early > self._late)
             if len(skipped):
-                notes.remark(
-                    f"{counted(len(skipped), 'row')} in an hour that {zone} skips "
-                    f"(line {table.lines[skipped[0]]}) read as the hour after; "
-                    "for a clock that ignores summer time, give an offset, as in --timezone +01:00"
-                )
+                notes.add(say.SKIPPED_HOUR(count=len(skipped), zone=str(zone), line=table.lines[skipped[0]]))
             if repeated := int(np.sum(self._early < self._late)):
-                notes.remark(
-                    f"{counted(repeated, 'row')} in an hour that {zone} repeats, placed by their order"
-                )
+                notes.add(say.REPEATED_HOUR(count=repeated, zone=str(zone)))
 
     def move_to_starts(self, stamped: str | None, notes: Notes) -> None:
         """Take times that are the ends of their periods, by the user's word or the file's, to the starts."""
@@ -107,24 +99,18 @@ class Times:
         if stamped is None and (
             self._runs_to_24
             or any(map(_END_HEADER.search, self._headers))
-            or _SAYS_END.search(" ".join([self._table.title, *header]))
+            or _SAYS_END.search(" ".join([self._table.origin.title, *header]))
         ):
             stamped = "end"
         if stamped == "end" and not self._days_only:
             gaps = np.diff(np.unique(self._early[self.rows]))
             period = min(int(np.median(gaps)), STEP_SECONDS) if len(gaps) else STEP_SECONDS
             self._early, self._late = self._early - period, self._late - period
-            notes.remark(
-                f"took each time as the end of its period, and moved it {period / 60:g} min back to the "
-                "start; --stamped start leaves it"
-            )
-        keys = set(map(key, header))
+            notes.add(say.MOVED_TO_START(minutes=period / 60))
+        keys = set(self._table.layout.keys)
         for publisher, marks in _KNOWN_ENDS.items():
             if stamped is None and any(mark <= keys for mark in marks):
-                notes.remark(
-                    f"{publisher} stamps an hour at its end, so these times are an hour late as they stand: "
-                    "give --stamped end"
-                )
+                notes.add(say.STAMPED_AT_END(publisher=publisher))
 
     def require_time_of_day(self, rows: Rows, column: int) -> None:
         """Refuse dates alone where one sensor has several values a day: its hours are in another column."""
@@ -132,11 +118,7 @@ class Times:
             return
         days = self._early[rows].tolist()
         if len(set(zip(days, self._table.cells(column, rows), strict=True))) > 1.5 * len(set(days)):
-            raise UsageError(
-                f"the days in {listed(self._headers)} have several PM2.5 values, but no time of day. Write "
-                "it as 10:00 and give --column date=HEADER --column time=HEADER, or tell sensors apart "
-                "with --column station=HEADER"
-            )
+            raise OptionError(say.NO_TIME_OF_DAY(headers=self._headers))
 
     def of(self, rows: Rows, column: int) -> NDArray[np.float64]:
         """The Unix times of one sensor's rows, whose order and cells tell a repeated hour's two passes."""
@@ -226,7 +208,7 @@ def _texts(table: Table, options: FileOptions) -> tuple[list[int], Sequence[str]
     layout, columns = table.layout, table.columns
 
     def rank(at: int) -> int:
-        return next(i for i, pattern in enumerate(_PREFERENCE) if pattern.search(key(layout.header[at])))
+        return next(i for i, pattern in enumerate(_PREFERENCE) if pattern.search(layout.keys[at]))
 
     kinds = {
         at: kind_of(columns[at]) for at in sorted(layout.times, key=lambda at: (rank(at), layout.header[at]))
@@ -253,10 +235,7 @@ def _texts(table: Table, options: FileOptions) -> tuple[list[int], Sequence[str]
         return (used, days) if clock is None else _with_clock(table, used, days, clock)
     first = next(iter(kinds))
     if kinds[first] == "clock":
-        raise UsageError(
-            f"{quoted(layout.header[first])} has no dates; name the columns with "
-            "--column time=HEADER and, if the date is apart, --column date=HEADER"
-        )
+        raise OptionError(say.NO_DATES(header=layout.header[first]))
     return [first], columns[first]
 
 
@@ -299,8 +278,8 @@ def _one_of(table: Table, rivals: list[int], options: FileOptions) -> int:
     parsed = {at: parse_times(samples[at], options.date_order, None, Notes()) for at in rivals}
     best, *others = [at for at in rivals if parsed[at][1].any()] or rivals
     if any(not np.array_equal(parsed[at][0], parsed[best][0], equal_nan=True) for at in others):
-        headers = listed(table.layout.header[at] for at in rivals)
-        raise UsageError(f"the time column is ambiguous: {headers}; choose one and give --column time=HEADER")
+        advice = say.CHOOSE_ONE(role="time")
+        raise OptionError(say.AMBIGUOUS(role="time", headers=table.headers(rivals), advice=advice))
     return best
 
 
@@ -316,11 +295,9 @@ def _account_for_losses(
     unreal = np.flatnonzero((seconds < _EARLIEST) | (seconds >= _LATEST))
     lost = np.concatenate((unreadable, unreal))
     if 2 * len(lost) > len(seconds):
-        raise UsageError(
-            f"cannot read the time of {counted(len(lost), 'row')}, such as {quoted(texts[lost[0]])} on line "
-            f"{table.lines[lost[0]]}. Write times as 2026-03-04 10:00, name another column with "
-            "--column time=HEADER, or give --timezone for an abbreviation such as CET"
+        raise OptionError(
+            say.UNREADABLE_TIMES(count=len(lost), cell=texts[lost[0]], line=table.lines[lost[0]])
         )
-    for rows, cause in ((unreadable, "no readable time"), (unreal, "time before 1980 or after 2099")):
+    for rows, cause in ((unreadable, say.UNREADABLE_TIME), (unreal, say.UNREAL_TIME)):
         if len(rows):
-            notes.drop(len(rows), "row", cause, table.lines[rows[0]], texts[rows[0]])
+            notes.drop(len(rows), cause(), table.lines[rows[0]], texts[rows[0]])

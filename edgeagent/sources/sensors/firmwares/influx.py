@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 
+from edgeagent.sources.sensors import reasons
 from edgeagent.sources.sensors.fields import FREE_FORM, find, reading
 from edgeagent.sources.sensors.memory import Memory
 from edgeagent.sources.sensors.names import names_other_measurement
 from edgeagent.sources.sensors.payload import (
     Body,
     Object,
-    UnreadableError,
+    PayloadError,
     as_name,
     as_object,
     as_objects,
@@ -74,7 +75,7 @@ def _lines(text: str) -> Iterator[Object]:
             continue
         match = _LINE.fullmatch(line)
         if match is None:
-            raise UnreadableError("malformed", "The payload is neither JSON, a number nor line protocol.")
+            raise PayloadError("malformed", reasons.NO_FORMAT())
         fields = {key: value.rstrip("iu") for key, value in _pairs(match["fields"]).items()}
         tags = _pairs(match["tags"])
         yield {"name": match["name"], "tags": tags, "fields": fields, "timestamp": match["time"]}

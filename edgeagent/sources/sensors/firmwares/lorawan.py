@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from edgeagent.sources.sensors import reasons
 from edgeagent.sources.sensors.coordinates import placed
 from edgeagent.sources.sensors.fields import Keys, field, read_object
 from edgeagent.sources.sensors.firmwares.simple import ADAFRUIT, ADAFRUIT_MARKS
@@ -39,9 +40,7 @@ def _read_chirpstack(source: Source, body: Body, memory: Memory) -> Decoded:
 
 def _uplink(source: Source, name: Any, fields: Any, stamp: Stamp) -> Decoded:
     if not isinstance(fields, dict):
-        return refused(
-            "unknown", "The uplink is not decoded. Give the device a payload decoder on its server."
-        )
+        return refused("unknown", reasons.RAW_UPLINK())
     keys = keys_for(fields, _KEYS if fields.keys().isdisjoint(ADAFRUIT_MARKS) else ADAFRUIT)
     return Decoded(read_object(fields, keys, as_name(name) or source.station, source.network, stamp))
 

@@ -1,6 +1,7 @@
 """Meshtastic's JSON output: any gateway may pass on any node's packet."""
 
 from edgeagent.readings import CF1
+from edgeagent.sources.sensors import reasons
 from edgeagent.sources.sensors.fields import Keys, field, find, reading
 from edgeagent.sources.sensors.memory import Memory
 from edgeagent.sources.sensors.payload import Body, as_object, as_stamp
@@ -36,7 +37,7 @@ def _read(source: Source, body: Body, memory: Memory) -> Decoded:
     packet = as_object(body)
     node = packet.get("from")
     if packet.get("type") != "telemetry" or type(node) is not int or not 0 <= node < 2**32:
-        return refused("not_a_reading", "The packet is not a node's telemetry.")
+        return refused("not_a_reading", reasons.NO_TELEMETRY())
     metrics = as_object(packet.get("payload"))
     absent = {key for group in _OPTIONAL if not any(map(metrics.get, group)) for key in group}
     zeros = [key for key, value in metrics.items() if value == 0]
@@ -48,7 +49,7 @@ def _read(source: Source, body: Body, memory: Memory) -> Decoded:
         # Each gateway stamps its copy with its own clock, so only the id shows that it is one.
         device, content = (PROFILE.name, node, *readings[0].values), (packet_id, readings[0].values)
         if memory.devices.get(device) == content:
-            return duplicate(readings, "Another gateway already passed on this packet.")
+            return duplicate(readings, reasons.OTHER_GATEWAY())
         memory.devices.put(device, content)
     return Decoded(readings)
 
@@ -57,10 +58,7 @@ PROFILE = Profile(
     "meshtastic",
     tuple(f"msh/{'+/' * levels}2/json/#" for levels in range(4)),  # as in msh/US/CA/Bay
     {
-        r"msh/(?:.*/)?2/(?:e|c)/.*": (
-            "Meshtastic's protobuf packets are not read, and its firmware dropped JSON in 2.8. Switch JSON "
-            "on at a gateway with 2.7 or older, or run a converter that publishes to msh/.../2/json/."
-        ),
+        r"msh/(?:.*/)?2/(?:e|c)/.*": reasons.PROTOBUF(),
         r"msh/(?:.*/)?2/(?:map|stat)/.*": None,
         r".+/2/json/[^/]+/[^/]+": _read,
     },

@@ -1,5 +1,6 @@
 """rtl_433: every radio packet as an event, and again as one topic for each field."""
 
+from edgeagent.sources.sensors import reasons
 from edgeagent.sources.sensors.fields import Keys, find, reading
 from edgeagent.sources.sensors.firmwares.ecowitt import unless_flat
 from edgeagent.sources.sensors.memory import Memory
@@ -17,7 +18,7 @@ _EVENT, _FIELD = (0, ""), (1, "")
 def _read_event(source: Source, body: Body, memory: Memory) -> Decoded:
     event = as_object(body)
     if event.get("type") == "TPMS":
-        return refused("not_a_reading", "The message is from a car's tyre.")
+        return refused("not_a_reading", reasons.TYRE())
     station = "-".join(filter(None, (as_name(event.get(key)) for key in _NAME_KEYS))) or source.station
     readings = reading(find(event, _KEYS), station, source.network, as_stamp(event.get("time")))
     if not readings:
@@ -27,7 +28,7 @@ def _read_event(source: Source, body: Body, memory: Memory) -> Decoded:
     memory.prefers(device, _EVENT)
     last_time, last_values = memory.devices.get(device, (None, None))
     if time and last_time and abs(time - last_time) <= _REPEAT_SECONDS and values == last_values:
-        return duplicate(readings, "The device sent this packet twice.")
+        return duplicate(readings, reasons.SENT_TWICE())
     memory.devices.put(device, (time, values))
     return Decoded(readings)
 
@@ -41,7 +42,7 @@ def _read_field(source: Source, body: Body, memory: Memory) -> Decoded:
     readings = unless_flat(readings, memory.devices.get((*device, "flat"), False))
     if not readings or memory.prefers(device, _FIELD):
         return Decoded(readings)
-    return duplicate(readings, "The events topic already gave this value.")
+    return duplicate(readings, reasons.EVENT_CAME_FIRST())
 
 
 # The receiver is no part of the network: several may hear one device, and a container's name changes.

@@ -9,6 +9,7 @@ import re
 from functools import lru_cache
 
 from edgeagent.readings import Reading
+from edgeagent.sources.sensors import reasons
 from edgeagent.sources.sensors.fields import FREE_FORM, OWN_KEYS, Field, named_field, reading
 from edgeagent.sources.sensors.memory import MAX_REMEMBERED, Memory
 from edgeagent.sources.sensors.names import names_other_measurement, parse_name
@@ -100,7 +101,7 @@ def _read_discovery(source: Source, body: Body, memory: Memory) -> Decoded:
             base = as_name(own.get("~", config.get("~"))) or "~"
             if topic:
                 _describe(topic.replace("~", base, 1), own, memory)
-    return refused("not_a_reading", "The message describes a sensor to Home Assistant.")
+    return refused("not_a_reading", reasons.DISCOVERY())
 
 
 def _option(config: Object, name: str) -> str | None:
@@ -137,7 +138,7 @@ def _read_attribute(source: Source, body: Body, memory: Memory) -> Decoded:
         memory.metadata.put((f"{entity}/state", attribute), value)
     if attribute in _USUAL_ATTRIBUTES and parse_name(entity.rpartition("/")[2]):
         memory.metadata.put((f"{entity}/state", "attributes"), "published")
-    return refused("not_a_reading", "The message is an attribute of a Home Assistant entity, not its state.")
+    return refused("not_a_reading", reasons.ATTRIBUTE())
 
 
 def _read_status(source: Source, body: Body, memory: Memory) -> Decoded:
@@ -162,24 +163,18 @@ def _read_node(source: Source, body: Body, memory: Memory) -> Decoded:
 def _read_state(source: Source, body: Body, memory: Memory, *, statestream: bool) -> Decoded:
     meaning = described(source.topic, source.key, memory)
     if meaning is None or meaning[0].quantity == "rain":  # a rain entity is a rate or a running total
-        return refused(
-            "unknown", f"{source.key!r} is not known as a quantity. If it is one, add a [[mapping]]."
-        )
+        return refused("unknown", reasons.UNKNOWN_ENTITY(name=source.key))
     field, device = meaning
     if statestream:
         source = source._replace(station=device or None)
     if body in ("unavailable", "unknown"):
-        decoded = refused("not_a_reading", f"The sensor's state is {body}.")
+        decoded = refused("not_a_reading", reasons.NO_STATE(state=body))
         if field.quantity == "pm25":
             decoded.offline = gone(source)
         return decoded
     has_metadata = any((source.topic, attribute) in memory.metadata for attribute in _ATTRIBUTES)
     if not has_metadata and field.quantity in POLLUTANTS and (source.topic, "attributes") in memory.metadata:
-        return refused(
-            "unknown",
-            f"{source.key!r} has attributes but no unit, so it may be an index and is left out. "
-            "If it is a concentration, give the entity its unit, or add a [[mapping]].",
-        )
+        return refused("unknown", reasons.NO_UNIT(name=source.key))
     readings = reading([(field, body)], source.station, source.network, on_change=statestream)
     decoded = from_best_topic(readings[0], field, device, memory)
     # Statestream sends a state first and its attributes after.
@@ -193,7 +188,7 @@ def from_best_topic(value: Reading, field: Field, device: str, memory: Memory) -
     """Pass on one topic's value, unless a better topic (raw, not corrected) gives the same quantity."""
     if memory.prefers((value.network, value.station, field.quantity), (field.rank, device)):
         return Decoded([value])
-    return duplicate([value], f"Another topic of this device gives its {field.quantity}.")
+    return duplicate([value], reasons.BETTER_TOPIC(quantity=field.quantity))
 
 
 _HOUSE = (

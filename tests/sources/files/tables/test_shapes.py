@@ -123,10 +123,12 @@ def test_a_column_for_each_station(read):
     time = HOURS[0]
     named = read(f"time,yard_pm25,shed_pm25,shed_temp,humidity\n{time},1,2,3,40\n")
     assert named.rows == [f"{time},shed,2,3,40", f"{time},yard,1,,40"]
-    labelled = read(
+    labelled = (
         "date,hour,type,东四,Quay\n20250314,0,PM2.5,7,8\n20250314,0,PM2.5_24h,1,2\n20250314,0,PM10,9,\n"
     )
-    assert labelled.rows == [f"{time},Quay,8,", f"{time},东四,7,9"]
+    with pytest.raises(UsageError, match=r"'东四', 'Quay'.*--station-columns"):
+        read(labelled)
+    assert read(labelled, station_columns=True).rows == [f"{time},Quay,8,", f"{time},东四,7,9"]
 
 
 @pytest.mark.parametrize("form", ["{}_{}", "{} ({})", "{} - {}"])

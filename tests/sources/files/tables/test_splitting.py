@@ -3,7 +3,7 @@ import gzip
 import pytest
 
 from edgeagent.errors import EdgeagentError, UsageError
-from edgeagent.sources.files.tables import columns, splitting
+from edgeagent.sources.files.tables import columns, splitting, text
 
 HEADER = "time,station,pm25,temperature\n"
 ROWS = ["2025-03-14T10:00:00Z,Café,12.5,5\n", "2025-03-14T11:00:00Z,Café,7,10\n"]
@@ -37,13 +37,21 @@ SAVED = {
     + ',"a,\nb"\n'
     + ROWS[1].strip()
     + ",",
-    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
 }
 
 
 @pytest.mark.parametrize("form", SAVED)
 def test_a_file_as_people_save_it(read, form):
     assert read(SAVED[form]).csv == CLEAN
+
+
+def test_a_gzipped_file_is_known_by_its_name(read):
+    packed = gzip.compress(CLEAN.encode())
+    assert read({"porch.csv.GZ": packed}).csv == CLEAN
+    with pytest.raises(UsageError, match=r"end its name with \.gz if it is gzipped"):
+        read(packed)
+    with pytest.raises(EdgeagentError, match="gzip data is damaged"):
+        read({"porch.csv.gz": packed[:-9]})
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
@@ -63,10 +71,9 @@ def test_another_encoding_is_asked_for(read, encoding):
         ("time,pm10\n2025-03-14,1\n", r"no PM2\.5.*'pm10'.*--column pm25="),
         (HEADER + ROWS[0].replace(".", ",") * 5 + ROWS[1], "5 rows had more cells.*line 2.*decimal commas"),
         (HEADER + ROWS[0].replace("Café", '"Café') + ROWS[1], "line 2 opens a quote"),
-        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "gzip data is damaged"),
         (b"PK\x03\x04\x14\x00\x06\x00\x08\x00\xb5\x55", "save it as CSV"),
-        (CLEAN + "x" * (splitting.MAX_LINE_LENGTH + 1), "line 4 is longer"),
-        ("a," * (splitting.MAX_COLUMNS + 1), "more than 1,000 columns"),
+        (CLEAN + "x" * (text.MAX_LINE_LENGTH + 1), "line 4 is longer"),
+        ("a," * (text.MAX_COLUMNS + 1), "more than 1,000 columns"),
         (HEADER + "".join(f"2025-03-14,{i},1,1\n" for i in range(columns.MAX_GROUPS + 1)), "different names"),
         ("".join(f"time,pm25,x{i}\n" for i in range(splitting.MAX_TABLES + 1)), "different headers"),
     ],

@@ -1,0 +1,114 @@
+"""A file as lines of text, and those as rows of cells. Histories, weather and places are all opened here."""
+
+import csv
+import gzip
+import io
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+from edgeagent.sources.files.tables import say
+from edgeagent.sources.files.tables.columns import Allowance
+from edgeagent.sources.files.tables.notes import FileError, OptionError
+
+MAX_LINE_LENGTH = 65_536
+MAX_COLUMNS = 1000
+MAX_HEADER_LINE = 100
+
+_PACKED: dict[str, Callable[[Path, str], Any]] = {".gz": gzip.open}
+"""By the end of its name, what opens a file that is not plain text."""
+_DELIMITERS = ",;\t|"
+_LINES_AT_ONCE = 128
+
+
+class Start(NamedTuple):
+    """A line that may be the header, as one delimiter splits it."""
+
+    line: int
+    delimiter: str
+    cells: list[str]
+
+
+class Text:
+    """An open file. Its opening lines can be looked at again and again, and the rest read once."""
+
+    def __init__(self, lines: Iterator[str]) -> None:
+        self.opening = list(islice(lines, MAX_HEADER_LINE))
+        self._rest = lines
+
+    def starts(self) -> Iterator[Start]:
+        """Each opening line that is not empty or a plain comment, by each delimiter, the commonest first."""
+        for number, line in enumerate(self.opening, 1):
+            for delimiter in sorted(_DELIMITERS, key=line.count, reverse=True):
+                cells = next(self.glance(number, delimiter))
+                if len(cells) > MAX_COLUMNS:
+                    raise FileError(say.MANY_COLUMNS(line=number, limit=MAX_COLUMNS))
+                is_comment = len(cells) == 1 and cells[0].startswith("#")
+                if any(map(str.strip, cells)) and not is_comment:
+                    yield Start(number, delimiter, cells)
+
+    def glance(self, line: int, delimiter: str) -> Iterator[list[str]]:
+        """The rows of ten opening lines."""
+        return csv.reader(self.opening[line - 1 : line + 9], delimiter=delimiter, skipinitialspace=True)
+
+    def rows(self, header: Start, most_delimiters: int) -> Iterator[tuple[int, list[str]]]:
+        """Each row under the header, with its first line.
+
+        A quoted cell may run over several lines. With more delimiters than given, it has swallowed rows.
+        """
+        # The last line is ended, so that a quote that it leaves open shows as a break in its cell.
+        lines = chain(self.opening[header.line - 1 :], self._rest, ["\n"])
+        reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True)
+        next(reader)
+        line = header.line + reader.line_num
+        for row in reader:
+            next_line = header.line + reader.line_num
+            if next_line > line + 1 and any(
+                "\n" in cell.rstrip() and cell.count(header.delimiter) > most_delimiters for cell in row
+            ):
+                raise FileError(say.OPEN_QUOTE(line=line))
+            if row:
+                yield line, row
+            line = next_line
+
+
+@contextmanager
+def open_text(path: Path, encoding: str, allowance: Allowance) -> Iterator[Text]:
+    """Raises FileError, also for what goes wrong while the text is read."""
+    try:
+        with _PACKED.get(path.suffix.lower(), open)(path, "rb") as data:
+            if path.is_file():  # it can be read twice, and counting takes far less than parsing
+                _check_length(data, allowance)
+            with io.TextIOWrapper(data, encoding) as text:
+                yield Text(_lines(text, allowance))
+    except UnicodeError as error:
+        raise OptionError(say.NOT_TEXT(encoding=encoding.upper().removesuffix("-SIG"))) from error
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise FileError(say.DAMAGED_GZIP(cause=str(error))) from error
+    except OSError as error:
+        raise FileError(say.CANNOT_OPEN(cause=error.strerror or str(error))) from error
+    except csv.Error as error:
+        raise FileError(say.NOT_CSV(cause=str(error))) from error
+
+
+def _check_length(data: IO[bytes], allowance: Allowance) -> None:
+    lines = 0
+    # No further than a file within the limits could be of use, however well it was compressed.
+    for block in islice(iter(partial(data.read, 1 << 20), b""), 1000):
+        lines += block.count(b"\n")
+        allowance.check("lines", lines)
+    data.seek(0)
+
+
+def _lines(text: IO[str], allowance: Allowance) -> Iterator[str]:
+    source, before = iter(partial(text.readline, MAX_LINE_LENGTH + 1), ""), 0
+    while lines := list(islice(source, _LINES_AT_ONCE)):
+        if len(longest := max(lines, key=len)) > MAX_LINE_LENGTH:
+            raise FileError(say.LONG_LINE(line=before + lines.index(longest) + 1, limit=MAX_LINE_LENGTH))
+        allowance.spend("lines", len(lines))
+        before += len(lines)
+        yield from lines
