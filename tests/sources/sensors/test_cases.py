@@ -51,13 +51,12 @@ def test_refusals(case):
     assert case["expect"]["refused"] in result.stderr
 
 
-@pytest.mark.parametrize(
-    ("line", "name"),
-    [("\u200bthreshold = 5", "zero width space"), ("prefix = \u201cair\u201d", "quotation mark")],
-)
-def test_a_pasted_character_in_the_config_is_named(tmp_path, line, name):
+@pytest.mark.parametrize("line", ["\u200bthreshold = 5", "prefix = \u201cair\u201d"])
+def test_a_line_of_the_config_with_a_pasted_character_is_named(tmp_path, line):
     (tmp_path / "config.toml").write_text(f"# air\n{line}\n", encoding="utf-8")
-    assert name in run("decode", "--config", tmp_path / "config.toml").stderr
+    said = run("decode", "--config", tmp_path / "config.toml").stderr
+    assert "line 2" in said
+    assert "pasted" in said
 
 
 def test_import_refuses_daily_means(tmp_path):
