@@ -149,3 +149,12 @@ def test_a_reference_in_another_unit_does_not_help(tmp_path, factor):
     (tmp_path / "pair.csv").write_text("\n".join(["time,pm25,reference", *rows]))
     outcome = json.loads(edgeagent("calibrate", tmp_path / "pair.csv", "--json").stdout)
     assert (outcome["helps"], "another unit" in outcome["verdict"]) == (False, True)
+
+
+def test_a_reference_in_a_file_of_its_own_is_not_mistaken_for_the_sensor(tmp_path):
+    together = beside(tmp_path / "pair.csv")
+    rows = [line.split(",") for line in together.read_text().splitlines()]
+    (tmp_path / "a.csv").write_text("".join(f"{','.join(row[:3])}\n" for row in rows))
+    (tmp_path / "b.csv").write_text("Monitor, March\n" + "".join(f"{row[0]},{row[3]}\n" for row in rows))
+    apart = edgeagent("calibrate", tmp_path / "a.csv", tmp_path / "b.csv", "--json")
+    assert json.loads(apart.stdout) == json.loads(edgeagent("calibrate", together, "--json").stdout)

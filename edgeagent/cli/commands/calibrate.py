@@ -74,8 +74,10 @@ def _read_columns(files: Sequence[Path], reading: FileOptions) -> tuple[History,
     if header == columns.get("pm25"):
         raise UsageError(f"--column gives {header!r} for both pm25 and reference")
     history = read_history(files, msgspec.structs.replace(reading, columns=columns | {"reference": header}))
+    # A file without that column would give the sensor's own PM2.5 as the reference's.
+    as_reference = msgspec.structs.replace(reading, columns=columns | {"pm25": header}, required=header)
     try:
-        monitors = read_history(files, msgspec.structs.replace(reading, columns=columns | {"pm25": header}))
+        monitors = read_history(files, as_reference)
     except FileError as error:
         kind = UsageError if isinstance(error, UsageError) else EdgeagentError
         cause = error.note.sentence(on_columns=False)  # those options would name the sensor's columns

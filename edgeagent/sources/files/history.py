@@ -89,6 +89,8 @@ def _read_file(
     stem = clean_name(_SUFFIX.sub("", path.name, count=1)) or "station"
     series: list[Series] = []
     for found in read_tables(path, options, allowance, notes):
+        if options.required and find(found.layout.header, options.required) is None:
+            continue
         table = lay_out(found, options, notes)
         reader = TableReader(table, options, notes)
         series += reader.series(stem)

@@ -143,6 +143,8 @@ class Layout(NamedTuple):
     issued: int | None
     """When a weather forecast was made."""
     boundary_layer: int | None
+    reference: int | None
+    """A monitor's PM2.5 beside the sensor's, which is read apart."""
 
     def used(self) -> list[int]:
         if self.open:
@@ -157,7 +159,8 @@ class Layout(NamedTuple):
         return bool(self.times or self.time_parts)
 
     def has_values(self) -> bool:
-        return bool(self.measures) or (self.value, self.boundary_layer) != (None, None)
+        others = (self.value, self.boundary_layer, self.reference)
+        return bool(self.measures) or any(at is not None for at in others)
 
 
 def key(text: str) -> str:
@@ -275,6 +278,7 @@ def _read_header(row: tuple[str, ...], chosen: tuple[tuple[str, str], ...]) -> L
         ],
         issued=next((at for at, k in enumerate(keys) if _ISSUED.match(k)), None),
         boundary_layer=next((at for at, k in enumerate(keys) if _BOUNDARY_LAYER.match(k)), None),
+        reference=named.get("reference"),
     )
 
 

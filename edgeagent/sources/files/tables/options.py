@@ -29,6 +29,8 @@ class FileOptions(msgspec.Struct, frozen=True, kw_only=True):
     """Which end of its period a row's time is. Absent, it is the start unless the file says otherwise."""
     station_columns: bool = False
     """Each column of numbers is one station's."""
+    required: str | None = None
+    """A header. The tables that lack it are left out."""
     hourly: bool = False
     """Leave out daily values, which otherwise pass for single hours, with a warning."""
     station: str | None = None
