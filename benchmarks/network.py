@@ -20,10 +20,10 @@ from edgeagent.forecast.trainer import Prediction, Trainer
 from edgeagent.models.gram import Array
 from edgeagent.places import Place
 from edgeagent.readings import HORIZONS, STEP_SECONDS, Reading
-from edgeagent.reports.backtest import collect, replay
-from edgeagent.station.network.network import Links
-from edgeagent.station.network.replay import Surroundings, replay_network
-from edgeagent.station.station import Station
+from edgeagent.reports.backtest import collect
+from edgeagent.station.gauge import Gauge
+from edgeagent.station.playback import Playback, Spell
+from edgeagent.station.replay import ReplayStation
 from edgeagent.steps import Step
 
 _NETWORKS = ("beijing", "krakow", "mexico-city", "seattle")
@@ -54,14 +54,14 @@ class Trial(NamedTuple):
 
 
 @contextmanager
-def _before_the_neighbours() -> Iterator[dict[int, Array]]:
+def _before_the_neighbours() -> Iterator[dict[tuple[Trainer, int], Array]]:
     """Keeps each forecast as it was then, by its origin. Nothing else learns from their correction."""
-    alone: dict[int, Array] = {}
+    alone: dict[tuple[Trainer, int], Array] = {}
     close = Trainer.close
 
     def keeping(trainer: Trainer, step: Step) -> Prediction | None:
         if prediction := close(trainer, step):
-            alone[step.index * STEP_SECONDS] = prediction.served.alone[1, :HORIZONS].astype(float)
+            alone[trainer, step.index * STEP_SECONDS] = prediction.served.alone[1, :HORIZONS].astype(float)
         return prediction
 
     with mock.patch.object(Trainer, "close", keeping):
@@ -92,22 +92,25 @@ def _times(readings: list[Reading]) -> Array:
     return np.array([reading.time for reading in readings], float)
 
 
-def _around(network: str, stations: _Stations) -> dict[str, Surroundings]:
-    return replay_network(stations, _load(network)[1], Links())
+def _spells(stations: _Stations, settings: dict[str, Settings]) -> dict[str, list[Spell]]:
+    playback = Playback({Gauge(id, settings[id]): readings for id, readings in stations.items()})
+    for _ in playback.forecasts():
+        pass
+    return playback.spells
 
 
 def _errors(network: str, five: int | None) -> Array:
     """[(alone, with neighbours), horizon]: the stations' mean error over persistence's."""
     stations, ratios = _part(network, five, days=_SCORED_DAYS if five is None else _FIVE_SCORED_DAYS), []
-    for id, around in _around(network, stations).items():
-        station = Station(id, Settings(), "replay")
-        around.attach(station.timeline)
-        with _before_the_neighbours() as before:
-            backtest = collect(id, station.settings, replay(station, stations[id]))
+    town = {ReplayStation(id, _load(network)[1][id]): readings for id, readings in stations.items()}
+    with _before_the_neighbours() as before:
+        kept = collect(Playback(dict(town.items())))
+    for station in town:
+        backtest = kept[station.id].backtest(station.id)
         rows = np.isfinite(backtest.current) & (
             backtest.origins >= backtest.origins[0] + _LEARNING_DAYS * _DAY
         )
-        alone = np.array([before[origin] for origin in backtest.origins[rows].tolist()])
+        alone = np.array([before[station.trainer, origin] for origin in backtest.origins[rows].tolist()])
         forecasts = alone, backtest.points[rows, :, 1], backtest.current[rows, None]
         errors = np.array([np.nanmean(abs(each - backtest.outcomes[rows]), axis=0) for each in forecasts])
         ratios.append(errors[:2] / errors[2])
@@ -132,12 +135,12 @@ def forecasts() -> Iterator[str]:
             yield f"Worse over 24 hours: {', '.join(worse) + ' (missed)' if worse else 'none'}\n"
 
 
-def _flagged(stations: _Stations, around: dict[str, Surroundings]) -> float:
+def _flagged(stations: _Stations, spells: dict[str, list[Spell]]) -> float:
     """The share of the days with readings that a warning touched."""
     flagged = total = 0
     for id, readings in stations.items():
         days = np.unique(_times(readings) // _DAY)
-        spans = [(spell.start // _DAY, (spell.end or np.inf) / _DAY) for spell in around[id].spells]
+        spans = [(spell.start // _DAY, (spell.end or np.inf) / _DAY) for spell in spells[id]]
         flagged += sum(any(first <= day < end for first, end in spans) for day in days)
         total += len(days)
     return flagged / max(total, 1)
@@ -145,7 +148,7 @@ def _flagged(stations: _Stations, around: dict[str, Surroundings]) -> float:
 
 def _sound(network: str, five: int | None) -> float:
     stations = _part(network, five)
-    return _flagged(stations, _around(network, stations))
+    return _flagged(stations, _spells(stations, _load(network)[1]))
 
 
 def _trials(network: str, five: bool, seed: int) -> list[Trial]:
@@ -162,9 +165,10 @@ def _trials(network: str, five: bool, seed: int) -> list[Trial]:
     true, part = np.array([r.values["pm25"] for r in later]), np.minimum((times - times[0]) / (30 * _DAY), 1)
     for fault, _ in _FAULTS.values():
         wrong = zip(later, fault(true, part, rng).round(1).tolist(), strict=True)
-        around = _around(network, stations | {id: sound + [replace(r, values={"pm25": v}) for r, v in wrong]})
-        spell = next((each for each in around[id].spells if (each.end or np.inf) > times[0]), None)
-        others = _flagged({other: own for other, own in stations.items() if other != id}, around)
+        planted = sound + [replace(r, values={"pm25": v}) for r, v in wrong]
+        spells = _spells(stations | {id: planted}, _load(network)[1])
+        spell = next((each for each in spells[id] if (each.end or np.inf) > times[0]), None)
+        others = _flagged({other: own for other, own in stations.items() if other != id}, spells)
         waited = max(0, spell.start - times[0]) / _DAY if spell else np.inf
         trials.append(Trial(waited, spell is not None and spell.end is None, others))
     return trials
@@ -221,7 +225,7 @@ def _seconds_each(count: int) -> float:
         for id in settings
     }
     started = time.process_time()
-    replay_network(stations, settings, Links())
+    _spells(stations, settings)
     return (time.process_time() - started) / count / 48
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from edgeagent.forecast.message import Forecast
 from edgeagent.forecast.settings import Settings
 from edgeagent.readings import HORIZONS, STEP_SECONDS, Reading
-from edgeagent.station.station import Station
+from edgeagent.station.live import LiveStation
 
 _STEADY_SECONDS = 30 * 24 * STEP_SECONDS
 
@@ -28,7 +28,7 @@ class Revisions(NamedTuple):
 
 def score_revisions(readings: Sequence[Reading]) -> Revisions:
     """Drive a station as the daemon does, each reading arriving at its own time. Scored from day 30."""
-    station = Station("benchmark", Settings(), "live")
+    station = LiveStation("benchmark", Settings())
     hourly: dict[int, Forecast] = {}
     revisions = []
     for reading in readings:

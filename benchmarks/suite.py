@@ -16,10 +16,11 @@ from benchmarks.scoring import Forecasts, Hourly, score
 from edgeagent.errors import EdgeagentError
 from edgeagent.forecast.settings import Settings
 from edgeagent.readings import HORIZONS, STEP_SECONDS, Reading
-from edgeagent.reports.backtest import Backtest, collect, replay
+from edgeagent.reports.backtest import Backtest, collect
 from edgeagent.sources.files import FileOptions, read_history
 from edgeagent.sources.weather.view import Weather
-from edgeagent.station.station import Station
+from edgeagent.station.playback import Playback
+from edgeagent.station.replay import ReplayStation
 
 Method = Callable[[Sequence[Reading]], Backtest]
 Histories = Mapping[str, Sequence[Reading]]
@@ -73,8 +74,8 @@ def backtest(
     horizons: int = HORIZONS,
 ) -> Backtest:
     """What `edgeagent backtest` does."""
-    station = Station("benchmark", settings, "replay", weather=weather.at if weather else None)
-    return collect(station.id, settings, replay(station, readings), horizons)
+    station = ReplayStation("benchmark", settings, weather=weather.at if weather else None)
+    return collect(Playback({station: readings}), horizons)[station.id].backtest(station.id)
 
 
 def both_cores() -> ProcessPoolExecutor:

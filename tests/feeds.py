@@ -10,7 +10,10 @@ import time
 
 from edgeagent.forecast.settings import Settings
 from edgeagent.readings import Reading, format_time
-from edgeagent.station.station import Station
+from edgeagent.station.gauge import Gauge
+from edgeagent.station.playback import Playback
+from edgeagent.station.replay import ReplayStation
+from edgeagent.store.importing import additions_of
 from edgeagent.store.reader import Reader
 
 HOUR = 3600
@@ -39,9 +42,15 @@ def plain(rows, station="porch"):
 
 def unbroken(rows, station="porch", settings=None):
     """What the core alone makes of the rows, as payloads by origin."""
-    core = Station(station, settings or Settings(), "replay")
+    core = ReplayStation(station, settings or Settings())
     forecasts = [f for at, values in rows for f in core.add(Reading(station, at, values), at)]
     return by_origin(json.loads(forecast.encode()) for forecast in forecasts)
+
+
+def addition(readings, station="porch"):
+    """What an import makes of readings."""
+    (only,) = additions_of(Playback({Gauge(station, Settings()): readings}))
+    return only
 
 
 def by_origin(messages):

@@ -1,12 +1,17 @@
 """A made-up town whose air drifts from west to east, so that each station foretells the next."""
 
+from typing import NamedTuple
+
 import numpy as np
+from msgspec.structs import replace
 
 from edgeagent.forecast.settings import Settings
 from edgeagent.places import Place
 from edgeagent.readings import Reading, format_time
+from edgeagent.station.gauge import Gauge
 from edgeagent.station.network.network import Links
-from edgeagent.station.network.replay import replay_network
+from edgeagent.station.playback import Playback
+from edgeagent.station.replay import ReplayStation
 from tests.feeds import HOUR, START
 
 DAY = 24 * HOUR
@@ -36,11 +41,37 @@ def readings(name, series):
     ]
 
 
+def playback(stations, links=None, forecasting=None, **places):
+    """Of gauges, but for the stations in `forecasting`, which has their settings by name."""
+    histories = {}
+    for name, series in stations.items():
+        place = places.get(name) or Place(position(name))
+        if name in (forecasting or {}):
+            gauge = ReplayStation(name, replace(forecasting[name], place=place))
+        else:
+            gauge = Gauge(name, Settings(place=place))
+        histories[gauge] = readings(name, series)
+    return Playback(histories, links or Links())
+
+
+class Surroundings(NamedTuple):
+    hours: dict
+    """By step: its neighbours and its reference, where it had any."""
+    spells: list
+    record: object
+
+
 def surroundings(stations, links=None, **places):
-    settings = {name: Settings(place=places.get(name) or Place(position(name))) for name in stations}
-    return replay_network(
-        {name: readings(name, own) for name, own in stations.items()}, settings, links or Links()
-    )
+    """What the network was to each station."""
+    played = playback(stations, links, **places)
+    return {
+        gauge.id: Surroundings(
+            {s.index: (s.neighbours, s.reference) for s in steps if s.neighbours or s.reference is not None},
+            played.spells[gauge.id],
+            played.network.records.get(gauge.id),
+        )
+        for gauge, steps in played.steps()
+    }
 
 
 def write_town(folder, stations):

@@ -29,7 +29,7 @@ from edgeagent.outlets.mqtt import topics
 from edgeagent.readings import Reading, format_time
 from edgeagent.sources.weather.issue import WEATHER, Issue
 from edgeagent.steps import Step
-from edgeagent.store.importing import addition_of, learn_stored, put_addition
+from edgeagent.store.importing import learn_stored, put_addition
 from edgeagent.store.writer import Writer
 from tests import feeds
 from tests.feeds import HOUR, START, WallClock
@@ -229,7 +229,7 @@ def _writes(age: str, hours: int) -> Iterator[Row]:
         daemon = Daemon(folder, broker, launcher=wall.launcher)
         with Writer(daemon.state) as store:
             past = [Reading("porch", *row) for row in feeds.air(hours, start=START - hours * HOUR)]
-            put_addition(store, addition_of("porch", past, Settings()), lambda _: Settings(), {})
+            put_addition(store, feeds.addition(past), lambda _: Settings(), {})
             store.commit()
             learn_stored(store, "porch", Settings())
         with daemon:

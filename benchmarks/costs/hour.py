@@ -1,5 +1,6 @@
 """The CPU for a station's hour with all that it entails, beside River's for a step."""
 
+import math
 import random
 import time
 from collections.abc import Generator, Iterator
@@ -13,16 +14,18 @@ from benchmarks.peers import river_steps
 from edgeagent.advice import switches
 from edgeagent.bugs import Bugs
 from edgeagent.config.schema import Config
+from edgeagent.daemon.devices import Devices
+from edgeagent.daemon.neighbourhood import Neighbourhood
+from edgeagent.daemon.roster import Roster
 from edgeagent.daemon.saving.model_files import ModelFiles
 from edgeagent.daemon.saving.saver import Saver
 from edgeagent.forecast.settings import Settings
 from edgeagent.outlets.home_assistant.discovery import HomeAssistant
 from edgeagent.places import Place
 from edgeagent.readings import Reading
-from edgeagent.reports.backtest import replay
-from edgeagent.station.network.network import Links, Network
-from edgeagent.station.network.overheard import Peer
-from edgeagent.station.station import Station
+from edgeagent.station.live import LiveStation
+from edgeagent.station.playback import Playback
+from edgeagent.station.replay import ReplayStation
 from edgeagent.store import weather as stored_weather
 from edgeagent.store.writer import Writer
 from tests import feeds
@@ -35,42 +38,39 @@ _YOUNG_HOURS = 200
 
 def _hours(folder: Path, count: int, *, surrounded: bool) -> Generator[None, None, None]:
     """Do what the live daemon does but for MQTT and revisions, and yield after each hour."""
-    config, network = Config(state_dir=folder), Network(Links())
-    home, served = HomeAssistant(config, "benchmark"), dict[str, Station]()
-    rng = random.Random(0)
-    issues = weather_ahead(_HOURS + 60) if surrounded else {}
+    config, roster, rng = Config(state_dir=folder), Roster(), random.Random(0)
+    home, issues = HomeAssistant(config, "benchmark"), weather_ahead(_HOURS + 60) if surrounded else {}
     with Writer(folder) as store:
-        saver = Saver(store, config, served, home.adviser.outlooks, bugs := Bugs())
-        models, viewer = ModelFiles(store, served), stored_weather.viewer(store, ["all"])
+        network = Neighbourhood(config, store, roster, Devices(config, {}))
+        saver = Saver(store, config, roster, network, home.adviser.outlooks, bugs := Bugs())
+        models, viewer = ModelFiles(store, roster), stored_weather.viewer(store, ["all"])
         for id in map(str, range(count)):
             settings = Settings(place=Place((50, 8 + int(id) / 100))) if surrounded else Settings()
-            served[id] = Station(id, settings, "live", weather=viewer.at if surrounded else None)
+            network.join(
+                roster.put(LiveStation(id, settings, weather=viewer.at if surrounded else None)).station
+            )
             store.put_station(id, settings)
-            network.join(served[id])
         for start, air in feeds.air(_HOURS):
             end = start + HOUR
             if start in issues:
                 stored_weather.add(store, "all", issues[start])
                 viewer.notice(issues[start])
-            for station in served.values():
+            for id, served in roster.items():
                 values = air | {"pm25": round(air["pm25"] * rng.uniform(0.8, 1.2), 2)}
-                station.add(Reading(station.id, None, values), end - 60)
-            forecasts = {id: station.tick(end) for id, station in served.items()}
-            for id, (forecast,) in forecasts.items():
+                network.add(served.station, Reading(id, None, values), end - 60, None)
+            for id, served in roster.items():
+                (forecast,) = network.tick(served.station, end)
                 forecast.encode()
-                served[id].health()
+                served.station.health()
                 home.update(forecast)
-                saver.note(id, end)
-                saver.note_steps(id, 1)
-                models.watch(id)
-            for id, record in network.records.items():
-                store.put_peer(id, Peer(record))
+                roster.touch(id, end)
+                saver.note_steps(served, 1)
+                models.watch(served)
             if memory := home.take_memory():
                 store.put_fact(switches.FACT, memory)
             assert saver.save(end, last=True)
-            while models.busy:
-                models.tend(hurry=True)
-            assert not bugs.count
+            models.write(math.inf)
+            assert not (bugs.count or roster.to_file)
             assert bool(forecast.weather) == bool(forecast.neighbours) == surrounded
             yield
 
@@ -102,8 +102,8 @@ def _all_in(count: int, *, surrounded: bool) -> tuple[float, str]:
 
 
 def hour() -> list[Row]:
-    station = Station("benchmark", Settings(), "replay")
-    steps = replay(station, [Reading(station.id, *row) for row in feeds.air(4400)])
+    station = ReplayStation("benchmark", Settings())
+    steps = Playback({station: [Reading(station.id, *row) for row in feeds.air(4400)]}).forecasts()
     ours, theirs = _in_turns(steps, _river(1, 4400), 4400, 240)
     rows = [Row("a backtest's step, over River's", f"{ours / theirs:.2f}× (River: {theirs * 1e3:.2f} ms)")]
     for name, surrounded, target in (("all in", False, 2.5), ("with weather and neighbours", True, 4)):

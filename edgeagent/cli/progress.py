@@ -1,20 +1,18 @@
 """A progress bar on standard error."""
 
 import sys
-from collections.abc import Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import click
 
-_Item = TypeVar("_Item")
 _REDRAWS = 100
 
 
-def with_progress(items: Sequence[_Item], station: str) -> Iterator[_Item]:
-    """Yield a station's items. Off a terminal, only the label is printed."""
-    size = len(items) // _REDRAWS + 1
-    with click.progressbar(
-        range(0, len(items), size), label=f"Learning {station}", file=sys.stderr
-    ) as starts:
-        for start in starts:
-            yield from items[start : start + size]
+@contextmanager
+def learning(stations: str, length: int) -> Iterator[Callable[[int], None]]:
+    """Gives a function that moves the bar on. Off a terminal, only the label is printed."""
+    label, least = f"Learning {stations}", length // _REDRAWS + 1
+    with click.progressbar(length=length, label=label, file=sys.stderr, update_min_steps=least) as bar:
+        yield bar.update
+        bar.update(length)

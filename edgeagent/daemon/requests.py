@@ -7,17 +7,14 @@ import msgspec
 
 from edgeagent.bugs import Bugs
 from edgeagent.daemon.dispatcher import Dispatcher
-from edgeagent.daemon.redating import Redating
 from edgeagent.daemon.saving.backups import Backups
 from edgeagent.daemon.saving.saver import Saver
 from edgeagent.daemon.stations import Stations
+from edgeagent.daemon.timekeeping.timekeeper import Timekeeper
 from edgeagent.errors import EdgeagentError
 from edgeagent.store.importing import Addition, Imported
-from edgeagent.store.requests import answer_one
 from edgeagent.store.sqlite.erasing import Removal
 from edgeagent.store.writer import Writer
-
-_LOOK_SECONDS = 0.5
 
 _log = logging.getLogger(__name__)
 
@@ -39,24 +36,22 @@ class Requests:
         saver: Saver,
         dispatcher: Dispatcher,
         backups: Backups,
-        redating: Redating,
+        timekeeper: Timekeeper,
         bugs: Bugs,
     ) -> None:
         self._store, self._stations, self._bugs = store, stations, bugs
-        self._backups, self._redating = backups, redating
+        self._backups, self._timekeeper = backups, timekeeper
         self._saver, self._dispatcher = saver, dispatcher
-        self._looked = self._served = 0.0
 
-    def tend(self) -> None:
-        elapsed = time.monotonic()
-        # An import of many stations sends the next at once.
-        if elapsed - self._looked >= _LOOK_SECONDS or elapsed - self._served < _LOOK_SECONDS:
-            self._looked = elapsed
-            if answer_one(self._store.folder, lambda request: msgspec.json.encode(self._answer(request))):
-                self._served = time.monotonic()
+    def serve(self, request: bytes) -> bytes:
+        """Do what has come through the command socket."""
+        return msgspec.json.encode(self._answer(request))
 
     def _answer(self, request: bytes) -> Answer:
         try:
+            self._dispatcher.save()
+            if not request:
+                return Answer()
             return self._serve(msgspec.msgpack.decode(request, type=Addition | Removal))
         except msgspec.DecodeError:
             return Answer(error="the daemon is of another version than this command: restart it")
@@ -67,11 +62,10 @@ class Requests:
             return Answer(error=f"the daemon met a bug, which its log shows: {error!r}")
 
     def _serve(self, request: Addition | Removal) -> Answer:
-        self._dispatcher.save()
         if trouble := self._saver.trouble.text:
             return Answer(error=f"nothing was changed. The daemon says: {trouble}")
         answer = Answer()
-        self._redating.trust()
+        self._timekeeper.trust_clock()
         if isinstance(request, Removal):
             self._backups.cancel()
             self._stations.erase(request, time.time())

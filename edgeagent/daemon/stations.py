@@ -1,4 +1,4 @@
-"""The stations that this agent serves: restoring them, admitting new ones, and acting on their forecasts."""
+"""The life of the stations that this agent serves: restoring, feeding, relearning and removing them."""
 
 import itertools
 import logging
@@ -12,6 +12,7 @@ from edgeagent.daemon.devices import Devices
 from edgeagent.daemon.neighbourhood import Neighbourhood
 from edgeagent.daemon.process.heartbeat import Heartbeat
 from edgeagent.daemon.publishing.publisher import Publisher
+from edgeagent.daemon.roster import Roster, Served
 from edgeagent.daemon.saving.model_files import ModelFiles
 from edgeagent.daemon.saving.saver import CHECKPOINT_STEPS, Saver
 from edgeagent.daemon.weather.shelf import Shelf
@@ -19,7 +20,7 @@ from edgeagent.forecast.message import Forecast
 from edgeagent.readings import Reading
 from edgeagent.sources.home_assistant.labels import ENTITIES
 from edgeagent.station.clocks.clock import Waited
-from edgeagent.station.restore import Relearning, restore
+from edgeagent.station.restore import STATIONS, Relearning, Saved, restore
 from edgeagent.station.station import Station
 from edgeagent.store.calibrating import RULES, RULES_FACT, calibrate_stored
 from edgeagent.store.importing import Addition, Imported, put_addition
@@ -28,23 +29,20 @@ from edgeagent.store.saved import saved
 from edgeagent.store.sqlite.erasing import Removal
 from edgeagent.store.writer import Writer
 
-_PROOF_MESSAGES = 3
+PROOF_MESSAGES = 3
 """A station that has had PM2.5 this often, has so many hours, or was imported, is never evicted."""
-_MAX_APPLICANTS = 10_000
-_ROUND_SECONDS = 600
-"""How often, in replayed time, the silent stations are looked for."""
 
 _log = logging.getLogger(__name__)
 
 
 class Stations:
-    """The only part that changes `served`, which the others read. Times are the wall clock's."""
+    """The only part that adds to the roster or takes from it. Times are the wall clock's."""
 
     def __init__(
         self,
         config: Config,
         store: Writer,
-        served: dict[str, Station],
+        roster: Roster,
         devices: Devices,
         saver: Saver,
         publisher: Publisher,
@@ -55,15 +53,10 @@ class Stations:
     ) -> None:
         self._config, self._store, self._pulse = config, store, heartbeat.pulse
         self._saver, self._publisher, self._models, self._shelf = saver, publisher, models, shelf
-        self.served, self.devices, self.neighbourhood = served, devices, neighbourhood
+        self.roster, self.devices, self.neighbourhood = roster, devices, neighbourhood
+        self.clock_type = STATIONS[config.clock].clock_type
         self.broken: set[str] = set()
         """Stored stations that could not be restored. Nothing of theirs is changed."""
-        self.relearning: dict[str, Relearning | None] = {}
-        """The stations whose turn it is to be learned again. Only the first is under way."""
-        self._heard: dict[str, int] = {}
-        self._applicants: dict[str, int] = {}
-        self._replayed = 0.0
-        """The latest time that a station had reached at the last round."""
 
     def load_stored(self) -> None:
         ids = self._apply_config()
@@ -73,39 +66,26 @@ class Stations:
         for id in ids:
             self._pulse()
             self._try_to_load(id, time.time())
-        self._replayed = max((station.clock.now for station in self.served.values()), default=0.0)
-        joining.point_out_namesakes(self.served, self._config, self.devices)
+        joining.point_out_namesakes(self.roster, self._config, self.devices)
         others = (id for id in self._config.stations if not self.devices.serves(id))
-        joining.point_out_unmatched({*self.served, *others}, self._config)
+        joining.point_out_unmatched({*self.roster, *others}, self._config)
         self._store.put_fact(RULES_FACT, RULES)
         self._publisher.record_prefixes()
         self._saver.within()
 
-    def admit(self, id: str, name: str, now: float) -> bool:
-        """Found a station, if there is room. At the limit, it replaces only one heard less than itself."""
-        heard = 0
-        if len(self.served) >= self._config.limits.stations and id not in self._config.stations:
-            heard = self._applicants.pop(id, 0)
-            if not (heard and self._evict(at_most=min(heard, _PROOF_MESSAGES - 1))):
-                self._applicants[id] = heard + 1
-                if len(self._applicants) > _MAX_APPLICANTS:
-                    self._applicants = dict(list(self._applicants.items())[_MAX_APPLICANTS // 2 :])
-                return False
+    def found(self, id: str, name: str, now: float) -> Served:
+        """Begin a new station for the device of this name."""
         settings = self.devices.settings(id, name)
-        weather = partial(self._shelf.view, id)
-        self.served[id] = Station(id, settings, self._config.clock, weather=weather)
-        self.served[id].clock.start(now)
-        self._heard[id] = heard
+        station = STATIONS[self._config.clock](id, settings, weather=partial(self._shelf.view, id))
+        station.clock.start(now)
+        served = self.roster.put(station)
         self._store.put_station(id, settings)
         self._shelf.welcome(id, settings.place.position)
-        self.neighbourhood.join(self.served[id])
-        return True
+        self.neighbourhood.join(station)
+        return served
 
-    def inherit(self, id: str, name: str, now: float) -> bool:
-        """Found a device's station on the history that was imported under another spelling of its name."""
-        old = joining.imported_namesake(name, self.served, self._config, self.devices)
-        if old is None:
-            return False
+    def inherit(self, id: str, name: str, old: str, now: float) -> None:
+        """Begin a device's station on the history of the station `old`."""
         _log.info("station %s is now %s, with its history", old, id)
         self._saver.save(now)
         self._forget(old)
@@ -116,44 +96,40 @@ class Stations:
         self._saver.save(now)
         self._shelf.take_stock()
         self._shelf.welcome(id, self._config.settings(id).place.position)
-        self._restore(id, now, name=name)
-        self._heard[id] = _PROOF_MESSAGES
-        return True
+        self._restore(id, now, name=name).heard = PROOF_MESSAGES
 
-    def add(self, id: str, reading: Reading, now: float, arrived: float, waited: Waited = None) -> None:
-        self._follow_clock(id, now)
+    def add(self, id: str, reading: Reading, now: float, arrived: float, waited: Waited) -> None:
+        served = self._follow_clock(id, now)
         if "pm25" in reading.values:
-            self._heard[id] += 1
-            self._saver.received[id] = arrived
-        before = self.served[id].clock.now
-        forecasts = self.served[id].add(reading, arrived, waited)
-        if self._config.clock == "replay" and before:  # a first stamp has nothing to vouch for it
-            self._overtake(id, before, now)
-        self.neighbourhood.look_for_smoke(id)
-        self.changed(id, now, reading.time if reading.zoned or self._config.clock == "replay" else None)
-        self.issue(id, forecasts, now)
+            served.heard, served.received = served.heard + 1, arrived
+        forecasts = self.neighbourhood.add(served.station, reading, arrived, waited)
+        self.roster.touch(id, now)
+        self._issue(served, forecasts, now)
 
-    def tick(self, id: str, now: float, reached: float) -> None:
-        """Let the live clock go on to the time that the messages have `reached`."""
-        self._follow_clock(id, now)
-        state = self.served[id].timeline.state
-        state.monitor.outage = (
-            None if state.device and state.device[0] == ENTITIES else self._publisher.outage
-        )
-        forecasts = self.served[id].tick(reached)
-        if (published := self._publisher.healths.get(id)) and published.reason:
-            self._review(id, now)
-        self.issue(id, forecasts, now)
+    def tick(self, id: str, now: float, reached: float, outage: tuple[float, float] | None) -> None:
+        """Let a station go on to the time that the messages have `reached`. `outage` is the broker's last."""
+        served = self._follow_clock(id, now)
+        state = served.station.timeline.state
+        state.monitor.outage = None if state.device and state.device[0] == ENTITIES else outage
+        forecasts = self.neighbourhood.tick(served.station, reached)
+        if served.health and served.health.reason:
+            self.review(id, now)
+        self._issue(served, forecasts, now)
 
-    def issue(self, id: str, forecasts: Sequence[Forecast], now: float) -> None:
-        """Have forecasts saved and published."""
-        if forecasts:
-            self._saver.note(id, now)
-            self._saver.note_steps(id, sum(forecast.members is not None for forecast in forecasts))
-            self._publisher.check_health(id)
-            for forecast in forecasts:
-                self._publisher.forecast(forecast)
-            self._models.watch(id)
+    def review(self, id: str, now: float) -> None:
+        """Time alone can change what is wrong with a sensor."""
+        station, published = self.roster[id].station, self.roster[id].health
+        monitor, present = station.timeline.state.monitor, station.clock.present
+        verdict = monitor.judge(present)
+        if published and (
+            verdict.state != published.sensor_state
+            or verdict.reason not in (None, published.reason)
+            or (
+                verdict.state == "ok"
+                and any(each not in published.warnings for each in monitor.warnings(present))
+            )
+        ):
+            self.roster.touch(id, now)
 
     def add_history(self, addition: Addition, now: float) -> Imported:
         """Store what is new of a history, and have the stations that this changes learn again."""
@@ -181,12 +157,12 @@ class Stations:
     def reload(self, ids: Collection[str], now: float) -> None:
         """Go on from the store, in which these stations' histories have changed."""
         for id in ids:
-            self._saver.forget(id)  # a checkpoint that is due would be of the old history
+            self.roster.cancel(id)  # a checkpoint that is due would be of the old history
         self._saver.save(now)
         self._shelf.take_stock()
         for id in ids:
             if self.devices.serves(id) and not self.devices.ignored(id):
-                self.neighbourhood.forget(id)  # its standing is now the stored one
+                self.neighbourhood.leave(id)  # its standing is now the stored one
                 self._try_to_load(id, now)
 
     def remove(self, id: str) -> None:
@@ -197,33 +173,41 @@ class Stations:
         self._publisher.retract(id)
         self._store.remove(id)
 
-    def changed(self, id: str, now: float, measured: float | None = None) -> None:
-        """Have a station saved, and its health looked at."""
-        self._saver.note(id, now, measured)
-        self._publisher.doubt(id)
-
     def learn_again(self, id: str, reason: str) -> None:
         """Have a station learn all its history again, since there is more to know of it."""
-        self.served[id].to_relearn, self.relearning[id] = "models", None
+        self.roster[id].station.to_relearn, self.roster.to_relearn[id] = "models", None
         self._store.put_checkpoint(id, None)
         _log.info("station %s: learning again from its history, %s; forecasts go on meanwhile", id, reason)
 
-    def relearn(self, deadline: float) -> None:
-        """Learn what checkpoints lacked, one station after another, until this monotonic time."""
-        while self.relearning and time.monotonic() < deadline:
-            id = next(iter(self.relearning))
-            station = self.served[id]
-            work = self.relearning[id] or Relearning(station, partial(self._store.recent_steps, id))
-            self.relearning[id] = work
+    def learn(self, deadline: float) -> None:
+        """Until this monotonic time, do the refits that are due, and learn what checkpoints lacked."""
+        roster = self.roster
+        while roster.to_refit and time.monotonic() < deadline:
+            roster[roster.to_refit.popitem()[0]].station.trainer.finish_refit()
+        while roster.to_relearn and time.monotonic() < deadline:
+            id = next(iter(roster.to_relearn))
+            served, history = roster[id], partial(self._store.recent_steps, id)
+            work = roster.to_relearn[id] = roster.to_relearn[id] or Relearning(served.station, history)
             try:
                 if work.advance():
                     continue
-                self._take_up(id, CHECKPOINT_STEPS, time.time())
-                self.issue(id, station.clock.repeat(), time.time())
+                self._take_up(served, CHECKPOINT_STEPS, time.time())
+                self._issue(served, served.station.repeat(), time.time())
                 _log.info("station %s: learned again from its history", id)
             except Exception:
                 _log.exception("station %s cannot be learned again from its history; please report this", id)
-            del self.relearning[id]
+            del roster.to_relearn[id]
+
+    def _issue(self, served: Served, forecasts: Sequence[Forecast], now: float) -> None:
+        """Have forecasts saved and published."""
+        if not forecasts:
+            return
+        self.roster.touch(served.station.id, now)
+        self._saver.note_steps(served, sum(forecast.members is not None for forecast in forecasts))
+        self._publisher.publish(served, forecasts)
+        self._models.watch(served)
+        if served.station.trainer.refit_waits:
+            self.roster.to_refit[served.station.id] = None
 
     def _apply_config(self) -> list[str]:
         """Apply the config's renames and exclusions to the store, and list the stations to serve."""
@@ -258,95 +242,58 @@ class Stations:
         outdated = store.settings(id).reference != settings(id).reference or store.fact(RULES_FACT) != RULES
         if outdated and calibrate_stored(store, id, settings, self._pulse):
             self._saver.save(now)
-        station = self._restore(id, now, status.steps_since_checkpoint if status else 0)
-        first = itertools.islice(store.steps(id), _PROOF_MESSAGES)
+        served = self._restore(id, now, status.steps_since_checkpoint if status else 0)
+        station, first = served.station, itertools.islice(store.steps(id), PROOF_MESSAGES)
         heard = sum(step.counts.get("pm25", 0) for step in first)
-        self._heard[id] = heard if station.timeline.state.monitor.live else _PROOF_MESSAGES
+        served.heard = heard if station.timeline.state.monitor.live else PROOF_MESSAGES
         if store.settings(id) != station.settings:
             store.put_station(id, station.settings)
-        for cause, count in status.refused.items() if status else ():
-            station.timeline.drop(cause, count)
-        self._publisher.introduce(id, published=status is not None)
+        self._publisher.introduce(served, published=status is not None)
 
-    def _restore(self, id: str, now: float, behind: int = 0, name: str | None = None) -> Station:
+    def _restore(self, id: str, now: float, behind: int = 0, name: str | None = None) -> Served:
         """`behind` counts the closed steps that its checkpoint does not hold."""
-        config, stored = self._config, saved(self._store, id)
-        attempt = partial(restore, id, self.devices.settings(id, name), config.clock, now=now)
-        attempt = partial(attempt, wait=config.clock == "replay", pulse=self._pulse)
-        attempt = partial(attempt, weather=partial(self._shelf.view, id))
+        settings, stored = self.devices.settings(id, name), saved(self._store, id)
+
+        def attempt(stored: Saved) -> Station:
+            clock, weather = self._config.clock, partial(self._shelf.view, id)
+            return restore(id, settings, clock, stored, now, weather=weather, wait=False, pulse=self._pulse)
+
         try:
             station = attempt(stored)
         except Exception:
             _log.exception("station %s cannot go on as it was saved, and starts from its history", id)
             station = attempt(stored._replace(state=None, checkpoint=None))
-        self.served[id] = station
+        served = self.roster.put(station)
         self.neighbourhood.join(station)
-        self.relearning.pop(id, None)
         if station.to_relearn:
-            self.relearning[id] = None
+            self.roster.to_relearn[id] = None
             text = "station %s: learning its %s again from its history; forecasts go on meanwhile"
             _log.info(text, id, station.to_relearn)
-        elif (
-            station.relearned
-            and (behind := self._store.count_steps(id, CHECKPOINT_STEPS)) == CHECKPOINT_STEPS
-        ):
-            _log.info("station %s: learned again from its history", id)
-        self._take_up(id, behind, now)
-        return station
+        elif station.relearned:
+            behind = self._store.count_steps(id, CHECKPOINT_STEPS)
+            if behind == CHECKPOINT_STEPS:
+                _log.info("station %s: learned again from its history", id)
+        self._take_up(served, behind, now)
+        return served
 
-    def _take_up(self, id: str, behind: int, now: float) -> None:
+    def _take_up(self, served: Served, behind: int, now: float) -> None:
         """A station has a model that did not come from its own freeze."""
-        self._saver.note(id, now)
-        self._saver.note_steps(id, behind)
-        self._models.verify(id)
+        self.roster.touch(served.station.id, now)
+        self._saver.note_steps(served, behind)
+        self._models.verify(served)
 
-    def _follow_clock(self, id: str, now: float) -> None:
+    def _follow_clock(self, id: str, now: float) -> Served:
         """Restore a station anew if the wall clock has stepped out from under it."""
-        if self.served[id].clock.displaced(now):
+        served = self.roster[id]
+        if served.station.clock.displaced(now):
             _log.warning("station %s: the clock has stepped; going on from its history at that time", id)
-            self._saver.note(id, now)
+            self.roster.touch(id, now)
             self._saver.save(now)
-            if forecast := self._restore(id, now).forecast:
-                self.issue(id, [forecast], now)
-
-    def _overtake(self, leader: str, before: float, now: float) -> None:
-        """The replay clock has no time but the readings', so silence is that of one while others go on."""
-        reached = self.served[leader].clock.now
-        self._replayed = self._replayed or before
-        if reached - self._replayed >= _ROUND_SECONDS:
-            for id, station in self.served.items():
-                if id != leader:
-                    station.timeline.state.overtaken += reached - self._replayed
-                    self._review(id, now)
-            self._replayed = reached
-
-    def _review(self, id: str, now: float) -> None:
-        """Time alone can change what is wrong with a sensor."""
-        station, published = self.served[id], self._publisher.healths.get(id)
-        monitor, present = station.timeline.state.monitor, station.clock.present
-        verdict = monitor.judge(present)
-        if published and (
-            verdict.state != published.sensor_state
-            or verdict.reason not in (None, published.reason)
-            or (
-                verdict.state == "ok"
-                and any(each not in published.warnings for each in monitor.warnings(present))
-            )
-        ):
-            self.changed(id, now)
-
-    def _evict(self, at_most: int) -> bool:
-        """Remove the newest station that was heard no more often than this."""
-        for id in reversed(self.served):
-            unproven = self._heard[id] <= at_most and id not in self._config.stations
-            if unproven and self._store.count_steps(id, _PROOF_MESSAGES) < _PROOF_MESSAGES:
-                _log.info("station %s was a stray, and makes room for another", id)
-                self.remove(id)
-                return True
-        return False
+            self._restore(id, now, served.checkpointed.steps_since)
+            if forecast := served.station.forecast:
+                self._issue(served, [forecast], now)
+        return served
 
     def _forget(self, id: str) -> None:
-        for known in (self.served, self.relearning, self._heard):
-            known.pop(id, None)
-        for part in (self._saver, self._models, self._publisher, self.neighbourhood):
-            part.forget(id)
+        self.roster.remove(id)
+        self.neighbourhood.leave(id)

@@ -1,8 +1,9 @@
-"""Builds the daemon's parts, and runs them from start to stop."""
+"""Builds the daemon's parts, and runs them from start to stop. No other part asks which clock runs."""
 
 import contextlib
 import gc
 import logging
+import math
 import signal
 import time
 from collections import Counter
@@ -11,31 +12,37 @@ from edgeagent import __version__
 from edgeagent.advice import switches
 from edgeagent.bugs import Bugs
 from edgeagent.config.schema import Config, parse_address
+from edgeagent.daemon import command_socket
+from edgeagent.daemon.admission import Admission
 from edgeagent.daemon.broker.link import rest
+from edgeagent.daemon.calls import Calls
 from edgeagent.daemon.devices import Devices
 from edgeagent.daemon.dispatcher import Dispatcher
 from edgeagent.daemon.intake import Intake
-from edgeagent.daemon.loop import Loop
+from edgeagent.daemon.loop import Chore, Loop
 from edgeagent.daemon.neighbourhood import Neighbourhood
 from edgeagent.daemon.process import machine_clock
-from edgeagent.daemon.process.heartbeat import BACKUP_BY, Heartbeat, Stopped
+from edgeagent.daemon.process.heartbeat import Heartbeat, Life, Stopped
 from edgeagent.daemon.process.systemd import Notifier
+from edgeagent.daemon.publishing.outbox import Outbox
 from edgeagent.daemon.publishing.publisher import Publisher
 from edgeagent.daemon.publishing.session import Session
-from edgeagent.daemon.redating import Redating
 from edgeagent.daemon.requests import Requests
+from edgeagent.daemon.roster import Roster
 from edgeagent.daemon.saving.backups import Backups
 from edgeagent.daemon.saving.model_files import ModelFiles
 from edgeagent.daemon.saving.saver import Saver
 from edgeagent.daemon.stations import Stations
 from edgeagent.daemon.status_source import StatusSource
-from edgeagent.daemon.ticker import Ticker
+from edgeagent.daemon.timekeeping.live import LiveTimekeeper
+from edgeagent.daemon.timekeeping.redating import Redating
+from edgeagent.daemon.timekeeping.replay import ReplayTimekeeper
+from edgeagent.daemon.timekeeping.timekeeper import Timekeeper
 from edgeagent.daemon.weather.calls import WeatherCalls
-from edgeagent.daemon.weather.messages import WeatherMessages
-from edgeagent.daemon.weather.shelf import Shelf
+from edgeagent.daemon.weather.messages import LiveWeatherMessages, WeatherMessages
+from edgeagent.daemon.weather.shelf import LiveShelf, Shelf
 from edgeagent.outlets.home_assistant.discovery import HomeAssistant
 from edgeagent.sources.home_assistant import labels
-from edgeagent.station.station import Station
 from edgeagent.store.writer import Writer
 
 _CLOCK_WAIT_SECONDS = 0.2
@@ -45,15 +52,19 @@ _log = logging.getLogger(__name__)
 
 def run(config: Config) -> None:
     """Serve until SIGTERM or SIGINT. Raises EdgeagentError if it cannot start, or cannot save at the end."""
-    notifier = Notifier()
-    heartbeat = Heartbeat(notifier, prompt=config.clock == "live")
+    life, notifier, calls = Life(), Notifier(), Calls()
+
+    def stop(*_: object) -> None:
+        life.ask_to_stop()
+        calls.wake()
+
     for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, heartbeat.ask_to_stop)
+        signal.signal(number, stop)
     with contextlib.suppress(Stopped), contextlib.ExitStack() as stack:
-        loop = _start(config, heartbeat, stack)
-        heartbeat.starting = False
+        loop = _start(config, life, notifier, calls, stack)
+        life.starting = False
         notifier.ready()
-        while not heartbeat.stopping:
+        while not life.stopping:
             loop.turn()
         notifier.stopping()
         loop.stop()
@@ -61,90 +72,88 @@ def run(config: Config) -> None:
     _log.info("stopped")
 
 
-def _await_clock(heartbeat: Heartbeat) -> None:
+def _await_clock(life: Life, notifier: Notifier) -> None:
     """A backlog can be dated only by the right time."""
     if machine_clock.is_about_to_be_set():
         _log.info("waiting for the clock to be set, since the machine has just started")
     while machine_clock.is_about_to_be_set():
         rest(_CLOCK_WAIT_SECONDS)
-        heartbeat.pulse()
+        life.check()
+        notifier.alive()
 
 
-def _start(config: Config, heartbeat: Heartbeat, stack: contextlib.ExitStack) -> Loop:
+def _start(config: Config, life: Life, notifier: Notifier, calls: Calls, stack: contextlib.ExitStack) -> Loop:
     """Raises Stopped if a signal comes first. `stack` closes what was opened."""
-    if config.clock == "live":
-        _await_clock(heartbeat)
-    store = stack.enter_context(Writer(config.state_dir, heartbeat.notifier.alive))
-    store.out_of_time = lambda: heartbeat.left(BACKUP_BY) < 0
+    live = config.clock == "live"
+    if live:
+        _await_clock(life, notifier)
+    store = Writer(config.state_dir, notifier.alive)
+    stack.callback(store.close, out_of_time=lambda: life.seconds_left() < 0)
     store.claim_clock(config.clock)
-    session = Session(config, store)
-    heartbeat.poll = session.link.poll
-    stack.callback(session.link.close)
-    served: dict[str, Station] = {}
-    bugs = Bugs()
+    session = Session(config, store, lossless=not live)
+    link = stack.enter_context(session.link)
+    heartbeat, roster, bugs, dropped = Heartbeat(life, notifier, link), Roster(), Bugs(), Counter[str]()
+
+    # What leaves the agent: to the disk, and then to the broker.
     devices = Devices(config, store.devices(), store.fact(labels.FACT), store.stations())
     home = HomeAssistant(config, session.id, devices.shown_name, store.fact(switches.FACT), devices.area)
-    saver = Saver(store, config, served, home.adviser.outlooks, bugs)
+    neighbourhood = Neighbourhood(config, store, roster, devices)
+    saver = Saver(store, config, roster, neighbourhood, home.adviser.outlooks, bugs)
     saver.save(time.time())  # the id must last before a broker keeps a session under it
-    backups = Backups(store)
+    models, backups = ModelFiles(store, roster), Backups(store)
     stack.callback(backups.cancel)
+    outbox = Outbox(link, store, config.limits.outgoing_messages, lossless=not live)
+    publisher = Publisher(config, link, outbox, store, roster, saver.trouble, home)
+    dispatcher = Dispatcher(link, saver, publisher, models, life)
 
-    models = ModelFiles(store, served)
-    publisher = Publisher(config, session, store, served, saver.trouble, home)
-    dropped: Counter[str] = Counter()
-    shelf = Shelf(config, store, served, saver, publisher, dropped)
-    neighbourhood = Neighbourhood(config, store, served, devices, saver, publisher)
+    # The stations, and what feeds them.
+    shelf = (LiveShelf if live else Shelf)(store, roster, saver, dropped)
     stations = Stations(
-        config,
-        store,
-        served,
-        devices,
-        saver,
-        publisher,
-        models,
-        shelf,
-        neighbourhood,
-        heartbeat,
+        config, store, roster, devices, saver, publisher, models, shelf, neighbourhood, heartbeat
     )
-    intake = Intake(config, store, stations, WeatherMessages(config, store, devices, shelf), dropped)
-    calls = WeatherCalls(store, shelf, stations, saver)
-    dispatcher = Dispatcher(config, session.link, saver, publisher, models, heartbeat)
-    status = StatusSource(config, store, served, session, intake, saver, publisher, bugs, devices.shown_name)
+    timekeeper: Timekeeper
+    if live:
+        timekeeper = LiveTimekeeper(stations, saver, session, Redating(store, stations, saver), bugs)
+    else:
+        timekeeper = ReplayTimekeeper(stations, saver)
+    weather_messages = (LiveWeatherMessages if live else WeatherMessages)(config, store, devices, shelf)
+    admission = Admission(config, store, stations)
+    intake = Intake(config, stations, admission, timekeeper, weather_messages, dropped)
+    weather_calls = WeatherCalls(store, shelf, stations, saver)
+
+    # Who may ask the agent: the commands, the page and systemd.
+    requests = Requests(store, stations, saver, dispatcher, backups, timekeeper, bugs)
+    stack.enter_context(command_socket.listening(store.folder, calls, requests.serve))
+    status = StatusSource(config, store, stations, session, intake, saver, publisher, calls, life, bugs)
     if config.http:
         from edgeagent.outlets.web.server import serve
 
         page = serve(status, *parse_address(config.http), config.web, ingress_only=bool(config.supervisor))
         _log.info("status page at %s", stack.enter_context(page))
 
-    calls.start(config)
-    redating = Redating(store, stations, saver)
-    requests = Requests(store, stations, saver, dispatcher, backups, redating, bugs)
-    loop = Loop(
-        config,
-        session,
-        intake,
-        stations,
-        Ticker(stations, intake, bugs),
-        dispatcher,
-        backups,
-        calls,
-        requests,
-        redating,
-        status,
-        bugs,
-        heartbeat,
-    )
+    def tell_systemd() -> float:
+        notifier.status(status.problem or f"serving {len(roster)} stations")
+        return math.inf
+
+    chores: dict[str, Chore] = {}
+    weather_calls.start(config)
     if config.home_assistant.url:
         from edgeagent.daemon.home.follower import Follower
 
-        follower = Follower(config, store, intake, stations, publisher, calls)
+        with_sensors = live and config.home_assistant.sensors
+        follower = Follower(
+            config, store, intake, stations, publisher, weather_calls, with_sensors=with_sensors
+        )
         stack.callback(follower.close)
-        loop.follow_home = follower.tend
+        chores["what Home Assistant gave"] = follower.tend
+    chores["fetching the weather"] = weather_calls.tend
+    chores["the backup"] = backups.tend
+    chores["the session"] = lambda: session.review(has_stations=bool(roster))
+    chores["the service's status"] = tell_systemd
+
     stations.load_stored()
-    if config.clock == "live":
-        redating.begin()
-    calls.await_first(heartbeat.pause)
-    status.starting = False
+    timekeeper.begin()
+    weather_calls.await_first(heartbeat.pause)
     text = "edgeagent %s is agent %s on the %s clock, with %d stations in %s"
-    _log.info(text, __version__, session.id, config.clock, len(served), config.state_dir)
-    return loop
+    _log.info(text, __version__, session.id, config.clock, len(roster), config.state_dir)
+    return Loop(session, intake, stations, timekeeper, dispatcher, calls, chores, notifier, bugs)

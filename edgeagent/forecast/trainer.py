@@ -108,6 +108,10 @@ class Trainer:
             next_refit=index + FIRST_REFIT_STEPS,
         )
 
+    @property
+    def refit_waits(self) -> bool:
+        return self.memory is not None and self.memory.refitting is not None
+
     def start_untrained(self, steps: Sequence[Step]) -> None:
         """Serve the factory model from these closed steps, at once and without learning from them."""
         ring = None

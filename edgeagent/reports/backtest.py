@@ -1,6 +1,6 @@
 """Replay history through the daemon's core, and keep each forecast beside its outcome."""
 
-from collections.abc import Iterable, Iterator
+from array import array
 from typing import NamedTuple
 
 import msgspec
@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from edgeagent.errors import EdgeagentError
 from edgeagent.forecast.message import Forecast
 from edgeagent.forecast.settings import Settings
+from edgeagent.forecast.trainer import member_names
 from edgeagent.models.gram import Array
-from edgeagent.readings import ALL_HORIZONS, HORIZONS, STEP_SECONDS, Reading
-from edgeagent.station.network.replay import Spell
-from edgeagent.station.station import Station
+from edgeagent.readings import ALL_HORIZONS, HORIZONS, STEP_SECONDS
+from edgeagent.station.playback import Playback, Progress, Spell
 
 
 class Weathered(NamedTuple):
@@ -51,65 +51,76 @@ class Backtest(msgspec.Struct, frozen=True, kw_only=True):
     """When it disagreed with its neighbours."""
 
 
-def replay(station: Station, readings: Iterable[Reading]) -> Iterator[Forecast]:
-    """Feed a station on the replay clock, to the end of the readings."""
-    for reading in readings:
-        if forecasts := station.add(reading, 0.0):
-            station.take_steps()  # nothing stores them
-            yield from forecasts
-    yield from station.finish()
+class Collector:
+    """Keeps a station's forecasts as plain numbers, since each holds on to four weeks of steps."""
 
+    def __init__(self, settings: Settings, horizons: int = HORIZONS) -> None:
+        self._settings, self._horizons = settings, horizons
+        self._origins, self._currents, self._risks = array("q"), array("d"), array("d")
+        self._points, self._hourly_risks, self._medians = array("d"), array("d"), array("f")
+        self._unaided: dict[int, NDArray[np.float32]] = {}
+        self._sources: set[str] = set()
+        self._members = member_names(settings.model)
+        self._standing = np.full((1, 3), np.nan)
+        """The last hour of the first day of the latest forecast."""
 
-def collect(
-    station: str, settings: Settings, forecasts: Iterable[Forecast], horizons: int = HORIZONS
-) -> Backtest:
-    """Gather a replay's forecasts. While the sensor is at fault, the last good forecast stands."""
-    origins, currents, risks, hourly_risks = [], [], [], []
-    points: list[Array] = []
-    medians: dict[int, NDArray[np.float32]] = {}
-    unaided: dict[int, NDArray[np.float32]] = {}
-    names: list[str] = []
-    sources = set()
-    for row, forecast in enumerate(forecasts):
-        origins.append(forecast.origin)
-        currents.append(forecast.current)
-        risks.append((forecast.risk.within_6, forecast.risk.within_24))
-        own, hourly = np.concatenate((forecast.points, forecast.extended)), forecast.hourly_risk
-        if missing := ALL_HORIZONS - len(own):
-            filler = points[-1][HORIZONS - 1 : HORIZONS] if points else np.full((1, 3), np.nan)
-            own = np.concatenate((own, filler.repeat(missing, axis=0)))
+    def add(self, forecast: Forecast) -> None:
+        """While the sensor is at fault, the last good forecast stands."""
+        points, hourly = np.concatenate((forecast.points, forecast.extended)), forecast.hourly_risk
+        if missing := ALL_HORIZONS - len(points):
+            points = np.concatenate((points, self._standing.repeat(missing, axis=0)))
             hourly = np.full(ALL_HORIZONS, np.nan)
-        points.append(own)
-        hourly_risks.append(hourly)
-        if forecast.members is not None:
-            medians[row], names = forecast.members, list(forecast.weights)
+        self._standing = points[HORIZONS - 1 : HORIZONS]
+        medians = forecast.members
+        if medians is None:
+            medians = np.full((len(self._members), HORIZONS), np.nan, np.float32)
         if forecast.weather and forecast.unaided is not None:
-            unaided[row] = forecast.unaided[:horizons]
-            sources.add(forecast.weather.source)
-    if not medians:
-        raise EdgeagentError(f"{station!r} has no usable PM2.5: its sensor was pinned or frozen throughout")
-    members = np.full((len(names), len(origins), HORIZONS), np.nan)
-    members[:, list(medians)] = np.stack(list(medians.values()), axis=1)
+            self._unaided[len(self._origins)] = forecast.unaided[: self._horizons].copy()
+            self._sources.add(forecast.weather.source)
+        self._origins.append(forecast.origin)
+        self._currents.append(_or_nan(forecast.current))
+        self._risks.extend((_or_nan(forecast.risk.within_6), _or_nan(forecast.risk.within_24)))
+        self._points.frombytes(points[: self._horizons].tobytes())
+        self._hourly_risks.frombytes(hourly.tobytes())
+        self._medians.frombytes(medians.tobytes())
 
-    table, weather = np.array([own[:horizons] for own in points]), None
-    if unaided:
-        weather = Weathered(sources, len(unaided), table[:, :, 1].copy())
-        weather.unaided[list(unaided)] = np.array(list(unaided.values()), float).round(2)
+    def backtest(self, station: str) -> Backtest:
+        """Set the forecasts beside their outcomes. Raises EdgeagentError if none is from sound PM2.5."""
+        times, current = np.asarray(self._origins), np.asarray(self._currents)
+        if np.isnan(current).all():
+            raise EdgeagentError(
+                f"{station!r} has no usable PM2.5: its sensor was pinned or frozen throughout"
+            )
+        points, weather = np.asarray(self._points).reshape(len(times), -1, 3), None
+        if self._unaided:
+            weather = Weathered(self._sources, len(self._unaided), points[:, :, 1].copy())
+            weather.unaided[list(self._unaided)] = np.array(list(self._unaided.values()), float).round(2)
+        medians = np.asarray(self._medians).reshape(len(times), -1, HORIZONS)
+        ahead = times[:, None] + STEP_SECONDS * np.arange(1, self._horizons + 1)
+        found = np.minimum(np.searchsorted(times, ahead), len(times) - 1)
+        known = (times[found] == ahead) & np.isfinite(current)[:, None]
+        return Backtest(
+            station=station,
+            model=self._settings.model.name,
+            threshold=self._settings.threshold,
+            origins=times,
+            current=current,
+            points=points,
+            outcomes=np.where(known, current[found], np.nan),
+            members={name: medians[:, at].astype(float) for at, name in enumerate(self._members)},
+            risk=np.asarray(self._risks).reshape(-1, 2),
+            hourly_risk=np.asarray(self._hourly_risks).reshape(len(times), -1),
+            weather=weather,
+        )
 
-    times, current = np.array(origins), np.array(currents, dtype=float)
-    ahead = times[:, None] + STEP_SECONDS * np.arange(1, horizons + 1)
-    found = np.minimum(np.searchsorted(times, ahead), len(times) - 1)
-    known = (times[found] == ahead) & np.isfinite(current)[:, None]
-    return Backtest(
-        station=station,
-        model=settings.model.name,
-        threshold=settings.threshold,
-        origins=times,
-        current=current,
-        points=table,
-        outcomes=np.where(known, current[found], np.nan),
-        members=dict(zip(names, members, strict=True)),
-        risk=np.array(risks, dtype=float),
-        hourly_risk=np.array(hourly_risks),
-        weather=weather,
-    )
+
+def collect(playback: Playback, horizons: int = HORIZONS, progress: Progress = bool) -> dict[str, Collector]:
+    """Play to the end. Returns each station's forecasts, by its id."""
+    collectors = {gauge.id: Collector(gauge.settings, horizons) for gauge in playback.histories}
+    for station, forecast in playback.forecasts(progress):
+        collectors[station.id].add(forecast)
+    return collectors
+
+
+def _or_nan(value: float | None) -> float:
+    return np.nan if value is None else value

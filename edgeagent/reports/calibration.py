@@ -11,7 +11,7 @@ from edgeagent.errors import EdgeagentError
 from edgeagent.forecast.settings import Settings
 from edgeagent.models.gram import Array
 from edgeagent.readings import STEP_SECONDS, Reading, format_time
-from edgeagent.station.network.overheard import steps_of
+from edgeagent.station.playback import steps_of
 from edgeagent.station.series.calibration import LEAST_PAIRS, is_plausible, recalibrate
 from edgeagent.steps import SETTLING_STEPS, Step, step_of
 from edgeagent.store.hours import hour_of
@@ -55,8 +55,8 @@ def replay_calibration(
     sensor: Sequence[Reading], reference: Sequence[Reading], settings: Settings
 ) -> list[Row]:
     """Each of the sensor's steps with PM2.5, as a daemon with these settings and a reference reads it."""
-    steps = steps_of(sensor, settings).steps
-    monitor = (hour_of(step, None) for step in steps_of(reference, Settings()).steps)
+    steps = steps_of(sensor, msgspec.structs.replace(settings, reference=None))
+    monitor = (hour_of(step, None) for step in steps_of(reference, Settings()))
     references = {step_of(hour.time): hour.values["pm25"] for hour in monitor if "pm25" in hour.values}
     list(recalibrate(steps, references))  # it changes them in place
     settings = msgspec.structs.replace(settings, reference="reference", scale=1, offset=0)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,6 +25,20 @@ from edgeagent.station.summary import Summary
 from edgeagent.steps import SETTLING_STEPS, Step
 
 WARM_STEPS = 24
+
+
+class _Draft(NamedTuple):
+    """The numbers of a forecast, before they are rounded and judged."""
+
+    origin: int
+    current: float
+    past: Callable[[], Floats]
+    """Gives the last 24 hourly means, for the index."""
+    points: Floats
+    unaided: Floats
+    weather: WeatherView | None
+    prediction: Prediction | None = None
+    """None for a provisional forecast."""
 
 
 class ForecastBuilder:
@@ -82,7 +97,7 @@ class ForecastBuilder:
         unaided = revised(None, before and before.unaided)
         points = revised(view, before and before.points) if view else unaided
         past = partial(_day_until, ring, None, step.current)
-        return self._write(memory, origin, now, step.current, points, unaided, past, view)
+        return self._write(_Draft(origin, step.current, past, points, unaided, view), memory, now)
 
     def fault(self, now: float, origin: int | None = None) -> Forecast:
         """The message while there is no usable PM2.5: what remains of the last good forecast."""
@@ -148,24 +163,12 @@ class ForecastBuilder:
         prediction = prediction or self._trainer.predict(ring, memory.frozen, self._trainer.view(origin))
         current = ring.values.item(0, -1)  # a slow sensor's last value stands for the hour
         past = partial(_day_until, ring, -1, current)
-        served, view = prediction.served, prediction.weather
-        return self._write(
-            memory, origin, now, current, served.points, served.unaided, past, view, prediction
-        )
+        served = prediction.served
+        draft = _Draft(origin, current, past, served.points, served.unaided, prediction.weather, prediction)
+        return self._write(draft, memory, now)
 
-    def _write(
-        self,
-        memory: Memory,
-        origin: int,
-        now: float,
-        current: float,
-        points: Floats,
-        unaided: Floats,
-        past: Callable[[], Floats],
-        view: WeatherView | None,
-        prediction: Prediction | None = None,
-    ) -> Forecast:
-        """Without a prediction, the points are provisional."""
+    def _write(self, draft: _Draft, memory: Memory, now: float) -> Forecast:
+        origin, current, past, points, unaided, view, prediction = draft
         threshold, monitor = self._settings.threshold, self._state.monitor
         self._timeline.keep_good(origin, points[:, :HORIZONS].tobytes())
         risks = prediction.evidence if prediction else evidence(points, threshold)

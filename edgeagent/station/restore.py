@@ -11,9 +11,13 @@ from edgeagent.forecast.risk import RiskNetwork
 from edgeagent.forecast.settings import Settings
 from edgeagent.forecast.trainer import Trainer, WeatherAt
 from edgeagent.station.clocks.clock import ClockName
+from edgeagent.station.live import LiveStation
+from edgeagent.station.replay import ReplayStation
 from edgeagent.station.series.state import read_state
 from edgeagent.station.station import Station
 from edgeagent.steps import SETTLING_STEPS, Step
+
+STATIONS: dict[ClockName, type[Station]] = {"live": LiveStation, "replay": ReplayStation}
 
 _FEW_STEPS = 48
 """So short a history is learned again at once."""
@@ -46,7 +50,7 @@ def restore(
     `pulse` is called at each step that is learned. Without `wait`, what a long history would have to teach
     again is left in `Station.to_relearn`, for a `Relearning` that the caller advances when there is time.
     """
-    station = Station(id, settings, clock, read_state(saved.state), weather)
+    station = STATIONS[clock](id, settings, read_state(saved.state), weather)
     timeline, trainer = station.timeline, station.trainer
     station.clock.start(now)
     if timeline.calibrator:
@@ -64,11 +68,11 @@ def restore(
         for step in timeline.recall(saved.history(memory.ring.last - SETTLING_STEPS + 1, sys.maxsize)):
             trainer.revise([step])
             pulse()
-    if station.to_relearn and (wait or _is_short(saved.history)):
+    if station.to_relearn and (wait or station.repeatable or _is_short(saved.history)):
         relearning = Relearning(station, saved.history)
         while relearning.advance():
             pulse()
-    station.clock.repeat()
+    station.repeat()
     return station
 
 
@@ -81,7 +85,7 @@ class Relearning:
         self._steps = self._settled(history)
 
     def advance(self) -> bool:
-        """Learn one step. False once the station has what it lacked: have its clock `repeat` then."""
+        """Learn one step. False once the station has what it lacked: have it `repeat` then."""
         if (step := next(self._steps, None)) is not None:
             self.trainer.revise([step])
             return True

@@ -4,8 +4,10 @@ The daemon, the backtest, the import and the Python forecaster all drive this cl
 the daemon would have published. `restore` brings back one that was saved.
 """
 
-from collections.abc import Sequence
-from typing import Literal
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import ClassVar, Literal
 
 import msgspec
 
@@ -13,16 +15,13 @@ from edgeagent.forecast import checkpoint as checkpoints
 from edgeagent.forecast.message import Forecast
 from edgeagent.forecast.serving.predictor import Frozen
 from edgeagent.forecast.settings import ModelName, Settings
-from edgeagent.forecast.trainer import Trainer, WeatherAt, member_names
-from edgeagent.places import Place
-from edgeagent.readings import Reading, format_time
+from edgeagent.forecast.trainer import Prediction, Trainer, WeatherAt, member_names
+from edgeagent.readings import format_time
 from edgeagent.station.builder import ForecastBuilder
-from edgeagent.station.clocks.clock import ClockName, Waited
-from edgeagent.station.clocks.live import LiveClock
-from edgeagent.station.clocks.replay import ReplayClock
+from edgeagent.station.clocks.clock import Clock
+from edgeagent.station.gauge import Gauge
 from edgeagent.station.series.health import CLOCK_BEHIND, DISAGREES, SMOKE, Health, Notice
 from edgeagent.station.series.state import TimelineState
-from edgeagent.station.series.timeline import Timeline
 from edgeagent.station.summary import Summary
 from edgeagent.steps import Step
 
@@ -33,38 +32,28 @@ _BEHIND = (
 _SMOKE = "the air was bad on the way to that limit, or is bad nearby: take it for smoke"
 
 
-class Station:
-    """One place with a PM2.5 sensor."""
+class Station(Gauge, ABC):
+    """One place with a PM2.5 sensor. `LiveStation` and `ReplayStation` say when it forecasts."""
+
+    clock_type: ClassVar[type[Clock]]
+    repeatable: ClassVar[bool] = False
+    """Equal readings must give equal forecasts, so no stand-in may serve while it learns again."""
 
     def __init__(
         self,
         id: str,
         settings: Settings,
-        clock: ClockName,
         state: TimelineState | None = None,
         weather: WeatherAt | None = None,
     ) -> None:
-        kind = LiveClock if clock == "live" else ReplayClock
-        self.id, self.settings = id, settings
-        self.timeline = Timeline(
-            state or TimelineState(), settings.correct, calibrated=bool(settings.reference)
-        )
+        super().__init__(id, settings, self.clock_type, state)
         self.trainer = Trainer(id, settings, weather)
         self._builder = ForecastBuilder(id, settings, self.trainer, self.timeline)
-        self.clock = kind(self.timeline, self.trainer, self._builder)
+        self.forecast: Forecast | None = None
+        """The latest one."""
         self.to_relearn: Literal["models", "risk"] | None = None
         """What its checkpoint did not hold. Until that is learned again, a new station's stands in."""
         self.relearned = False
-
-    @property
-    def forecast(self) -> Forecast | None:
-        """The latest one."""
-        return self.clock.latest
-
-    @property
-    def place(self) -> Place:
-        """Safe to ask from any thread."""
-        return self.settings.place.completed(self.timeline.state.place)
 
     @property
     def co2(self) -> float | None:
@@ -74,17 +63,25 @@ class Station:
         recent = any(step and "co2" in step.counts for step in steps)
         return timeline.state.last_values.get("co2") if recent else None
 
-    def add(self, reading: Reading, arrived: float, waited: Waited = None) -> Sequence[Forecast]:
-        """Take a reading, and return the forecasts of the steps that this closes."""
-        return self.clock.add(reading, arrived, waited)
+    @abstractmethod
+    def repeat(self) -> list[Forecast]:
+        """Make the latest forecast again, from a history or a model that has just been put in place."""
 
-    def tick(self, now: float) -> Sequence[Forecast]:
-        """On the live clock, return the forecasts that have fallen due."""
-        return self.clock.tick(now)
+    def due(self) -> float:
+        """The wall clock's time at which `tick` may next have something to do."""
+        return math.inf
 
-    def finish(self) -> Sequence[Forecast]:
-        """On the replay clock, close the open step, as the end of a file does."""
-        return self.clock.finish()
+    def tick(self, now: float) -> list[Forecast]:
+        """The forecasts that have fallen due by the wall clock."""
+        return []
+
+    def latest_pm25(self) -> float | None:
+        """The latest reading, if it is of the present. Safe to ask from any thread."""
+        return None
+
+    def last_heard(self) -> float | None:
+        """When that was taken, in Unix seconds. Safe to ask from any thread."""
+        return None
 
     def health(self) -> Health:
         """As of the latest reading or tick."""
@@ -108,13 +105,9 @@ class Station:
             *warnings
         )
 
-    def surround(self, index: int, neighbours: dict[str, float], reference: float | None) -> None:
-        """Take what other stations measured in a step."""
-        self.timeline.surround(index, neighbours, reference)
-
     def take_in_late_readings(self) -> None:
-        """Show them to the models now. A replay's forecasts must not depend on when that is asked for."""
-        if not self.clock.repeatable:
+        """Show them to the models now. One that is `repeatable` leaves them until its next step closes."""
+        if not self.repeatable:
             self.trainer.revise(self.timeline.take_revised())
 
     def summary(self) -> Summary:
@@ -122,10 +115,6 @@ class Station:
         self.take_in_late_readings()
         health = self.health()
         return self._builder.summary(health, self.forecast and self.forecast.given(health.sensor_state))
-
-    def take_steps(self) -> list[Step]:
-        """The steps changed since the last call. They may change again, so encode them at once."""
-        return self.timeline.take_changed()
 
     def state(self) -> bytes:
         """The few facts that belong in one transaction with `take_steps`."""
@@ -153,3 +142,16 @@ class Station:
         """The serving predictor, or a member that it `runs`. Raises LookupError before any PM2.5."""
         frozen = self._builder.memory().frozen
         return frozen if model in (None, frozen.model) else frozen.only(str(model))
+
+    def _closing(self, index: int) -> Iterator[tuple[Step, Prediction | None]]:
+        """Close and learn the steps before `index`, and yield those that had readings."""
+        while self.timeline.begin(index) < index:
+            self.trainer.revise(self.timeline.take_revised())
+            if (step := self.timeline.close(index)) is not None:
+                yield step, self.trainer.close(step)
+            self.timeline.settle()
+
+    def _issue(self, forecasts: list[Forecast]) -> list[Forecast]:
+        if forecasts:
+            self.forecast = forecasts[-1]
+        return forecasts

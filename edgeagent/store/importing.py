@@ -2,17 +2,17 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import msgspec
 
 from edgeagent.forecast.settings import Settings
 from edgeagent.places import combined
-from edgeagent.readings import Marks, Reading
-from edgeagent.sources.weather.issue import Issue, pack, unpack
+from edgeagent.readings import Marks
+from edgeagent.sources.weather.issue import unpack
 from edgeagent.station.network.network import Record
-from edgeagent.station.network.overheard import Peer, steps_of
-from edgeagent.station.network.replay import Surroundings
+from edgeagent.station.network.overheard import Peer
+from edgeagent.station.playback import Playback
 from edgeagent.station.restore import restore
 from edgeagent.station.series.state import read_state
 from edgeagent.station.station import Station
@@ -60,19 +60,13 @@ class Imported(msgspec.Struct):
     """The stations that must learn again: this one, and those whose reference it is."""
 
 
-def addition_of(
-    id: str,
-    readings: Sequence[Reading],
-    settings: Settings,
-    around: Surroundings | None = None,
-    weather: Iterable[Issue] = (),
-) -> Addition:
-    """It needs no store, and learns nothing."""
-    around = around or Surroundings()
-    heard = steps_of(readings, settings, around.attach)
-    return Addition(
-        id, heard.steps, msgspec.msgpack.encode(heard.state), around.record, list(map(pack, weather))
-    )
+def additions_of(playback: Playback) -> Iterator[Addition]:
+    """One for each of its gauges. It needs no store, and learns nothing."""
+    for gauge, steps in playback.steps():
+        for step in steps:
+            step.curve = None  # the stored history may know more of its reference
+        state = msgspec.msgpack.encode(gauge.timeline.state)
+        yield Addition(gauge.id, steps, state, playback.network.records.get(gauge.id))
 
 
 def put_addition(

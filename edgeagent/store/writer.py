@@ -49,8 +49,6 @@ class Writer(Reader):
         """
         self.folder = folder
         self.needs_backup = False
-        self.out_of_time: Callable[[], bool] = lambda: False
-        """Whether `close` must do without the backup."""
         self._pulse = pulse
         self._batch = Batch()
         self._marks: dict[str, tuple[bytes | None, bytes]] = {}
@@ -67,20 +65,18 @@ class Writer(Reader):
         """Whether all that was put is committed."""
         return not self._batch
 
-    def close(self) -> None:
-        """Refresh the backup if anything was committed since the last one, and release the folder."""
+    def close(self, out_of_time: Callable[[], bool] = bool) -> None:
+        """Refresh the backup if it lacks something and there is time, and release the folder."""
 
         def pulse() -> bool:
             self._pulse()
-            return self.out_of_time()
+            return out_of_time()
 
         try:
             if self.needs_backup:
                 backup.back_up(self.folder, pulse)
         except (OSError, sqlite3.Error) as error:
-            cause = (
-                "no time was left, so the last backup stays" if self.out_of_time() else self.explain(error)
-            )
+            cause = "no time was left, so the last backup stays" if out_of_time() else self.explain(error)
             _log.warning("cannot back up the state in %s: %s", self.folder, cause)
         finally:
             self._file.close()

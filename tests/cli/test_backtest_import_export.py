@@ -146,7 +146,7 @@ def test_imports_in_any_order_add_up_and_change_nothing_stored(porch, tmp_path):
 
 
 def test_import_refuses_beside_a_writer_that_takes_no_requests(porch, tmp_path, monkeypatch):
-    monkeypatch.setattr("edgeagent.store.requests.PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr("edgeagent.daemon.command_socket.PATIENCE_SECONDS", 0.1)
     with Writer(tmp_path / "state"):
         result = edgeagent("import", porch, "--state-dir", tmp_path / "state")
     assert (result.exit_code, "stop it first" in result.stderr) == (1, True)

@@ -6,7 +6,7 @@ import pytest
 
 from edgeagent.forecast.settings import Settings
 from edgeagent.readings import Reading, format_time
-from edgeagent.station.station import Station
+from edgeagent.station.live import LiveStation
 from tests import feeds
 from tests.cli.commands import edgeagent
 from tests.daemon.test_live import FORECASTS, HEALTH, TOPIC, Rig
@@ -68,7 +68,7 @@ def test_a_reading_that_comes_late_is_as_old_as_its_own_time(tmp_path, broker):
 
 
 def test_a_backlog_does_not_make_it_impatient_with_a_sensor_that_uploads_hourly():
-    station = Station("porch", Settings(), "live")
+    station = LiveStation("porch", Settings())
     station.clock.start(START)
     for n in range(1, 97):
         at, waited = START + 300 * n, "queued" if n > 36 else None

@@ -11,7 +11,7 @@ import pytest
 
 from edgeagent.forecast.settings import Settings
 from edgeagent.readings import Reading, format_time
-from edgeagent.store.importing import addition_of, learn_stored, put_addition
+from edgeagent.store.importing import learn_stored, put_addition
 from edgeagent.store.writer import Writer
 from tests import feeds
 from tests.cli.commands import edgeagent
@@ -338,7 +338,7 @@ def test_a_device_adopts_the_history_imported_under_its_name(tmp_path, broker):
     rows = feeds.air(200, start=START - 200 * HOUR)
     with Writer(rig.daemon.state) as store:
         readings = [Reading("porch", at, values) for at, values in rows]
-        put_addition(store, addition_of("porch", readings, Settings()), lambda _: Settings(), {})
+        put_addition(store, feeds.addition(readings), lambda _: Settings(), {})
         store.commit()
         learn_stored(store, "porch", Settings())
     with rig:

@@ -1,16 +1,19 @@
 """`import` and `remove` beside a running daemon."""
 
+import contextlib
 import json
 import os
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
+from edgeagent.daemon import command_socket
+from edgeagent.daemon.calls import Calls
 from edgeagent.readings import format_time
-from edgeagent.store import requests
 from edgeagent.store.reader import Reader
 from edgeagent.store.writer import Writer
 from tests.cli.commands import edgeagent
@@ -36,8 +39,13 @@ def command(*words):
     return subprocess.Popen(words, stdout=subprocess.PIPE, text=True)
 
 
-def waiting(daemon):
-    return [path for path in daemon.state.glob("*.request") if path.stat().st_size]
+def waiting(process):
+    """Whether a command has sent its request. It then holds one socket, and sleeps."""
+    own = Path(f"/proc/{process.pid}")
+    with contextlib.suppress(FileNotFoundError):
+        has_socket = any("socket:" in str(link.readlink()) for link in (own / "fd").iterdir())
+        return has_socket and ") S " in (own / "stat").read_text()
+    return False
 
 
 def test_it_imports_replaces_and_removes_while_forecasts_go_on(tmp_path, broker):
@@ -73,17 +81,20 @@ def test_a_killed_command_changes_nothing_and_one_that_loses_its_daemon_does_the
     with Daemon(tmp_path, broker) as daemon:
         daemon.process.send_signal(signal.SIGSTOP)
         with command("import", past(tmp_path, "attic"), "--state-dir", daemon.state) as killed:
-            wait_for(lambda: waiting(daemon))
+            wait_for(lambda: waiting(killed))
             killed.kill()
         daemon.process.send_signal(signal.SIGCONT)
-        wait_for(lambda: not list(daemon.state.glob("*.request")))
+        assert (
+            "10 hours added"
+            in edgeagent("import", past(tmp_path, "shed", 10), "--state-dir", daemon.state).stdout
+        )
 
         daemon.process.send_signal(signal.SIGSTOP)
         with command("import", past(tmp_path), "--state-dir", daemon.state) as left:
-            wait_for(lambda: waiting(daemon))
+            wait_for(lambda: waiting(left))
             daemon.kill()
             assert "100 hours added" in left.stdout.read()
-    assert (left.returncode, hours(daemon.state), waiting(daemon)) == (0, {"porch": 100}, [])
+    assert (left.returncode, hours(daemon.state)) == (0, {"porch": 100, "shed": 10})
 
 
 def test_on_the_replay_clock_the_station_goes_on_from_the_import(tmp_path, broker):
@@ -98,16 +109,47 @@ def test_on_the_replay_clock_the_station_goes_on_from_the_import(tmp_path, broke
 
 
 def test_a_history_too_large_for_a_request_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr(requests, "MAX_BYTES", 1000)
+    monkeypatch.setattr(command_socket, "MAX_BYTES", 1000)
     with Writer(tmp_path):
         assert "in parts" in edgeagent("import", past(tmp_path), "--state-dir", tmp_path).stderr
-    assert not list(tmp_path.glob("*.request"))
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give files away")
-def test_a_request_under_sudo_belongs_to_the_folders_owner(tmp_path):
-    os.chown(tmp_path, 4321, 4321)
-    with Writer(tmp_path), command("import", past(tmp_path), "--state-dir", tmp_path) as asking:
-        (request,) = wait_for(lambda: [path for path in tmp_path.glob("*.request") if path.stat().st_size])
-        asking.kill()
-    assert (request.stat().st_uid, request.stat().st_mode & 0o777) == (4321, 0o660)
+def test_a_long_path_and_a_killed_daemons_socket_are_no_hindrance(tmp_path, broker):
+    folder = tmp_path / ("long" * 40)
+    folder.mkdir()
+    with Daemon(folder, broker) as daemon:
+        daemon.kill()
+        daemon.start()
+        result = edgeagent("import", past(tmp_path), "--state-dir", daemon.state)
+        assert "The running daemon has taken it" in result.stderr
+        daemon.stop()
+    assert not (daemon.state / command_socket.FILE).exists()
+
+
+_AS_A_MEMBER = """
+import os, pathlib, sys
+from edgeagent.daemon.command_socket import ask, request_save
+os.chdir(sys.argv[1])
+os.setgroups([]), os.setgid(int(sys.argv[2])), os.setuid(4321)
+request_save(pathlib.Path())
+print(ask(pathlib.Path(), b"change"))
+"""
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can be another user")
+@pytest.mark.parametrize(
+    ("mode", "group", "served"), [(0o750, 0, [b""]), (0o770, 0, [b"", b"change"]), (0o755, 4321, [])]
+)
+def test_a_reader_may_ask_for_a_save_and_only_a_writer_for_a_change(tmp_path, mode, group, served):
+    calls, requests = Calls(), []
+    tmp_path.chmod(mode)
+    words = [sys.executable, "-c", _AS_A_MEMBER, tmp_path, str(group)]
+    with (
+        command_socket.listening(tmp_path, calls, lambda request: requests.append(request) or b"done"),
+        subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as asking,
+    ):
+        wait_for(lambda: calls.answer() or asking.poll() is not None)
+        assert (
+            "done" if b"change" in served else "no permission to change the state"
+        ) in asking.stdout.read()
+    assert requests == served

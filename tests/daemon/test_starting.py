@@ -99,7 +99,7 @@ def test_a_backlog_lands_in_the_hour_in_which_it_arrived(tmp_path, broker):
         "from edgeagent.daemon.intake import Intake; receive = Intake.receive;"
         "Intake.receive = lambda self, message, *rest: (receive(self, message, *rest),"
         f"message.topic == {TOPIC!r} and b'20' in message.payload "
-        f"and (time.sleep(0.06), wall.__setitem__(0, {START + HOUR + 5.0}))); main()"
+        f"and (time.sleep(0.06), wall.__setitem__(0, {START + HOUR + 5.0})))[0]; main()"
     )
     rig.daemon.command[2] = rig.daemon.command[2].replace("main()", turn)
     with rig:

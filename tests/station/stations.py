@@ -4,8 +4,8 @@ import msgspec
 
 from edgeagent.forecast.settings import ModelSettings, Settings
 from edgeagent.readings import Reading
-from edgeagent.station.restore import Relearning, Saved, restore
-from edgeagent.station.station import Station
+from edgeagent.reports.backtest import Collector
+from edgeagent.station.restore import STATIONS, Relearning, Saved, restore
 from edgeagent.steps import Step
 
 
@@ -13,12 +13,19 @@ def with_model(**model):
     return Settings(model=ModelSettings(**model))
 
 
+def backtest_of(forecasts, settings=None, horizons=24):
+    collector = Collector(settings or Settings(), horizons)
+    for forecast in forecasts:
+        collector.add(forecast)
+    return collector.backtest("porch")
+
+
 class Driven:
     """A station with its published forecasts and what a driver would have saved of it."""
 
     def __init__(self, clock="replay", settings=None, weather=None):
         self.clock, self.settings = clock, settings or Settings()
-        self.station = Station("porch", self.settings, clock, weather=weather)
+        self.station = STATIONS[clock]("porch", self.settings, weather=weather)
         self.forecasts = []
         self.checkpoint = None
         self._saved = {}
@@ -84,7 +91,7 @@ class Driven:
             relearning = Relearning(self.station, self.history)
             while relearning.advance():
                 pass
-            self.station.clock.repeat()
+            self.station.repeat()
         return self
 
     def history(self, since, until):

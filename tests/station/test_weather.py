@@ -5,11 +5,10 @@ import pytest
 
 from edgeagent.forecast.message import Forecast
 from edgeagent.readings import format_time
-from edgeagent.reports.backtest import collect
 from edgeagent.reports.findings import examine
 from edgeagent.sources.weather.issue import BEHIND, WEATHER
 from tests.feeds import HOUR, START, sane
-from tests.station.stations import Driven, with_model
+from tests.station.stations import Driven, backtest_of, with_model
 from tests.weather_feeds import forecast_table, town, weather
 
 HOURS = 720
@@ -22,7 +21,7 @@ def forecasts(region=1):
 
 
 def findings(driven, since=0):
-    return examine(collect("porch", driven.settings, driven.forecasts[since:], 48))
+    return examine(backtest_of(driven.forecasts[since:], driven.settings, 48))
 
 
 def both_days(forecast):

@@ -16,9 +16,9 @@ def test_without_time_for_a_backup_the_last_one_stays(tmp_path, caplog):
     with Writer(tmp_path) as store:
         add_steps(store, range(10))
     before = (tmp_path / BACKUP).read_bytes()
-    with Writer(tmp_path) as store:
-        add_steps(store, range(10, 10_000))
-        store.out_of_time = lambda: True
+    store = Writer(tmp_path)
+    add_steps(store, range(10, 10_000))
+    store.close(out_of_time=lambda: True)
     assert "no time was left" in caplog.text
     assert (tmp_path / BACKUP).read_bytes() == before
     with Writer(tmp_path) as store:

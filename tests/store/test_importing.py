@@ -5,16 +5,16 @@ import pytest
 from edgeagent.forecast.settings import Settings
 from edgeagent.readings import Reading
 from edgeagent.station.series.health import Health
-from edgeagent.store.importing import addition_of, learn_stored, put_addition
+from edgeagent.store.importing import learn_stored, put_addition
 from edgeagent.store.reader import SavedStatus
 from edgeagent.store.writer import Writer
-from tests.feeds import air
+from tests.feeds import addition, air
 
 
 def add_history(store):
     put_addition(
         store,
-        addition_of("porch", [Reading("porch", *row) for row in air(3)], Settings()),
+        addition([Reading("porch", *row) for row in air(3)]),
         lambda _: Settings(),
         {},
     )

@@ -7,12 +7,12 @@ from typing import Self
 
 import msgspec
 
+from edgeagent.daemon.command_socket import ask
 from edgeagent.daemon.requests import Answer
 from edgeagent.errors import EdgeagentError
 from edgeagent.store.importing import Addition
 from edgeagent.store.lock import InUseError, is_locked
 from edgeagent.store.reader import Reader
-from edgeagent.store.requests import ask
 from edgeagent.store.sqlite.erasing import Removal
 from edgeagent.store.writer import Writer
 

@@ -15,7 +15,8 @@ from edgeagent.daemon.broker.subscriptions import Subscriptions
 from edgeagent.errors import EdgeagentError
 from edgeagent.readings import Reading
 from edgeagent.sources.sensors.decoder import EARLY_SECONDS, why_no_pm25
-from edgeagent.station.series.timeline import OLDEST_SECONDS, own_time
+from edgeagent.station.clocks.live import own_time
+from edgeagent.station.series.timeline import OLDEST_SECONDS
 
 MAX_DEVICES = 5000
 MAX_UNREAD_TOPICS = 1000

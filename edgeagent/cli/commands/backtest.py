@@ -1,5 +1,6 @@
 """`edgeagent backtest`: what the daemon would have forecast from a file, and how well."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
@@ -7,10 +8,9 @@ import msgspec
 
 from edgeagent.cli.file_options import file_options, load_history
 from edgeagent.cli.model_option import model_option, with_model
-from edgeagent.cli.network_option import match_files, surroundings_of, without_places
+from edgeagent.cli.network_option import match_files, playbacks, progress_of, without_places
 from edgeagent.cli.options import config_option, json_option, load_config, places_option
 from edgeagent.cli.output import OUTPUT_FILE, check_output
-from edgeagent.cli.progress import with_progress
 from edgeagent.cli.weather_option import (
     fetch_weather,
     fetch_weather_option,
@@ -19,18 +19,22 @@ from edgeagent.cli.weather_option import (
     weather_of,
     weather_option,
 )
+from edgeagent.config.schema import Config
 from edgeagent.errors import EdgeagentError, UsageError
 from edgeagent.files import write_file, writing
 from edgeagent.forecast.serving.predictor import BASELINES
 from edgeagent.forecast.settings import ModelName
 from edgeagent.ids import station_id
-from edgeagent.reports.backtest import collect, replay
+from edgeagent.readings import Reading
+from edgeagent.reports.backtest import Backtest, collect
 from edgeagent.reports.figures import as_data, as_table
 from edgeagent.reports.findings import examine
 from edgeagent.reports.forecasts_file import write_forecasts
-from edgeagent.sources.files import FileOptions
+from edgeagent.sources.files import FileOptions, History
 from edgeagent.sources.weather.settings import Locality
-from edgeagent.station.station import Station
+from edgeagent.sources.weather.view import WeatherByStation
+from edgeagent.station.gauge import Gauge
+from edgeagent.station.replay import ReplayStation
 
 
 @click.command("backtest")
@@ -73,22 +77,7 @@ def command(
     history = load_history(without_places(files, config), reading)
     weather = fetch_weather(place, history, config.weather) if place else load_weather(weather_path, reading)
     match_files(history, config)
-    around = surroundings_of({station_id(name): own for name, own in history.stations.items()}, config)
-    backtests = []
-    for name, readings in history.stations.items():
-        settings = with_model(config.settings(station_id(name)), model)
-        station = Station(station_id(name), settings, "replay", weather=weather_of(weather, station_id(name)))
-        around[station.id].attach(station.timeline)
-        try:
-            backtest = collect(name, settings, replay(station, with_progress(readings, station.id)), horizons)
-        except EdgeagentError as error:
-            click.echo(f"Left out: {error}", err=True)
-            continue
-        backtests.append(msgspec.structs.replace(backtest, spells=around.pop(station.id).spells))
-        if weather and not backtest.weather:
-            baseline = backtest.model in BASELINES
-            cause = f"{backtest.model} takes none" if baseline else "none is for this station and its hours"
-            click.echo(f"No weather was used for {station.id}: {cause}.", err=True)
+    backtests = _backtests(history, config, model, weather, horizons)
     if not backtests:
         raise EdgeagentError("no station has PM2.5 to forecast")
     if forecasts:
@@ -105,3 +94,32 @@ def command(
         click.echo(msgspec.json.encode({"stations": [as_data(each) for each in findings]}))
     else:
         click.echo("\n\n".join(map(as_table, findings)))
+
+
+def _backtests(
+    history: History, config: Config, model: ModelName | None, weather: WeatherByStation | None, horizons: int
+) -> list[Backtest]:
+    """In the order of the files."""
+    names = {station_id(name): name for name in history.stations}
+    histories: dict[Gauge, Sequence[Reading]] = {}
+    for id, name in names.items():
+        station = ReplayStation(id, with_model(config.settings(id), model), weather=weather_of(weather, id))
+        histories[station] = history.stations[name]
+    backtests = {}
+    for playback in playbacks(histories, config):
+        with progress_of(playback) as progress:
+            collectors = collect(playback, horizons, progress)
+        for id in list(collectors):
+            try:
+                backtest = collectors.pop(id).backtest(names[id])
+            except EdgeagentError as error:
+                click.echo(f"Left out: {error}", err=True)
+                continue
+            backtests[id] = msgspec.structs.replace(backtest, spells=playback.spells[id])
+            if weather and not backtest.weather:
+                baseline = backtest.model in BASELINES
+                cause = (
+                    f"{backtest.model} takes none" if baseline else "none is for this station and its hours"
+                )
+                click.echo(f"No weather was used for {id}: {cause}.", err=True)
+    return [backtests[id] for id in names if id in backtests]

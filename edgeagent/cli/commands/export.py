@@ -8,10 +8,9 @@ import msgspec
 
 from edgeagent.cli.file_options import file_options, load_history
 from edgeagent.cli.model_option import model_option, with_model
-from edgeagent.cli.network_option import match_files, surroundings_of, without_places
+from edgeagent.cli.network_option import match_files, playbacks, progress_of, without_places
 from edgeagent.cli.options import config_option, load_config, places_option, state_dir_option
 from edgeagent.cli.output import OUTPUT_FILE, check_output
-from edgeagent.cli.progress import with_progress
 from edgeagent.cli.weather_option import horizons_option, load_weather, weather_of, weather_option
 from edgeagent.config.schema import Config
 from edgeagent.errors import EdgeagentError, UsageError
@@ -20,9 +19,10 @@ from edgeagent.forecast.serving.export import Form, to_onnx
 from edgeagent.forecast.serving.predictor import BASELINES
 from edgeagent.forecast.settings import ModelName
 from edgeagent.ids import station_id
-from edgeagent.reports.backtest import replay
 from edgeagent.sources.files import FileOptions
 from edgeagent.sources.files.tables.notes import listed
+from edgeagent.station.gauge import Gauge
+from edgeagent.station.replay import ReplayStation
 from edgeagent.station.station import Station
 from edgeagent.store.reader import Reader
 from edgeagent.store.saved import as_saved
@@ -120,20 +120,22 @@ def _learned(
 ) -> Station:
     history = load_history(files, msgspec.structs.replace(reading, station=None) if among_others else reading)
     match_files(history, config)
-    stations = history.stations
-    around = surroundings_of({station_id(name): own for name, own in stations.items()}, config)
-    if among_others and reading.station and reading.station in stations:
-        stations = {reading.station: stations[reading.station]}
-    if len(stations) > 1:
-        names = listed(stations)
-        raise UsageError(f"the history has several stations ({names}): pick one with --station")
-    ((name, readings),) = stations.items()
-    id = station_id(name)
+    names = list(history.stations)
+    if among_others and reading.station in names:
+        names = [reading.station]
+    if len(names) > 1:
+        raise UsageError(f"the history has several stations ({listed(names)}): pick one with --station")
+    id = station_id(names[0])
     weather = weather_of(load_weather(weather_path, reading), id)
-    station = Station(id, with_model(config.settings(id), model), "replay", weather=weather)
-    around[id].attach(station.timeline)
-    for _ in replay(station, with_progress(readings, id)):
-        pass
+    station = ReplayStation(id, with_model(config.settings(id), model), weather=weather)
+    histories = {
+        station if name in names else Gauge(station_id(name), config.settings(station_id(name))): readings
+        for name, readings in history.stations.items()
+    }
+    playback = next(each for each in playbacks(histories, config) if station in each.histories)
+    with progress_of(playback) as progress:
+        for _ in playback.forecasts(progress):
+            pass
     return station
 
 

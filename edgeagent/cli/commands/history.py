@@ -6,11 +6,11 @@ from pathlib import Path
 import click
 
 from edgeagent.cli.options import config_option, load_config, span_of, span_options, state_dir_option
+from edgeagent.daemon.command_socket import request_save
 from edgeagent.errors import UsageError
 from edgeagent.reports.history import daily, read_hours
 from edgeagent.store.hours import Hour, write_hours
 from edgeagent.store.reader import Reader
-from edgeagent.store.save_request import request_save
 
 
 @click.command("history")

@@ -3,8 +3,8 @@
 import shlex
 import time
 from bisect import bisect_right
-from collections import deque
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 import click
@@ -12,9 +12,9 @@ import msgspec
 
 from edgeagent.cli.admin.access import Access
 from edgeagent.cli.file_options import file_options, load_history
-from edgeagent.cli.network_option import surroundings_of, without_places
+from edgeagent.cli.network_option import playbacks, without_places
 from edgeagent.cli.options import config_option, load_config, places_option, state_dir_option
-from edgeagent.cli.progress import with_progress
+from edgeagent.cli.progress import learning
 from edgeagent.cli.weather_option import load_weather, weather_option
 from edgeagent.config.matching import Standing
 from edgeagent.config.schema import Config
@@ -25,10 +25,11 @@ from edgeagent.ids import station_id
 from edgeagent.readings import Reading, format_time
 from edgeagent.sources.files import FileOptions, History
 from edgeagent.sources.files.tables.notes import listed
-from edgeagent.sources.weather.issue import Issue
+from edgeagent.sources.weather.issue import Issue, pack
 from edgeagent.sources.weather.view import WeatherByStation
+from edgeagent.station.gauge import Gauge
 from edgeagent.steps import step_of
-from edgeagent.store.importing import Addition, Imported, addition_of, learn_stored, put_addition
+from edgeagent.store.importing import Addition, Imported, additions_of, learn_stored, put_addition
 from edgeagent.store.reader import Reader
 from edgeagent.store.sqlite.schema import RECENT_STEPS
 from edgeagent.store.writer import Writer
@@ -75,12 +76,17 @@ def command(
         with access.reading() as store:
             ids = _choose_stations(list(history.stations), store, config, exact=name is not None)
             replayed = store.fact("clock") == "replay"
-        around = surroundings_of(dict(zip(ids, history.stations.values(), strict=True)), config)
+        names = dict(zip(ids, history.stations, strict=True))
+        histories = {
+            Gauge(id, config.settings(id)): readings if replayed else _until_now(id, readings)
+            for id, readings in zip(ids, history.stations.values(), strict=True)
+        }
         changed: dict[str, None] = {}
-        for id, (found, readings) in zip(ids, history.stations.items(), strict=True):
-            past = readings if replayed else _until_now(id, readings)
-            issues = _issues(id, found, weather) if weather else []
-            addition = addition_of(id, past, config.settings(id), around[id], issues)
+        for addition in chain.from_iterable(map(additions_of, playbacks(histories, config))):
+            if weather:
+                addition.weather = list(
+                    map(pack, _issues(addition.station, names[addition.station], weather))
+                )
             addition.replace = replace
             imported = _add(access, addition, config)
             _report(imported, addition, config.state_dir)
@@ -204,9 +210,8 @@ def _report(imported: Imported, addition: Addition, folder: Path) -> None:
 
 
 def _learn(store: Writer, id: str, config: Config) -> None:
-    progress = with_progress(range(store.count_steps(id, RECENT_STEPS)), id)
-    station = learn_stored(store, id, config.settings(id), lambda: next(progress, None))
-    deque(progress, 0)
+    with learning(id, store.count_steps(id, RECENT_STEPS)) as progress:
+        station = learn_stored(store, id, config.settings(id), lambda: progress(1))
     if station.forecast and (ratio := station.forecast.skill.mae_ratio) is not None:
         click.echo(f"{id}: over its last days, {versus_persistence(ratio)}")
 

@@ -15,11 +15,11 @@ from edgeagent.cli.options import (
     span_options,
     state_dir_option,
 )
+from edgeagent.daemon.command_socket import request_save
 from edgeagent.daemon.devices import Devices
 from edgeagent.errors import EdgeagentError
 from edgeagent.ids import station_id
 from edgeagent.store.reader import Reader
-from edgeagent.store.save_request import request_save
 from edgeagent.store.sqlite.erasing import Removal
 from edgeagent.store.writer import Writer
 

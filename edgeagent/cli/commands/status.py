@@ -7,11 +7,11 @@ import msgspec
 
 from edgeagent.cli.options import config_option, load_config, state_dir_option
 from edgeagent.cli.status_view import render_station, render_table, saved_stations
+from edgeagent.daemon.command_socket import request_save
 from edgeagent.daemon.devices import Devices
 from edgeagent.outlets.web.documents import describe
 from edgeagent.sources.home_assistant import labels
 from edgeagent.store.reader import Reader
-from edgeagent.store.save_request import request_save
 
 _FEW_STATIONS = 5
 

@@ -28,8 +28,11 @@ class Inbox:
     """A queue, oldest first, bounded in messages and in bytes."""
 
     def __init__(self, limits: Limits, *, shed: bool) -> None:
-        """With `shed`, a full inbox refuses all but a backlog. Its filler must stop at `blocked`."""
-        self._limits = limits
+        """With `shed`, a full inbox refuses all but a backlog. Without, each message is like a backlog's.
+
+        Its filler must stop at `blocked`.
+        """
+        self._limits, self.window = limits, limits.waiting_messages
         self._shed = shed
         self._messages: deque[Message] = deque()
         self._bytes = self._orphans = 0
@@ -62,11 +65,6 @@ class Inbox:
         """How many taken messages the broker still holds for us."""
         return len(self._taken)
 
-    @property
-    def redeliverable(self) -> bool:
-        """Whether the broker still holds every waiting message."""
-        return not self._orphans and all(message.packet_id for message in self._messages)
-
     def put(self, message: Message) -> None:
         if self._shed and self.full and not message.backlog:
             if not message.packet_id:
@@ -86,7 +84,7 @@ class Inbox:
             return message._replace(packet_id=0)
         if message.packet_id:
             self._taken.append(message.packet_id)
-            self.must_save |= message.backlog
+            self.must_save |= message.backlog or not self._shed
         return message
 
     def settle(self) -> list[int]:

@@ -11,7 +11,7 @@ import select
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 from paho.mqtt import client as paho
 from paho.mqtt.enums import CallbackAPIVersion
@@ -25,14 +25,14 @@ from edgeagent.config.schema import Broker, Config
 from edgeagent.daemon.broker import login
 from edgeagent.daemon.broker.backlog import Backlog
 from edgeagent.daemon.broker.inbox import Inbox, Message
-from edgeagent.daemon.broker.sender import Outgoing, Sender, Terms
+from edgeagent.daemon.broker.sender import Outgoing, Sender, Shorten, Terms
 from edgeagent.errors import EdgeagentError
 from edgeagent.outlets.mqtt import topics
 from edgeagent.threads import in_background
 
 _EXCESS_BYTES = 2**20
 """A message this far over the payload limit still arrives, to be counted. MQTT 5 withholds a larger one."""
-_READ_SECONDS = 0.25
+_READ_SECONDS, _OPENING_SECONDS = 0.25, 0.02
 _ABSENCE_SECONDS, _STALL_SECONDS = 900.0, 2.0
 _ANSWER_SECONDS = 10.0
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 0.25, 5.0
@@ -42,9 +42,15 @@ _TWIN = "another agent uses the same id: give each its own agent_id"
 _NETWORK_ERRORS = (OSError, MQTTException, UnicodeError)
 
 
-def rest(seconds: float) -> None:
-    """Sleep for a span. `time.sleep` waits for a deadline instead, which fails under libfaketime."""
-    select.select([], [], [], seconds)
+class Bell(Protocol):
+    """Ends a wait as soon as it can be read."""
+
+    def fileno(self) -> int: ...
+
+
+def rest(seconds: float, *bells: Bell) -> bool:
+    """Sleep for a span, and say whether a bell has rung. `time.sleep` fails under libfaketime."""
+    return bool(select.select(bells, [], [], seconds)[0])
 
 
 class Link:
@@ -60,6 +66,7 @@ class Link:
         session_seconds: int = 0,
         shed: bool = True,
         heard: float | None = None,
+        shorten: Shorten | None = None,
     ) -> None:
         """Raises UsageError if a password or certificate file cannot be used.
 
@@ -74,7 +81,7 @@ class Link:
 
         self.inbox = Inbox(config.limits, shed=shed)
         self.backlog = Backlog(self.inbox)
-        self.sender = Sender()
+        self.sender = Sender(shorten)
         self.outbox = self.sender.outbox
         """What waits to be sent. Its owner bounds it."""
         self.ready = False
@@ -158,19 +165,19 @@ class Link:
         if self._client and filters:
             self._client.unsubscribe(list(filters))
 
-    def poll(self, timeout: float) -> None:
-        """Move traffic both ways, waiting up to `timeout` seconds for some."""
+    def poll(self, timeout: float, *bells: Bell) -> bool:
+        """Move traffic both ways, waiting up to `timeout` seconds for some. False if nothing has happened."""
         try:
             if self._client:
-                self._exchange(self._client, timeout)
-            else:
-                self._connect(timeout)
+                return self._exchange(self._client, timeout, bells)
+            return self._connect(timeout, bells)
         except _NETWORK_ERRORS as error:
             self._lose(error)
         except Exception as error:
             self._bugs.report(error, "the broker link")
             self._hang_up()
             self._retry_later(f"a bug in edgeagent ended the connection: {error!r}")
+        return True
 
     def wait_until_ready(self) -> None:
         """Make one attempt. Raises EdgeagentError, with the cause and the fix, if it fails."""
@@ -201,18 +208,20 @@ class Link:
                 self._client.disconnect()
             self._hang_up()
 
-    def _connect(self, timeout: float) -> None:
-        if self._opening is None and time.monotonic() >= self._retry_at:
+    def _connect(self, timeout: float, bells: Sequence[Bell]) -> bool:
+        if self._opening is None:
+            if (wait := self._retry_at - time.monotonic()) > 0:
+                return rest(min(timeout, wait), *bells)
             self._opening = in_background("connect", self._new_client)
-        if self._opening is None or not self._opening.done():
-            rest(min(timeout, 0.01 if self._opening else _FIRST_RETRY_SECONDS))
-            return
+        if not self._opening.done():
+            return rest(min(timeout, _OPENING_SECONDS), *bells)
         opening, self._opening = self._opening, None
         self._since, self._answered, self._failure = time.monotonic(), False, None
         try:
             self._client = opening.result()
         except _NETWORK_ERRORS as error:
             self._retry_later(login.explain_failure(self.broker, error))
+        return True
 
     def _new_client(self) -> paho.Client:
         broker, five, terms = self.broker, self.version == paho.MQTTv5, self.sender.terms
@@ -246,12 +255,13 @@ class Link:
         client.connect(broker.host, broker.port, self._config.keepalive_seconds, **options)
         return client
 
-    def _exchange(self, client: paho.Client, timeout: float) -> None:
-        if self.ready:
-            self.sender.send(client)
-        reading, deadline = self._move(client, timeout), time.monotonic() + _READ_SECONDS
-        while reading and time.monotonic() < deadline and not self.inbox.full:
-            reading = self._move(client, 0)
+    def _exchange(self, client: paho.Client, timeout: float, bells: Sequence[Bell]) -> bool:
+        sent = self.ready and self.sender.send(client)
+        timeout = 0 if sent and not self.sender.in_flight else min(timeout, client.keepalive / 4)
+        moved = more = self._move(client, timeout, bells)
+        deadline = time.monotonic() + _READ_SECONDS
+        while more and time.monotonic() < deadline and not self.inbox.full:
+            more = self._move(client, 0)
         now = time.monotonic()
         if now - self._tended >= 0.5:
             self._tended = now
@@ -262,6 +272,7 @@ class Link:
                 raise TimeoutError("no answer")
             if self.ready and now >= self._offer_at:
                 self._ask_again(client, now)
+        return moved or sent
 
     def _ask_again(self, client: paho.Client, now: float) -> None:
         """An ACL can be corrected while we stay connected, and nothing tells us."""
@@ -278,8 +289,8 @@ class Link:
         self._asked = filters
         return client.subscribe([(text, 1) for text in filters])[1] or 0
 
-    def _move(self, client: paho.Client, timeout: float) -> bool:
-        """Write and read once, and say whether there was anything to read."""
+    def _move(self, client: paho.Client, timeout: float, bells: Sequence[Bell] = ()) -> bool:
+        """Write and read once, and say whether there was anything to read, or a bell has rung."""
         stream: Any = client.socket()
         if stream is None:
             raise ConnectionError("it hung up")
@@ -287,12 +298,12 @@ class Link:
         reading = [] if admitted and self.inbox.blocked else [stream]
         decrypted = reading and self._tls and stream.pending()
         writing = [stream] if client.want_write() else []
-        readable, writable, _ = select.select(reading, writing, [], 0 if decrypted else timeout)
+        readable, writable, _ = select.select([*reading, *bells], writing, [], 0 if decrypted else timeout)
         (wall, elapsed), self._polled = self._polled, (time.time(), time.monotonic())
         if writable:
             client.loop_write()
-        if not (readable or decrypted):
-            return False
+        if not (stream in readable or decrypted):
+            return bool(readable)
         dated = self.ready and self.heard is not None
         # If the wall clock alone has jumped, it was set, and what waits in the socket is fresh.
         if dated and self._polled[0] - wall > _ABSENCE_SECONDS and self._polled[1] - elapsed > _STALL_SECONDS:

@@ -1,28 +1,32 @@
 """Publishing on the broker's terms. A message that it will not take costs that message, and never the link.
 
-What it refuses is kept, the latest for each topic, and offered again. A message that was under way when the
-connection ended travels alone until it is confirmed. If it ends a second connection it is shortened, since
-MQTT 3.1.1 cannot state a size limit, and after a third it is left out. A bad line looks the same, so neither
-verdict lasts: the whole message is tried again, soon at first, and later each time that it fails.
+A message is shortened to the size that the broker states. What it refuses is named, kept, the latest for each
+topic, and offered again. Some brokers refuse by hanging up. So a message that was under way when the
+connection ended travels alone, and the third time it counts as refused. A bad line looks the same, so it is
+tried again, soon at first, and later each time that it fails.
 """
 
-import math
 import time
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from paho.mqtt.client import Client
 from paho.mqtt.reasoncodes import ReasonCode
 
-_SMALL_PACKET_BYTES = 4096
-"""The size to try on a broker that does not state its limit."""
+Shorten = Callable[[str, bytes, int], bytes]
+"""Given a topic and a payload that is too large, a form of it that may fit in so many bytes."""
+
+_HANG_UPS = 3
 _IN_FLIGHT = 20
 _HEADER_BYTES = 9
 _FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 15.0, 3600.0
-_SAME_SIZE = 0.9
 _MAX_TOPICS = 20_000
-_DENIED = "check its ACL"
+_FIXES = {
+    "denied": "check its ACL",
+    "too_large": "raise its max_packet_size",
+    "hung_up": "check its max_packet_size, message_size_limit and ACL",
+}
 
 
 class Outgoing(NamedTuple):
@@ -58,83 +62,74 @@ class Terms(NamedTuple):
 class Refusal(NamedTuple):
     message: Outgoing
     reason: str
-    fix: str = _DENIED
+    cause: Literal["denied", "too_large", "hung_up"] = "denied"
 
     @property
-    def denied(self) -> bool:
-        return self.fix == _DENIED
+    def fix(self) -> str:
+        return _FIXES[self.cause]
 
     def __str__(self) -> str:
         return f"{self.message.topic} ({self.reason}): {self.fix}"
 
 
-class _Suspicion(NamedTuple):
-    """That the broker takes no payload of about this size."""
+class _HangUps(NamedTuple):
+    """How often a topic's message was under way when the connection ended."""
 
-    size: float = math.inf
     times: int = 0
-    until: float = 0.0
+    size: int = 0
+    last: float = 0.0
 
-
-def _retry_at(failures: int) -> float:
-    return time.monotonic() + min(_FIRST_WAIT_SECONDS * 4 ** min(failures - 1, 10), _LONGEST_WAIT_SECONDS)
+    def bar(self, size: int) -> bool:
+        """Whether a message counts as refused for now. One of under half the size gets its own try."""
+        if self.times < _HANG_UPS or 2 * size < self.size:
+            return False
+        wait = _FIRST_WAIT_SECONDS * 4 ** min(self.times - _HANG_UPS, 10)
+        return time.monotonic() < self.last + min(wait, _LONGEST_WAIT_SECONDS)
 
 
 class Sender:
     """Takes messages from `outbox` to the broker's confirmation or refusal, across connections."""
 
-    def __init__(self) -> None:
+    def __init__(self, shorten: Shorten | None = None) -> None:
         self.outbox: deque[Outgoing] = deque()
         self.terms = Terms()
-        self.shorten: Callable[[str, bytes, int], bytes] = lambda topic, payload, room: payload
-        """Given a topic and a payload that is too large, a form of it that may fit in so many bytes."""
         self.refused: dict[str, Refusal] = {}
         """By topic, until a message on that topic is accepted."""
         self.delivered = 0
         self.in_flight: dict[int, Outgoing] = {}
-        self._strikes: Counter[str] = Counter()
-        self._too_large = _Suspicion()
-        self._barred: dict[str, tuple[float, int]] = {}
-        """Until when, and for what size of payload. One of under half that size gets its own try."""
+        self._shorten = shorten
+        self._hang_ups: dict[str, _HangUps] = {}
         self._relented = False
 
-    def send(self, client: Client) -> None:
-        """Publish what the window has room for."""
-        while self.outbox and len(self.in_flight) < self.terms.window and not client.want_write():
-            together = [self.outbox[0], *self.in_flight.values()] if self._strikes and self.in_flight else []
-            if any(message.topic in self._strikes for message in together):
-                return
+    def send(self, client: Client) -> bool:
+        """Publish what the window has room for, and say whether there was any."""
+        waiting = len(self.outbox)
+        while self.outbox and self._has_room() and not client.want_write():
             message = self.outbox.popleft()
             payload = self._fit(message)
             if isinstance(payload, Refusal):
                 self._settle(message, payload)
                 continue
-            retain = message.retain and self.terms.retain
-            self.in_flight[mid := client.publish(message.topic, payload, self.terms.qos, retain).mid] = (
-                message
+            sent = client.publish(
+                message.topic, payload, self.terms.qos, message.retain and self.terms.retain
             )
-            if not self.terms.qos:
-                self._settle(self.in_flight.pop(mid), None)
+            if self.terms.qos:
+                self.in_flight[sent.mid] = message
+            else:
+                self._settle(message, None)
+        return len(self.outbox) < waiting
 
     def answered(self, mid: int, reason: ReasonCode) -> None:
         if message := self.in_flight.pop(mid, None):
-            shortened = self._is_suspect(message)
-            if len(message.payload) >= self._too_large.size and not (shortened or reason.is_failure):
-                self._too_large = _Suspicion()
-            self._strikes.pop(message.topic, None)
+            self._hang_ups.pop(message.topic, None)
             self._settle(message, Refusal(message, str(reason)) if reason.is_failure else None)
 
     def interrupted(self, *, suspect: bool) -> None:
         """The connection has ended. With `suspect`, a message under way may have been the cause."""
         sizes = {message.topic: len(message.payload) for message in self.in_flight.values() if suspect}
         for topic, size in sizes.items():
-            self._strikes[topic] += 1
-            if self._strikes[topic] >= 3:
-                self._barred[topic] = _retry_at(self._strikes[topic] - 2), size
-            elif self._strikes[topic] == 2 and size > _SMALL_PACKET_BYTES // 2:
-                least, times, _ = self._too_large
-                until = _retry_at(times) if times else 0.0
-                self._too_large = _Suspicion(min(least, _SAME_SIZE * size), times + 1, until)
+            before = self._hang_ups.get(topic, _HangUps())
+            self._hang_ups[topic] = _HangUps(before.times + 1, size, time.monotonic())
         self.outbox.extendleft(reversed(self.in_flight.values()))
         self.in_flight.clear()
 
@@ -148,26 +143,23 @@ class Sender:
         self.outbox.extend(kept if self._relented else kept[:1])
         self._relented = False
 
-    def _is_suspect(self, message: Outgoing) -> bool:
-        """Whether the message is likely to end the connection unless it is shortened."""
-        size, _, until = self._too_large
-        return self._strikes[message.topic] >= 2 or (
-            len(message.payload) >= size and time.monotonic() < until
-        )
+    def _has_room(self) -> bool:
+        if self.in_flight and self._hang_ups:
+            together = self.outbox[0], *self.in_flight.values()
+            if any(message.topic in self._hang_ups for message in together):
+                return False
+        return len(self.in_flight) < self.terms.window
 
     def _fit(self, message: Outgoing) -> bytes | Refusal:
         topic, payload, limit = message.topic, message.payload, self.terms.packet_bytes
         header = _HEADER_BYTES + len(topic.encode())
-        until, size = self._barred.get(topic, (0, 0))
-        if time.monotonic() < until and 2 * len(payload) >= size:
-            reason = f"{header + len(payload):,} bytes, which keep ending the connection"
-            return Refusal(message, reason, "check its max_packet_size, message_size_limit and ACL")
-        room = (min(limit, _SMALL_PACKET_BYTES) if self._is_suspect(message) else limit) - header
-        if len(payload) > room:
-            payload = self.shorten(topic, payload, room)
+        size = header + len(payload)
+        if topic in self._hang_ups and self._hang_ups[topic].bar(len(payload)):
+            return Refusal(message, f"{size:,} bytes, which keep ending the connection", "hung_up")
+        if size > limit and self._shorten:
+            payload = self._shorten(topic, payload, limit - header)
         if header + len(payload) > limit:
-            reason = f"{header + len(message.payload):,} bytes, over its limit of {limit:,}"
-            return Refusal(message, reason, "raise its max_packet_size")
+            return Refusal(message, f"{size:,} bytes, over its limit of {limit:,}", "too_large")
         return payload
 
     def _settle(self, message: Outgoing, refusal: Refusal | None) -> None:

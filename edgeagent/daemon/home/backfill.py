@@ -52,7 +52,7 @@ class Backfill:
             return
         self._done.add(id)
         self._trouble.clear()
-        if id not in self._stations.served:
+        if id not in self._stations.roster:
             return
         if added := self._stations.add_history(Addition(id, result.result()), now).added:
             _log.info("station %s: added %d hours from Home Assistant's recorder", id, added)

@@ -34,6 +34,8 @@ class Follower:
         stations: Stations,
         publisher: Publisher,
         weather: WeatherCalls,
+        *,
+        with_sensors: bool,
     ) -> None:
         """Starts asking at once. Until the answer comes, the place and the zone are those of the last run."""
         own = config.home_assistant
@@ -47,13 +49,14 @@ class Follower:
         self._taken: States | None = None
         self._taken_at = 0.0
         self._trouble = Trouble(_log, "Home Assistant answers now")
-        self._poller = Poller(client, sensors=own.sensors and config.clock == "live")
+        self._poller = Poller(client, sensors=with_sensors)
         self._poller.start()
 
     def close(self) -> None:
         self._poller.close()
 
-    def tend(self) -> None:
+    def tend(self) -> float:
+        """A chore of the loop."""
         poller, now, elapsed = self._poller, time.time(), time.monotonic()
         if failure := poller.failure:
             fix = "Check its token" if failure.refused else "Forecasts go on, and it is asked again"
@@ -72,6 +75,7 @@ class Follower:
         elif elapsed - self._taken_at > _GONE_SECONDS:
             self._entities.release_all(now)
         self._backfill.tend(self._entities.sensors, now, elapsed)
+        return 0.0
 
     def _settle(self, home: Home) -> None:
         """Take from Home Assistant what the settings leave open."""

@@ -37,7 +37,7 @@ class EntityReadings:
     """`now` is the wall clock, and `elapsed` the monotonic one."""
 
     def __init__(self, store: Writer, intake: Intake, stations: Stations) -> None:
-        self._store, self._intake, self._stations = store, intake, stations
+        self._store, self._intake, self._roster = store, intake, stations.roster
         self._devices = stations.devices
         self._followed: dict[str, _Followed] = {}
         self.sensors: dict[str, Sensor] = {}
@@ -63,9 +63,9 @@ class EntityReadings:
     def _release(self, name: str, now: float) -> None:
         if self._followed.pop(name, None):
             id, _ = self._devices.station_of(ENTITIES, name)
-            if self.sensors.pop(id, None) and (station := self._stations.served.get(id)):
-                station.clock.offline(now, (ENTITIES, name))
-                self._stations.changed(id, now)
+            if self.sensors.pop(id, None) and id in self._roster:
+                self._roster[id].station.clock.offline(now, (ENTITIES, name))
+                self._roster.touch(id, now)
 
     def _read(self, sensor: Sensor, entities: dict[str, Entity], now: float, elapsed: float) -> None:
         own = self._followed.setdefault(sensor.name, _Followed())
@@ -91,18 +91,17 @@ class EntityReadings:
             self.sensors[id] = sensor
             silence = self._mqtt_silence(id, now)
             if silence is None or (moved and silence > _MQTT_SILENCE_SECONDS):
-                self._intake.readings += 1
-                self._stations.add(id, taken, now, now)
+                self._intake.add(id, taken, now, now)
 
     def _identify(self, name: str, pm25: float, own: _Followed, now: float) -> bool:
         """Tell by its values which station an MQTT entity of another name is, if any. True once decided."""
         alike = [
             id
-            for id, station in self._stations.served.items()
+            for id, served in self._roster.items()
             if id not in self._devices.entities
             and (silence := self._mqtt_silence(id, now)) is not None
             and silence < _JUST_HEARD_SECONDS
-            and abs(station.timeline.state.last_values.get("pm25", -1) - pm25) < 0.06
+            and abs(served.station.timeline.state.last_values.get("pm25", -1) - pm25) < 0.06
         ]
         own.votes.update(alike or [""])
         id, votes = own.votes.most_common(1)[0]
@@ -112,7 +111,7 @@ class EntityReadings:
 
     def _mqtt_silence(self, id: str, now: float) -> float | None:
         """The seconds since a station's latest PM2.5, if that came over MQTT."""
-        state = self._stations.served[id].timeline.state
+        state = self._roster[id].station.timeline.state
         if state.device is None or state.device[0] == ENTITIES or state.monitor.heard is None:
             return None
         return now - state.monitor.heard

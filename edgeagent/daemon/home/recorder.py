@@ -7,13 +7,13 @@ from urllib.parse import urlencode
 
 import msgspec
 
+from edgeagent.forecast.settings import Settings
 from edgeagent.readings import STEP_SECONDS, Reading, format_time
 from edgeagent.sources.home_assistant.client import REPLY_SECONDS, Client
 from edgeagent.sources.home_assistant.sensors import NO_VALUE, Sensor
 from edgeagent.sources.sensors.fields import screen
+from edgeagent.station.gauge import Gauge
 from edgeagent.station.series.health import HOLD_SECONDS
-from edgeagent.station.series.state import TimelineState
-from edgeagent.station.series.timeline import Timeline
 from edgeagent.steps import SETTLING_STEPS, Step, step_of
 
 USUAL_DAYS = 10
@@ -36,19 +36,15 @@ _Changes = dict[float, Any]
 
 def read_history(client: Client, sensor: Sensor, now: float) -> list[Step]:
     """The settled steps before the hour now running. Raises ApiError."""
-    timeline, until = Timeline(TimelineState(), lambda pm25, *_: pm25), step_of(now)
-    for minute, reading in _readings(client, sensor, until * STEP_SECONDS):
-        if step_of(minute) > timeline.begin(step_of(minute)):
-            timeline.close(step_of(minute))
-            timeline.settle()
-        timeline.add(reading, minute, minute)
-    if timeline.open is not None:
-        timeline.close(until + SETTLING_STEPS)
-        timeline.settle()
-    return timeline.take_changed()
+    gauge = Gauge(sensor.name, Settings())
+    for reading in _readings(client, sensor, step_of(now) * STEP_SECONDS):
+        gauge.add(reading)
+    gauge.finish()
+    gauge.close_until(step_of(now) + SETTLING_STEPS, now)
+    return gauge.take_steps()
 
 
-def _readings(client: Client, sensor: Sensor, until: int) -> Iterator[tuple[int, Reading]]:
+def _readings(client: Client, sensor: Sensor, until: int) -> Iterator[Reading]:
     """One for each minute in which PM2.5 had a value, since the recorder holds only the changes."""
     changes: dict[str, _Changes] = {id: {} for id in sensor.fields}
     for days in range(1, MOST_DAYS + 1):
@@ -60,7 +56,7 @@ def _readings(client: Client, sensor: Sensor, until: int) -> Iterator[tuple[int,
     for minute, *states in zip(minutes, *(_by_minute(own, minutes) for own in changes.values()), strict=True):
         if states[0] not in NO_VALUE:
             values, _ = screen(pair for pair in zip(fields, states, strict=True) if pair[1] not in NO_VALUE)
-            yield minute, Reading(sensor.name, None, values, marks=fields[0].marks)
+            yield Reading(sensor.name, minute, values, marks=fields[0].marks)
 
 
 def _read_day(client: Client, changes: dict[str, _Changes], start: int) -> bool:

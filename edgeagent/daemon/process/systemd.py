@@ -1,6 +1,7 @@
 """Readiness and the watchdog, as sd_notify(3) describes them. Silent outside systemd."""
 
 import contextlib
+import math
 import os
 import socket
 import time
@@ -33,6 +34,10 @@ class Notifier:
         if text != self._status:
             self._status = text
             self._send(f"STATUS={' '.join(text.split())}")
+
+    def rest(self) -> float:
+        """The seconds until the watchdog must hear from the loop."""
+        return self._next - time.monotonic() if self._address and self._watched else math.inf
 
     def alive(self) -> None:
         """Feed the watchdog, or before readiness ask for more time. Cheap to call often."""

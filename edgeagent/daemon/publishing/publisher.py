@@ -1,33 +1,25 @@
-"""Everything that the agent publishes, held back until what it reports has been saved.
+"""What the agent publishes of each station: its forecasts, its health, its advice and its device."""
 
-On the replay clock each message is also saved, in the same transaction, until the broker has confirmed it:
-no forecast may go missing. On the live clock only the latest matters, so nothing piles up while the broker
-is away, and every station is announced again when it returns.
-"""
-
-import itertools
 import logging
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 
 import msgspec
 
 from edgeagent.advice import switches
 from edgeagent.config.schema import Config
 from edgeagent.config.timezone import use_timezone
-from edgeagent.daemon.broker.sender import Outgoing
+from edgeagent.daemon.broker.link import Link
 from edgeagent.daemon.process.logs import Trouble
-from edgeagent.daemon.publishing.session import Session
+from edgeagent.daemon.publishing.outbox import Outbox
+from edgeagent.daemon.roster import Roster, Served
 from edgeagent.forecast.message import Forecast
 from edgeagent.outlets.home_assistant.discovery import HomeAssistant
 from edgeagent.outlets.mqtt import topics
 from edgeagent.outlets.mqtt.adviser import Retained
 from edgeagent.station.series.health import Health, Notice
-from edgeagent.station.station import Station
 from edgeagent.store.writer import Writer
 
-_WINDOW = 200
-"""Replay and announcements wait while this many messages do. Mosquitto queues 1,000 for a subscriber."""
 _COUNT_SECONDS = 5.0
 _CANNOT_SAVE = Notice("cannot_save", "the agent cannot save to its disk: see its log")
 
@@ -35,130 +27,74 @@ _log = logging.getLogger(__name__)
 
 
 class Publisher:
-    """`forecast`, `check_health` and `retract` stage messages. `release` hands them to the link."""
+    """It stages messages in the outbox, and `release` hands them to the link."""
 
     def __init__(
         self,
         config: Config,
-        session: Session,
+        link: Link,
+        outbox: Outbox,
         store: Writer,
-        served: Mapping[str, Station],
+        roster: Roster,
         disk: Trouble,
         home: HomeAssistant,
     ) -> None:
         """While `disk` is in trouble, each station's health says so."""
-        self._config, self._store, self._served, self._disk = config, store, served, disk
-        self._session = session
-        self._link = link = session.link
-        self._replay = config.clock == "replay"
+        self._config, self._link, self._store, self._roster = config, link, store, roster
+        self._disk, self._home = disk, home
         discovery = config.home_assistant
         self._prefixes = config.prefix, discovery.prefix if discovery.discovery else None
         self._earlier = store.fact("prefix") or config.prefix, store.fact("discovery_prefix") or None
-        self._home = home
-        self.outlooks = home.adviser.outlooks
-        left = [Outgoing(topic, payload, number=number) for number, topic, payload in store.outbox()]
-        link.outbox.extend(left)
-        self._numbers = itertools.count(left[-1].number + 1 if left else 1)
-        self._confirmed = 0
-        self._announcements: dict[str, bool] = {}
-        """The stations whose retained messages are to be sent again, and whether their forecast is too."""
-        self._doubted: set[str] = set()
-        self._health_times: dict[str, float] = {}
-        self.healths: dict[str, Health] = {}
-        """As last published."""
-        self.staged: list[Outgoing] = []
-        self.needs_save = False
-        """What is staged reports something that must be saved first."""
+        self.outbox, self.outlooks = outbox, home.adviser.outlooks
         self.forecasts = 0
-        self.shed = 0
 
-    @property
-    def congested(self) -> bool:
-        return self._link.unsent + len(self.staged) >= _WINDOW
-
-    @property
-    def outage(self) -> tuple[float, float] | None:
-        return self._session.outage
-
-    def introduce(self, id: str, *, published: bool) -> None:
+    def introduce(self, served: Served, *, published: bool) -> None:
         """Take note of a restored station. `published` says that the broker has had its latest forecast."""
-        if self._earlier != self._prefixes:
-            for topic in set(topics.retained(*self._earlier, id)).difference(
-                topics.retained(*self._prefixes, id)
-            ):
-                self._stage(topic, b"", keep=True)
+        id = served.station.id
+        for topic in set(topics.retained(*self._earlier, id)) - set(topics.retained(*self._prefixes, id)):
+            self.outbox.stage(topic, b"", keep=True)
         self._announce_later(id, with_forecast=not published or self._earlier != self._prefixes)
-        health = self.healths[id] = self._health(id)
+        health = served.health = self._health(served)
         if health.state != "ok":
             _log.warning("station %s: %s: %s", id, health.state, health.reason)
-        if forecast := self._served[id].forecast:
-            self._tell_adviser(id, health)
+        if forecast := served.station.forecast:
+            self._tell_adviser(served, health)
             self._home.update(forecast.given(health.sensor_state))
         elif not published:  # all its hours may have been deleted
             for place in (topics.forecast, topics.alert, topics.outlook, topics.ventilation):
-                self._stage(place(self._prefixes[0], id), b"", keep=True)
+                self.outbox.stage(place(self._config.prefix, id), b"", keep=True)
 
     def record_prefixes(self) -> None:
         """Call once every station is introduced, and its topics under earlier prefixes are cleared."""
         self._store.put_fact("prefix", self._prefixes[0])
         self._store.put_fact("discovery_prefix", self._prefixes[1] or "")
 
-    def forecast(self, forecast: Forecast) -> None:
-        id = forecast.station
-        self.forecasts += 1
-        self.needs_save |= not forecast.provisional
-        self._stage(topics.forecast(self._config.prefix, id), forecast.encode())
-        if id in self._announcements:  # it would send this forecast a second time
-            self._announcements[id] = False
-        health = self.healths.get(id)
-        self._advise(self._home.update(forecast.given(health.sensor_state) if health else forecast))
+    def publish(self, served: Served, forecasts: Sequence[Forecast]) -> None:
+        """Stage a station's health, and then each of its new forecasts with the advice that follows."""
+        id, health = served.station.id, self._check_health(served)
+        if id in self._roster.to_announce:  # it would send the forecast a second time
+            self._roster.to_announce[id] = False
+        for forecast in forecasts:
+            self.forecasts += 1
+            self.outbox.needs_save |= not forecast.provisional
+            self.outbox.stage(topics.forecast(self._config.prefix, id), forecast.encode())
+            self._advise(self._home.update(forecast.given(health.sensor_state)))
 
     def use_timezone(self, name: str) -> None:
         """Make a zone the local one, and give the outlooks in it. Raises ValueError for an unknown one."""
         use_timezone(name)
         self._advise(self._home.adviser.reword())
 
-    def doubt(self, id: str) -> None:
-        """A station's health may have changed."""
-        self._doubted.add(id)
-
     def doubt_all(self) -> None:
-        self._doubted.update(self._served)
+        self._roster.doubted.update(self._roster)
 
     def check_doubted(self) -> None:
-        for id in list(self._doubted):
-            self.check_health(id)
-
-    def check_health(self, id: str) -> None:
-        """Stage what has changed of a station's health, and by its CO₂. Counts alone may have to wait."""
-        self._doubted.discard(id)
-        health, before = self._health(id), self.healths.get(id)
-        if messages := self._tell_adviser(id, health):
-            self._advise(messages)
-        if health == before:
-            return
-        elapsed = time.monotonic()
-        if before is None or health.state != before.state:
-            self.needs_save = True
-            if health.state != "ok":
-                _log.warning("station %s: %s: %s", id, health.state, health.reason)
-            elif before:
-                _log.info("station %s is ok again", id)
-            if self._replay and before and (forecast := self._served[id].forecast):
+        """Stage what has changed of the stations' health, and the advice that this changes."""
+        for served in [self._roster[id] for id in self._roster.doubted]:
+            before, forecast = served.health, served.station.forecast
+            health = self._check_health(served)
+            if forecast and before and before.state != health.state:
                 self._advise(self._home.update(forecast.given(health.sensor_state)))
-        elif _gist(health) == _gist(before) and elapsed - self._health_times.get(id, 0) < _COUNT_SECONDS:
-            self.doubt(id)
-            return
-        if before and health.doubted and not before.doubted:
-            self.needs_save = True
-            _log.warning("station %s: %s", id, health.warnings[0].text)
-        self.healths[id], self._health_times[id] = health, elapsed
-        self._stage(topics.health(self._config.prefix, id), msgspec.json.encode(health))
-
-    def forget(self, id: str) -> None:
-        self._doubted.discard(id)
-        for known in (self._announcements, self._health_times, self.healths):
-            known.pop(id, None)
 
     def reconsider(self, station: str) -> None:
         """Let a station's next advice owe nothing to the last, which rested on readings that were wrong."""
@@ -168,85 +104,82 @@ class Publisher:
         """Clear a station's retained topics, which also removes its Home Assistant device."""
         self._home.forget(station)
         self._advise(())
-        self.needs_save = True
         for topic in {t for both in (self._earlier, self._prefixes) for t in topics.retained(*both, station)}:
-            self._stage(topic, b"", keep=True)
+            self.outbox.stage(topic, b"", keep=True)
 
     def greet(self) -> None:
         """The link has connected, to a broker that may have forgotten everything."""
-        self._drop_superseded()
-        # On replay a broker that kept our session kept the forecasts too, and each is published only once.
+        self.outbox.drop_superseded()
         self.announce_all(with_forecasts=not self._link.resumed)
 
     def announce_all(self, *, with_forecasts: bool = False) -> None:
         """Send the stations' retained messages again, a few at a time."""
-        for id in self._served:
+        for id in self._roster:
             self._announce_later(id, with_forecast=with_forecasts)
 
-    def confirm(self) -> bool:
-        """Have the next save drop what the broker has confirmed, and say whether there is any."""
-        if self._link.delivered == self._confirmed:
-            return False
-        self._confirmed = self._link.delivered
-        self._store.confirm(self._confirmed)
-        return True
-
     def release(self) -> None:
-        """Call only once everything that `needs_save` is saved, or cannot be."""
-        link = self._link
-        link.outbox.extend(m for m in self.staged if link.ready or m.number)
-        self.staged.clear()
-        self.needs_save = False
-        if len(link.outbox) > self._config.limits.outgoing_messages and not self._replay:
-            self.shed += self._drop_superseded()
+        """Call only once everything that the outbox waits for is saved, or cannot be."""
+        if not self.outbox.release():
             self.announce_all()
-        while self._announcements and link.ready and not self.congested:
-            id = next(iter(self._announcements))
-            self._announce(id, self._announcements.pop(id))
+        waiting = self._roster.to_announce
+        while waiting and self._link.ready and not self.outbox.congested:
+            id = next(iter(waiting))
+            self._announce(self._roster[id], waiting.pop(id))
 
-    def _tell_adviser(self, id: str, health: Health) -> list[Retained]:
-        adviser, co2 = self._home.adviser, self._served[id].co2
-        return adviser.update_condition(id, health.condition) + adviser.update_co2(id, co2)
+    def _check_health(self, served: Served) -> Health:
+        """Stage what has changed of a station's health, and by its CO₂. Counts alone may have to wait."""
+        id, health, before = served.station.id, self._health(served), served.health
+        self._roster.doubted.discard(id)
+        if messages := self._tell_adviser(served, health):
+            self._advise(messages)
+        if health == before:
+            return health
+        elapsed = time.monotonic()
+        if before is None or health.state != before.state:
+            self.outbox.needs_save = True
+            if health.state != "ok":
+                _log.warning("station %s: %s: %s", id, health.state, health.reason)
+            elif before:
+                _log.info("station %s is ok again", id)
+        elif _gist(health) == _gist(before) and elapsed - served.health_at < _COUNT_SECONDS:
+            self._roster.doubted.add(id)
+            return health
+        if before and health.doubted and not before.doubted:
+            self.outbox.needs_save = True
+            _log.warning("station %s: %s", id, health.warnings[0].text)
+        served.health, served.health_at = health, elapsed
+        self.outbox.stage(topics.health(self._config.prefix, id), msgspec.json.encode(health))
+        return health
+
+    def _tell_adviser(self, served: Served, health: Health) -> list[Retained]:
+        adviser, station = self._home.adviser, served.station
+        messages = adviser.update_condition(station.id, health.condition)
+        return messages + adviser.update_co2(station.id, station.co2)
 
     def _advise(self, messages: Iterable[Retained]) -> None:
         for topic, payload in messages:
-            self._stage(topic, payload)
+            self.outbox.stage(topic, payload)
         if (memory := self._home.take_memory()) is not None:
             self._store.put_fact(switches.FACT, memory)
-            self.needs_save = True
+            self.outbox.needs_save = True
 
     def _announce_later(self, id: str, *, with_forecast: bool) -> None:
-        self._announcements[id] = with_forecast or not self._replay or self._announcements.get(id, False)
+        """A lossless outbox has brought each forecast to the broker, and publishes it only once."""
+        waiting = self._roster.to_announce
+        waiting[id] = with_forecast or not self.outbox.lossless or waiting.get(id, False)
 
-    def _announce(self, id: str, with_forecast: bool) -> None:
-        prefix, forecast = self._config.prefix, self._served[id].forecast
-        self.healths[id] = self._health(id)
-        self._link.publish(topics.health(prefix, id), msgspec.json.encode(self.healths[id]))
+    def _announce(self, served: Served, with_forecast: bool) -> None:
+        prefix, id, forecast = self._config.prefix, served.station.id, served.station.forecast
+        served.health = self._health(served)
+        self._link.publish(topics.health(prefix, id), msgspec.json.encode(served.health))
         if forecast and with_forecast:
             self._link.publish(topics.forecast(prefix, id), forecast.encode())
         for topic, payload in self._home.retained(id):
             self._link.publish(topic, payload)
 
-    def _health(self, id: str) -> Health:
-        health = self._served[id].health()
+    def _health(self, served: Served) -> Health:
+        health = served.station.health()
         return health.warned(_CANNOT_SAVE) if self._disk.text else health
-
-    def _stage(self, topic: str, payload: bytes, *, keep: bool = False) -> None:
-        number = 0
-        if keep or self._replay:
-            number = next(self._numbers)
-            self._store.post(number, topic, payload)
-            self.needs_save = True
-        self.staged.append(Outgoing(topic, payload, number=number))
-
-    def _drop_superseded(self) -> int:
-        """Drop the waiting messages that an announcement replaces, and count them."""
-        outbox = self._link.outbox
-        kept = [m for m in outbox if m.number or self._replay]
-        dropped = len(outbox) - len(kept)
-        outbox.clear()
-        outbox.extend(kept)
-        return dropped
 
 
 def _gist(health: Health) -> set[str | None]:

@@ -31,7 +31,8 @@ _log = logging.getLogger(__name__)
 class Session:
     """A persistent session, under an id that the state folder keeps."""
 
-    def __init__(self, config: Config, store: Writer) -> None:
+    def __init__(self, config: Config, store: Writer, *, lossless: bool) -> None:
+        """With `lossless`, no message is shed, however long it has waited."""
         self._config, self._store = config, store
         own = store.fact("own_id") or os.urandom(4).hex()
         # With the shard in it, agents that start from copies of one folder do not evict each other.
@@ -41,9 +42,9 @@ class Session:
         store.put_fact("agent_id", self.id)
 
         home = config.home_assistant
-        self._birth_topic = topics.birth(home.prefix) if home.discovery else None
+        self.birth_topic = topics.birth(home.prefix) if home.discovery else None
         self._statuses = topics.agent_status(config.prefix, "+")
-        filters = [*config.filters(), topics.weather(config.prefix, "#"), self._birth_topic, self._statuses]
+        filters = [*config.filters(), topics.weather(config.prefix, "#"), self.birth_topic, self._statuses]
         self._filters = list(dict.fromkeys(filter(None, filters)))
         heard = float(store.fact("heard") or 0)
         self._heard = heard or time.time()
@@ -59,10 +60,10 @@ class Session:
             self._filters,
             will=Outgoing(self._status_topic, b"offline"),
             session_seconds=_SESSION_SECONDS,
-            shed=config.clock == "live",
-            heard=heard if config.clock == "live" else None,
+            shed=not lossless,
+            heard=None if lossless else heard,
+            shorten=Shortener(config),
         )
-        self.link.sender.shorten = Shortener(config)
         self.outage: tuple[float, float] | None = None
         """From when to when, by the wall clock, the broker was last away. It ends at infinity while it is."""
         self._status: bytes | None = None
@@ -84,7 +85,9 @@ class Session:
             return self.link.problem or f"connecting to the broker at {self.link.broker}"
         devices = topics.devices(self._config.home_assistant.prefix)
         refused = self.link.sender.refused
-        grave = any(refusal.denied or not topic.startswith(devices) for topic, refusal in refused.items())
+        grave = any(
+            refusal.cause == "denied" or not topic.startswith(devices) for topic, refusal in refused.items()
+        )
         return self._access.text if grave else None
 
     def renewed(self) -> bool:
@@ -124,7 +127,7 @@ class Session:
     def hear(self, message: Message) -> bool:
         """Take note of Home Assistant's start or an agent's status, and say whether it was either."""
         topic, payload = message.topic, message.payload
-        if topic == self._birth_topic:
+        if topic == self.birth_topic:
             self._overwritten |= is_birth(payload, retained=message.retained)
         elif (agent := topics.agent_of_status(self._config.prefix, topic)) is None:
             return False
@@ -146,8 +149,8 @@ class Session:
         overwritten, self._overwritten = self._overwritten, False
         return overwritten
 
-    def review(self, *, has_stations: bool) -> None:
-        """Keep our status true, and log what keeps a connected agent from being of use."""
+    def review(self, *, has_stations: bool) -> float:
+        """A chore of the loop: keep our status true, and log why a connected agent is of no use."""
         link, refused = self.link, self.link.sender.refused
         doubtful = self._status != b"online" and (self._status is not None or not link.told)
         if doubtful and link.ready and not (link.unsent or link.inbox) and time.monotonic() >= self._echo_at:
@@ -165,3 +168,7 @@ class Session:
             self._silence.report(
                 "no PM2.5 has arrived on our topics yet: `edgeagent discover` shows what the broker carries"
             )
+        awaits_readings = not (has_stations or self._silence.text)
+        echo_at = self._echo_at if doubtful else math.inf
+        silent_at = self._connected_at + _SILENCE_SECONDS if awaits_readings else math.inf
+        return min(echo_at, silent_at) - time.monotonic() if link.ready else math.inf

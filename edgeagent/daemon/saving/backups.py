@@ -4,6 +4,7 @@ The same thread first checks the old hours that the start has left unread.
 """
 
 import logging
+import math
 import sqlite3
 import threading
 import time
@@ -23,7 +24,7 @@ _log = logging.getLogger(__name__)
 
 
 class Backups:
-    """A day apart for each megabyte of backup and a week at most, or sooner if the state has doubled."""
+    """Small backups are made daily, and large ones weekly. One is made sooner if the state has doubled."""
 
     def __init__(self, store: Writer) -> None:
         self._store = store
@@ -33,7 +34,8 @@ class Backups:
         self._cancelled = threading.Event()
         self._trouble = Trouble(_log, "the state is backed up again")
 
-    def tend(self) -> None:
+    def tend(self) -> float:
+        """A chore of the loop."""
         store = self._store
         if self._thread is None:
             if store.unchecked:
@@ -43,6 +45,10 @@ class Backups:
                 self._start(partial(backup.back_up, store.folder))
         elif not self._thread.is_alive():
             self._finish()
+        if self._thread:
+            return 0.0
+        wait = self._earliest - time.monotonic()
+        return wait if wait > 0 else math.inf
 
     def cancel(self) -> None:
         if self._thread:

@@ -20,7 +20,7 @@ from edgeagent.store.sqlite.erasing import CALLS_FACT
 from edgeagent.store.writer import Writer
 
 _FIRST_CALL_SECONDS = 2.0
-_TEND_SECONDS, _GAP_SECONDS = 0.1, 60.0
+_GAP_SECONDS = 60.0
 _LEAST_GAP_STEPS, _ARCHIVE_STEPS = 48, 365 * 24
 
 _log = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ class WeatherCalls:
         self._fetcher: Fetcher | None = None
         self._source = ""
         self._failing: set[tuple[Locality | None, bool]] = set()
-        self._tended = self._gaps_sought = -math.inf
+        self._gaps_sought = -math.inf
 
     def start(self, config: Config) -> None:
         """Fetch for these settings and places from now on."""
@@ -59,13 +59,13 @@ class WeatherCalls:
         self.tend()
         while self._fetcher and self._fetcher.calling and time.monotonic() < deadline:
             pause()
-        self._tended = -math.inf
+        self.tend()
 
-    def tend(self) -> None:
+    def tend(self) -> float:
+        """A chore of the loop."""
         elapsed = time.monotonic()
-        if self._fetcher is None or elapsed - self._tended < _TEND_SECONDS:
-            return
-        self._tended = elapsed
+        if self._fetcher is None:
+            return math.inf
         if outcome := self._fetcher.tend(time.time()):
             self._store.put_fact(CALLS_FACT, self._fetcher.saved())
             self._take(outcome)
@@ -73,6 +73,7 @@ class WeatherCalls:
             self._gaps_sought = elapsed
             for place, gap in self._gaps().items():
                 self._fetcher.fill(place, *gap)
+        return 0.0
 
     def _shared_places(self, config: Config) -> dict[str, Locality]:
         """Each station's place, or one nearby. Those that have past weather come first, and so stay."""
@@ -87,7 +88,7 @@ class WeatherCalls:
         """The steps of the last year for which a place's stations have history, and no weather."""
         now, first_weather = time.time(), cache(self._store.first_weather)
         gaps: dict[Locality, tuple[int, int]] = {}
-        for id in self._stations.served:
+        for id in self._stations.roster:
             place = stored.place_of(id, self._shelf.places)
             start = self._store.first_step(id, step_of(now) - _ARCHIVE_STEPS)
             end = step_of(min(first_weather(owner) or now for owner in stored.owners(id, self._shelf.places)))

@@ -23,9 +23,10 @@ _COPY_SECONDS = 1.0
 
 
 class WeatherMessages:
+    """As they come in a replay, where the time is that of the readings."""
+
     def __init__(self, config: Config, store: Reader, devices: Devices, shelf: Shelf) -> None:
         self._store, self._devices, self._shelf = store, devices, shelf
-        self._live = config.clock == "live"
         self._root = topics.weather(config.prefix)
         self._last, self._last_at = 0, -math.inf
 
@@ -49,24 +50,29 @@ class WeatherMessages:
 
     def _take(self, owner: str, message: Message) -> None:
         """Keep what is of use. Raises UnreadableError for whatever was wrong, also if something was kept."""
-        shelf, now = self._shelf, message.arrived if self._live else self._replayed_time(owner)
+        shelf, now = self._shelf, self._now(owner, message)
         issue, dated, flaws = read_message(message.payload, now)
-        if self._live and issue.issued > message.arrived + _AHEAD_SECONDS:
-            raise UnreadableError("future", f"It is dated {format_time(issue.issued)}: check both clocks.")
+        self._check_date(issue, message)
         if owner != EVERY_STATION and not shelf.serves(owner):
             shelf.hold(owner, issue)
         elif (not dated and self._is_known(owner, issue)) or not shelf.add(owner, [issue]):
             return
         if now and issue.end <= step_of(now):
             raise UnreadableError("late", f"It ended at {format_time(issue.end * STEP_SECONDS)}.")
-        if now and not self._live and first_origin(issue.issued) < step_of(now):
+        if now and self._missed_its_step(issue, now):
             raise UnreadableError("late", f"It came after readings later than {format_time(issue.issued)}.")
         if flaws:
             raise UnreadableError(
                 "partial", f"The rest is used, but not every {', '.join(flaws)} was readable."
             )
 
-    def _replayed_time(self, owner: str) -> float | None:
+    def _check_date(self, issue: Issue, message: Message) -> None:
+        """Raise UnreadableError for an issue that cannot have been made yet."""
+
+    def _missed_its_step(self, issue: Issue, now: float) -> bool:
+        return first_origin(issue.issued) < step_of(now)
+
+    def _now(self, owner: str, message: Message) -> float | None:
         """The middle of the latest step that one of the owner's stations has reached."""
         steps = [step for station in self._shelf.stations_of(owner) if (step := station.timeline.open)]
         return (max(steps) + 0.5) * STEP_SECONDS if steps else None
@@ -82,3 +88,17 @@ class WeatherMessages:
         last, last_at = self._last, self._last_at
         self._last, self._last_at = hash((message.topic, message.payload)), message.arrived
         return last == self._last and abs(message.arrived - last_at) < _COPY_SECONDS
+
+
+class LiveWeatherMessages(WeatherMessages):
+    """As they come on the live clock, where a revision makes use of one that is late."""
+
+    def _check_date(self, issue: Issue, message: Message) -> None:
+        if issue.issued > message.arrived + _AHEAD_SECONDS:
+            raise UnreadableError("future", f"It is dated {format_time(issue.issued)}: check both clocks.")
+
+    def _missed_its_step(self, issue: Issue, now: float) -> bool:
+        return False
+
+    def _now(self, owner: str, message: Message) -> float | None:
+        return message.arrived

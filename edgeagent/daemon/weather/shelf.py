@@ -3,11 +3,10 @@
 import logging
 import time
 from collections import Counter, deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
-from edgeagent.config.schema import Config
-from edgeagent.daemon.publishing.publisher import Publisher
-from edgeagent.daemon.saving.saver import Saver
+from edgeagent.daemon.roster import Roster
+from edgeagent.daemon.saving.saver import SAVE_SECONDS, SOON_SECONDS, Saver
 from edgeagent.places import Position
 from edgeagent.readings import STEP_SECONDS
 from edgeagent.sources.weather.issue import Issue, first_origin, merged
@@ -28,17 +27,10 @@ _log = logging.getLogger(__name__)
 class Shelf:
     """No issue stays in memory, and stations that see the same ones share one viewer."""
 
-    def __init__(
-        self,
-        config: Config,
-        store: Writer,
-        served: Mapping[str, Station],
-        saver: Saver,
-        publisher: Publisher,
-        dropped: Counter[str],
-    ) -> None:
-        self._store, self._served, self._saver, self._publisher = store, served, saver, publisher
-        self._live = config.clock == "live"
+    _save_seconds = SOON_SECONDS
+
+    def __init__(self, store: Writer, roster: Roster, saver: Saver, dropped: Counter[str]) -> None:
+        self._store, self._roster, self._saver = store, roster, saver
         self._viewers: dict[tuple[str, ...], Viewer] = {}
         self._reminders: dict[str, float] = {}
         self._held: deque[tuple[str, Issue]] = deque(maxlen=_MAX_HELD)
@@ -54,14 +46,12 @@ class Shelf:
         self.owners = Counter(dict.fromkeys(self._store.weather_owners(), 0))
 
     def view(self, id: str, origin: int) -> WeatherView | None:
-        """The station's weather. The forecast that is now current also has what has come since the close."""
         whose = tuple(owner for owner in stored.owners(id, self.places) if owner in self.owners)
         if not whose:
             return None
         if whose not in self._viewers:
             self._viewers[whose] = stored.viewer(self._store, whose)
-        now = time.time()
-        return self._viewers[whose].at(origin, now + 1 if self._live and origin == step_of(now) - 1 else None)
+        return self._viewers[whose].at(origin, self._known_until(origin))
 
     def move(self, places: dict[str, Locality]) -> None:
         """Have the stations see what is fetched for these places."""
@@ -69,7 +59,7 @@ class Shelf:
         stored.put_places(self._store, places)
 
     def serves(self, id: str) -> bool:
-        return id in self._served
+        return id in self._roster
 
     def hold(self, id: str, issue: Issue) -> None:
         """Keep weather in memory for a station that does not exist, since its first reading may follow."""
@@ -90,13 +80,13 @@ class Shelf:
             self.move(self.places | {id: near})
 
     def stations_of(self, owner: str) -> list[Station]:
-        return [station for id, station in self._served.items() if owner in stored.owners(id, self.places)]
+        return [one.station for id, one in self._roster.items() if owner in stored.owners(id, self.places)]
 
     def add(self, owner: str, issues: Iterable[Issue]) -> bool:
         """Returns whether any of it was new."""
         changed = False
         for issue in issues:
-            if not stored.add(self._store, owner, self._thinned(owner, issue) if self._live else issue):
+            if not stored.add(self._store, owner, self._to_store(owner, issue)):
                 continue
             if self.owners[owner] % _ISSUES_BETWEEN_TRIMS == 0:
                 self._store.trim_weather(owner)
@@ -104,7 +94,7 @@ class Shelf:
             for whose, viewer in self._viewers.items():
                 if owner in whose:
                     viewer.notice(issue)
-            self._saver.note_other()
+            self._saver.note_other(self._save_seconds)
             changed = True
         return changed
 
@@ -114,13 +104,30 @@ class Shelf:
         self._dropped[cause] += 1
         for station in self.stations_of(owner):
             station.timeline.drop(cause)
-            self._saver.note(station.id, time.time())
-            self._publisher.doubt(station.id)
+            self._roster.touch(station.id, time.time())
         if time.monotonic() >= self._reminders.get(cause, 0):
             self._reminders[cause] = time.monotonic() + _REMINDER_SECONDS
             _log.warning("%s (%s, %d so far)", text, cause, self._dropped[cause])
 
-    def _thinned(self, owner: str, issue: Issue) -> Issue:
+    def _known_until(self, origin: int) -> float | None:
+        """Until when a forecast from this step sees the weather, if that is not the step's close."""
+        return None
+
+    def _to_store(self, owner: str, issue: Issue) -> Issue:
+        return issue
+
+
+class LiveShelf(Shelf):
+    """Weather comes as time passes, and perhaps every few minutes."""
+
+    _save_seconds = SAVE_SECONDS
+
+    def _known_until(self, origin: int) -> float | None:
+        """The forecast that is now current also has what has come since the close."""
+        now = time.time()
+        return now + 1 if origin == step_of(now) - 1 else None
+
+    def _to_store(self, owner: str, issue: Issue) -> Issue:
         """Make one of all that were issued in one step, since its close sees only their sum."""
         start = first_origin(issue.issued) * STEP_SECONDS
         for earlier in self._store.weather(owner, start, issue.issued - 1)[::-1]:

@@ -1,1 +1,1 @@
-"""The two clocks, which give each reading its time and close the steps."""
+"""The two clocks, which give each reading its time."""

@@ -5,22 +5,23 @@ in time order, nothing depends on which station comes first, or on which agent s
 is stored with its own step: it is restored and learned again without the others.
 """
 
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Iterable
 from itertools import islice
-from typing import Protocol
+from typing import NamedTuple
 
 import msgspec
 
-from edgeagent.forecast.settings import Settings
-from edgeagent.places import Place, Position, kilometres
-from edgeagent.readings import STEP_SECONDS
+from edgeagent.forecast.message import Forecast
+from edgeagent.places import Position, kilometres
+from edgeagent.readings import STEP_SECONDS, Reading
+from edgeagent.station.clocks.clock import Waited
+from edgeagent.station.gauge import Gauge
 from edgeagent.station.network.days import consensus
 from edgeagent.station.network.nearest import FARTHEST_KM, nearest
 from edgeagent.station.network.standing import Standing
 from edgeagent.station.series.health import DISAGREES, Notice
 from edgeagent.station.series.timeline import Timeline
-from edgeagent.steps import NEIGHBOURS, SETTLING_STEPS
+from edgeagent.steps import NEIGHBOURS, SETTLING_STEPS, step_of
 
 _CANDIDATES = 2 * NEIGHBOURS
 """The next nearest stand in for those that fail."""
@@ -33,18 +34,12 @@ _LONGEST_ECHO_STEPS = 10
 """After so many hours without a reading, a further one changes nothing."""
 
 
-class Member(Protocol):
-    """A station, whether this agent serves it or only hears it."""
+class Verdict(NamedTuple):
+    """What its neighbours made of a station, as an hour ended that may have changed it."""
 
-    id: str
-    settings: Settings
-    timeline: Timeline
-
-    @property
-    def place(self) -> Place: ...
-
-    def surround(self, index: int, neighbours: dict[str, float], reference: float | None) -> None:
-        """Take what the others measured in a step."""
+    station: str
+    time: int
+    disagreement: Notice | None
 
 
 class Links(msgspec.Struct, frozen=True):
@@ -67,27 +62,51 @@ class Record(msgspec.Struct):
 
 class Network:
     def __init__(self, links: Links) -> None:
-        self.members: dict[str, Member] = {}
+        self.members: dict[str, Gauge] = {}
         self.records: dict[str, Record] = {}
-        self.on_hour: Callable[[int, Iterable[str]], None] = lambda index, ids: None
-        """Called with a step that has ended, and the stations that this may have changed."""
+        self._verdicts: list[Verdict] = []
         self._links = links
         self._hour: int | None = None
         self._positions: dict[str, Position] = {}
         self._near: dict[str, list[str]] = {}
 
-    def join(self, member: Member, record: Record | None = None) -> None:
+    def join(self, member: Gauge, record: Record | None = None) -> None:
         """Add a station, or replace the one with its id."""
         self.members[member.id] = member
         if record:
             self.records[member.id] = record
-        member.timeline.on_leaving = partial(self._reach, member.timeline)
         if (index := member.timeline.open) is not None:
             self._hour = max(index, self._hour or index)
 
     def leave(self, id: str) -> None:
         self.members.pop(id, None)
         self.records.pop(id, None)
+
+    def add(
+        self, member: Gauge, reading: Reading, arrived: float = 0.0, waited: Waited = None
+    ) -> list[Forecast]:
+        """As `Gauge.add`, after ending the hours that the reading leaves behind."""
+        dated = member.clock.date(reading, arrived, waited)
+        begun = member.timeline.state.open is not None
+        if dated and (begun or any("pm25" in each.reading.values for each in dated)):
+            self.reach(member, step_of(dated[-1].now))
+        return member.count(dated)
+
+    def reach(self, member: Gauge, index: int) -> None:
+        """Call before a station moves on to this step. If it goes on far behind, a clock was wrong."""
+        own = member.timeline.state.open
+        if own is not None and index <= own:
+            return
+        first = index if self._hour is None else self._hour
+        goes_on = index - (own or 0) <= SETTLING_STEPS
+        self._hour = index if goes_on and index < first - SETTLING_STEPS else max(index, first)
+        for ended in range(first, min(index, first + _LONGEST_ECHO_STEPS)) if self.members else ():
+            self._end(ended)
+
+    def take_verdicts(self) -> list[Verdict]:
+        """Those since the last call, oldest first."""
+        verdicts, self._verdicts = self._verdicts, []
+        return verdicts
 
     def bad_nearby(self, id: str, now: float) -> bool:
         """Whether at least half of the nearest working sensors read over its threshold, or at their limit."""
@@ -98,7 +117,7 @@ class Network:
         said = list(islice((verdict for verdict in verdicts if verdict is not None), _JUDGES))
         return any(said) and 2 * sum(said) >= len(said)
 
-    def _by_distance(self, own: Member) -> list[Member]:
+    def _by_distance(self, own: Gauge) -> list[Gauge]:
         """The outdoor stations around one, or the one outside a room."""
         if own.place.indoor or (here := own.place.position) is None:
             return list(filter(None, [self.members.get(self._links.outdoors.get(own.id, ""))]))
@@ -107,17 +126,6 @@ class Network:
             (kilometres(here, at.position), id) for id, at in places if at.position and not at.indoor
         )
         return [self.members[id] for distance, id in away if distance <= FARTHEST_KM]
-
-    def _reach(self, timeline: Timeline, index: int) -> None:
-        """A station is about to move on to this step. If it goes on far behind, a clock was wrong."""
-        if (first := self._hour) is None:
-            self._hour = index
-            return
-        goes_on = index - (timeline.open or 0) <= SETTLING_STEPS
-        if index > first or (goes_on and index < first - SETTLING_STEPS):
-            self._hour = index
-        for ended in range(first, min(index, first + _LONGEST_ECHO_STEPS)):
-            self._end(ended)
 
     def _end(self, index: int) -> None:
         links = self._links
@@ -130,11 +138,13 @@ class Network:
             indoor = self.members[id].place.indoor or id not in self._near
             near = [links.outdoors.get(id, "")] if indoor else self._near[id]
             seen = [(other, means[other]) for other in near if other in means][:NEIGHBOURS]
-            self.members[id].surround(index, dict(seen), self._reference(id, index))
+            self.members[id].timeline.surround(index, dict(seen), self._reference(id, index))
         for id in linked.intersection(links.references):  # official monitors publish an hour late, or later
             for earlier in range(index - SETTLING_STEPS + 1, index):
-                self.members[id].surround(earlier, {}, self._reference(id, earlier))
-        self.on_hour(index, linked | changed)
+                self.members[id].timeline.surround(earlier, {}, self._reference(id, earlier))
+        for id in linked | changed:
+            disagreement = self.members[id].timeline.state.disagreement
+            self._verdicts.append(Verdict(id, (index + 1) * STEP_SECONDS, disagreement))
 
     def _locate(self, index: int) -> set[str]:
         """Follow the stations that come, go and move. Returns those that are judged no more."""

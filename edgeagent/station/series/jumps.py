@@ -55,10 +55,14 @@ class Jumps(msgspec.Struct, omit_defaults=True):
 
     def hold(self, now: float) -> bool:
         """A report-on-change source is still silent. Say whether that confirms a jump."""
-        if self.doubted is None or now - self.heard < _HELD_SECONDS:
+        if self.doubted is None or now < self.held_at():
             return False
         self._jump(self.doubted, now)
         return True
+
+    def held_at(self) -> float:
+        """When that silence will have lasted long enough."""
+        return math.inf if self.doubted is None else self.heard + _HELD_SECONDS
 
     def undecided(self, now: float) -> bool:
         """Whether the next reading is worth waiting for, since it will settle a doubt."""

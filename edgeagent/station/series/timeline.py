@@ -2,7 +2,7 @@
 
 import math
 import struct
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
@@ -21,21 +21,13 @@ CLOCK_SLACK_SECONDS = 600
 """How far the wall clock may step back before that counts as having been set."""
 
 _JITTER_KM = 0.1
-_AHEAD_SECONDS = 300
 _LONGEST_HELD_DOWNTIME_SECONDS = 900
-_CLOCK_SET = 1_577_836_800  # 2020: an earlier stamp comes from a clock that was never set
 _FINGERPRINT = struct.Struct("q")
 # Fingerprints are stored, so a quantity keeps its number: its name's length, and its rank among such names.
 _NUMBERS = {
     name: len(name) + 100 * [other for other in QUANTITIES if len(other) == len(name)].index(name)
     for name in QUANTITIES
 }
-
-
-def own_time(reading: Reading, now: float) -> float | None:
-    """A reading's time, where the live clock can trust it: zoned, set, and not in the future."""
-    time = reading.time
-    return time if time is not None and reading.zoned and _CLOCK_SET <= time <= now + _AHEAD_SECONDS else None
 
 
 class Timeline:
@@ -51,8 +43,6 @@ class Timeline:
         """When the readings in those steps end."""
         self.revisions = 0
         """Goes up when a closed step changes. History does not say when, so a restore cannot repeat that."""
-        self.on_leaving: Callable[[int], None] = lambda index: None
-        """Called with a later step than the open one, before anything is counted or closed for its sake."""
         self._correct = correct
         self._started = math.inf
         self._ahead: dict[int, Step] = {}
@@ -77,8 +67,6 @@ class Timeline:
 
     def begin(self, index: int) -> int:
         """The open step, which is `index` if there was none."""
-        if self.state.open is None or index > self.state.open:
-            self.on_leaving(index)
         if self.state.open is None:
             self.state.open = index
         return self.state.open
@@ -102,9 +90,7 @@ class Timeline:
                 self.protected_until = _end_of(step)
             if step.index * STEP_SECONDS <= self._started:
                 state.open = max(self.begin(step.index), step.index)
-                self.steps[step.index] = step
-                if self.calibrator:
-                    self.calibrator.notice(step)
+                self.keep(step)
                 self.settle()
                 past.append(step)
             elif step.index not in self.protected:
@@ -116,6 +102,12 @@ class Timeline:
                 state.last_time = state.monitor.heard = start + 60 * minute
                 state.last_values.update(step.means())
         return [step for step in past if step.index != state.open]
+
+    def keep(self, step: Step) -> None:
+        """Take back one stored step that has not settled."""
+        self.steps[step.index] = step
+        if self.calibrator:
+            self.calibrator.notice(step)
 
     def unsettled(self) -> list[Step]:
         """The closed steps that can still change, in order."""
@@ -156,7 +148,7 @@ class Timeline:
     def add(self, reading: Reading, time: float, now: float) -> bool:
         """Count a reading whose time is not past the open step. True where it brought new PM2.5.
 
-        `add_ordinary` goes round this for files, and must stand aside wherever a rule here can apply.
+        `Gauge.count_ordinary` goes round this for files, and must stand aside wherever a rule here can apply.
         """
         state, values = self.state, reading.values
         assert state.open is not None

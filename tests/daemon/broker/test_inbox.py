@@ -39,5 +39,4 @@ def test_a_long_backlog_keeps_its_order():
         for message in sent[first : first + 2500]:
             inbox.put(message)
         taken += [inbox.take() for _ in range(rng.randrange(len(inbox)))]
-    assert not inbox.redeliverable
-    assert (taken + drain(inbox), inbox.redeliverable) == (sent, True)
+    assert taken + drain(inbox) == sent

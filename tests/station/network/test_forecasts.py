@@ -9,38 +9,36 @@ from edgeagent.forecast.serving.session import open_session
 from edgeagent.forecast.settings import Settings
 from edgeagent.places import Place
 from edgeagent.readings import Reading
-from edgeagent.reports.backtest import collect, replay
+from edgeagent.station.live import LiveStation
 from edgeagent.station.network.network import Links
-from edgeagent.station.station import Station
 from tests.feeds import HOUR, START
-from tests.station.stations import with_model
-from tests.towns import readings, surroundings, town
+from tests.station.stations import backtest_of, with_model
+from tests.towns import playback, town
 
 DAYS = 20
 
 
-def run(series, around=None, settings=None):
-    station = Station("s4", settings or Settings(), "replay")
-    if around:
-        around["s4"].attach(station.timeline)
-    return station, list(replay(station, readings("s4", series)))
+def run(stations, settings=None, links=None, **places):
+    played = playback(stations, links, {"s4": settings or Settings()}, **places)
+    stations, forecasts = zip(*played.forecasts(), strict=True)
+    return stations[0], forecasts
 
 
 def error(forecasts):
     """Of the next hour, over the second half."""
-    backtest = collect("s4", Settings(), forecasts[len(forecasts) // 2 :])
+    backtest = backtest_of(forecasts[len(forecasts) // 2 :])
     return np.nanmean(abs(backtest.points[:, 0, 1] - backtest.outcomes[:, 0]))
 
 
 @cache
 def alone():
-    return error(run(town(DAYS)["s4"])[1])
+    return error(run({"s4": town(DAYS)["s4"]})[1])
 
 
 @cache
 def helped():
     stations = town(DAYS)
-    return run(stations["s4"], surroundings(stations))
+    return run(stations)
 
 
 def test_neighbours_upwind_foretell_the_next_hour():
@@ -50,14 +48,14 @@ def test_neighbours_upwind_foretell_the_next_hour():
 
 def test_neighbours_that_know_nothing_do_little_harm():
     stations = town(DAYS, seed=5) | {"s4": town(DAYS)["s4"]}
-    assert error(run(stations["s4"], surroundings(stations))[1]) < 1.04 * alone()
+    assert error(run(stations)[1]) < 1.04 * alone()
 
 
 def test_neighbours_that_fail_join_and_leave_reset_nothing():
     stations = town(DAYS, 6)
     stations |= town(DAYS)
     stations["s5"][: 12 * 24] = stations["s0"][11 * 24 :] = stations["s3"][300:310] = np.nan
-    _, forecasts = run(stations["s4"], surroundings(stations))
+    _, forecasts = run(stations)
     assert forecasts[305].neighbours == ("s2", "s1", "s5")
     assert error(forecasts) < 0.8 * alone()
 
@@ -65,20 +63,21 @@ def test_neighbours_that_fail_join_and_leave_reset_nothing():
 def test_a_room_learns_to_follow_its_outdoor_station():
     outside = town(DAYS)["s0"]
     room = np.convolve(outside, [0, 0.3, 0.15, 0.05])[: len(outside)].round(1)
-    around = surroundings({"s0": outside, "s4": room}, Links({"s4": "s0"}), s0=Place(), s4=Place(indoor=True))
-    assert error(run(room, around)[1]) < 0.7 * error(run(room)[1])
+    places = {"s0": Place(), "s4": Place(indoor=True)}
+    _, forecasts = run({"s0": outside, "s4": room}, links=Links({"s4": "s0"}), **places)
+    assert error(forecasts) < 0.7 * error(run({"s4": room})[1])
 
 
 def test_a_baseline_takes_no_neighbours():
     stations = town(1)
-    _, forecasts = run(stations["s4"], surroundings(stations), with_model(name="persistence"))
+    _, forecasts = run(stations, with_model(name="persistence"))
     assert forecasts[-1].neighbours == ()
 
 
 def test_a_provisional_forecast_keeps_its_neighbours():
-    station = Station("s4", Settings(), "live")
+    station = LiveStation("s4", Settings())
     station.add(Reading("s4", None, {"pm25": 10.0}), START + 60)
-    station.surround(START // HOUR, {"s3": 12.0}, None)
+    station.timeline.surround(START // HOUR, {"s3": 12.0}, None)
     station.add(Reading("s4", None, {"pm25": 11.0}), START + HOUR + 60)
     [revision] = station.tick(START + HOUR + 61)
     assert (revision.provisional, revision.neighbours) == (True, ("s3",))

@@ -3,28 +3,26 @@ import numpy as np
 from edgeagent.forecast.settings import Settings
 from edgeagent.places import Place
 from edgeagent.readings import Reading
+from edgeagent.station.clocks.live import LiveClock
+from edgeagent.station.clocks.replay import ReplayClock
+from edgeagent.station.gauge import Gauge
 from edgeagent.station.network.network import Links, Network
-from edgeagent.station.network.overheard import Overheard
+from edgeagent.station.network.overheard import Heard
 from tests.feeds import HOUR, START
 from tests.towns import position, surroundings, town
 
 FIRST = START // HOUR
 
 
-class Served(Overheard):
-    def surround(self, *seen):
-        self.timeline.surround(*seen)
-
-
 def network_of(names, clock, links=None):
     network = Network(links or Links())
     for name in names:
-        network.join(Served(name, Settings(place=Place(position(name))), clock))
+        network.join(Gauge(name, Settings(place=Place(position(name))), clock))
 
     def send(name, hour, pm25, arrived=None):
         time = START + hour * HOUR
-        network.members[name].clock.add(
-            Reading(name, time, {"pm25": pm25}), START + (arrived or hour) * HOUR, None
+        network.add(
+            network.members[name], Reading(name, time, {"pm25": pm25}), START + (arrived or hour) * HOUR
         )
 
     return send, lambda name, hour: network.members[name].timeline.steps[FIRST + hour]
@@ -56,7 +54,7 @@ def test_a_frozen_sensor_is_no_neighbour():
 
 
 def test_one_stations_wrong_clock_does_not_stop_the_others():
-    send, step = network_of(["s0", "s1", "s2"], "replay")
+    send, step = network_of(["s0", "s1", "s2"], ReplayClock)
     for hour in range(8):
         send("s2", hour + 5000, 9)
         send("s0", hour, 10 + hour)
@@ -65,7 +63,7 @@ def test_one_stations_wrong_clock_does_not_stop_the_others():
 
 
 def test_a_reference_that_comes_late_is_filled_in_on_the_live_clock():
-    send, step = network_of(["s0", "s1"], "live", Links(references={"s0": "s1"}))
+    send, step = network_of(["s0", "s1"], LiveClock, Links(references={"s0": "s1"}))
     for hour in range(5):
         send("s0", hour + 0.1, 10 + hour)
         send("s1", hour - 2, 20 + hour, arrived=hour + 0.5)
@@ -80,8 +78,6 @@ def test_correcting_a_sensor_that_always_read_high_is_no_disagreement():
             scale = 1 / 2.2 if name == "s2" and hour >= 10 * 24 else 1
             settings, before = Settings(place=Place(position(name)), scale=scale), network.members.get(name)
             if before is None or before.settings != settings:
-                network.join(Served(name, settings, "replay", before and before.heard()))
-            network.members[name].clock.add(
-                Reading(name, START + hour * HOUR, {"pm25": series[hour]}), 0, None
-            )
+                network.join((Heard.of(before) if before else Heard()).restore(name, settings, ReplayClock))
+            network.add(network.members[name], Reading(name, START + hour * HOUR, {"pm25": series[hour]}))
         assert network.members["s2"].timeline.state.disagreement is None

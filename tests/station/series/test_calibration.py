@@ -8,9 +8,9 @@ from edgeagent.curve import Curve
 from edgeagent.forecast.settings import Settings
 from edgeagent.readings import Reading
 from edgeagent.reports.calibration import replay_calibration
+from edgeagent.station.replay import ReplayStation
 from edgeagent.station.restore import Saved, restore
 from edgeagent.station.series.calibration import recalibrate
-from edgeagent.station.station import Station
 from edgeagent.steps import Step
 from tests.feeds import HOUR, START, air
 
@@ -36,7 +36,7 @@ def drive(station, sensor, monitor, stored):
     references = {one.time: one.values["pm25"] for one in monitor}
     for reading in sensor:
         for index in station.timeline.steps:
-            station.surround(index, {}, references.get(index * HOUR))
+            station.timeline.surround(index, {}, references.get(index * HOUR))
         station.add(reading, 0.0)
         stored.update((step.index, step) for step in station.take_steps())
 
@@ -84,7 +84,7 @@ def test_smoke_far_above_all_that_was_learned_still_reads_as_smoke():
 
 def test_a_station_calibrates_as_the_replay_does_through_a_restart_and_relearning():
     sensor, monitor = pair(150)
-    station, stored = Station("porch", SETTINGS, "replay"), {}
+    station, stored = ReplayStation("porch", SETTINGS), {}
     drive(station, sensor[:70], monitor, stored)
     saved = Saved(history_of(stored), station.state(), station.checkpoint())
     station = restore("porch", SETTINGS, "replay", saved)
@@ -100,7 +100,7 @@ def test_a_station_calibrates_as_the_replay_does_through_a_restart_and_relearnin
 @pytest.mark.parametrize("oldest", [70, 190])
 def test_the_curve_outlasts_the_hours_that_taught_it(oldest):
     sensor, monitor = pair(220)
-    station, stored = Station("porch", SETTINGS, "replay"), {}
+    station, stored = ReplayStation("porch", SETTINGS), {}
     drive(station, sensor[:200], monitor[:100], stored)
     curve = stored[max(stored)].curve
     left = {index: step for index, step in stored.items() if index >= START // HOUR + oldest}
@@ -123,10 +123,10 @@ def test_the_order_of_corrections():
 
 @pytest.mark.parametrize("failed", [0, 0.2, 2, 900], ids=["zero", "near zero", "stuck low", "stuck high"])
 def test_a_monitor_that_fails_teaches_nothing_and_is_named(failed):
-    station, rows = Station("porch", SETTINGS, "replay"), air(400)
+    station, rows = ReplayStation("porch", SETTINGS), air(400)
     for hour, (at, values) in enumerate(rows):
         station.add(Reading("porch", at, {"pm25": values["pm25"] + 10}), at)
-        station.surround(at // HOUR, {}, values["pm25"] + 10 if hour < 300 else failed)
+        station.timeline.surround(at // HOUR, {}, values["pm25"] + 10 if hour < 300 else failed)
         if hour == 299:
             assert not station.health().warnings
     latest = station.timeline.steps[station.timeline.open]
@@ -136,11 +136,11 @@ def test_a_monitor_that_fails_teaches_nothing_and_is_named(failed):
 
 @pytest.mark.parametrize(("low", "high", "named"), [(1, 2, True), (900, 980, True), (5, 7, False)])
 def test_a_monitor_that_fails_to_noise_in_clean_air_does_not_hide_bad_air(low, high, named):
-    station, noise = Station("porch", SETTINGS, "replay"), random.Random(1)
+    station, noise = ReplayStation("porch", SETTINGS), random.Random(1)
     for hour in range(400):
         at, pm25 = START + hour * HOUR, noise.uniform(8, 12)
         station.add(Reading("porch", at, {"pm25": pm25}), at)
-        station.surround(at // HOUR, {}, pm25 if hour < 328 else noise.uniform(low, high))
+        station.timeline.surround(at // HOUR, {}, pm25 if hour < 328 else noise.uniform(low, high))
     latest = station.timeline.steps[station.timeline.open]
     assert latest.corrected(70, SETTINGS.correct) == pytest.approx(70, rel=0.02 if named else 0.2)
     assert station.health().has("bad_reference") == named

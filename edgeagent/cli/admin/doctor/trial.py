@@ -5,11 +5,11 @@ import importlib.metadata
 from edgeagent.forecast.serving.export import to_onnx
 from edgeagent.forecast.settings import Settings
 from edgeagent.readings import STEP_SECONDS, Reading
-from edgeagent.station.station import Station
+from edgeagent.station.replay import ReplayStation
 
 
 def main() -> None:
-    station = Station("trial", Settings(), "replay")
+    station = ReplayStation("trial", Settings())
     for hour in range(48):
         station.add(Reading("trial", 1.7e9 + hour * STEP_SECONDS, {"pm25": 10.0 + hour % 5}), 0)
     summary = station.summary()

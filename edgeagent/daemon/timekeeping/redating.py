@@ -103,7 +103,7 @@ class Redating:
         if not shift:
             return {}
         is_back = abs(leap + trial.leap) < abs(leap) / 2
-        changes, ids = dict(trial.undo) if is_back else {}, set(self._stations.served)
+        changes, ids = dict(trial.undo) if is_back else {}, set(self._stations.roster)
         for id in ids:
             own = self._store.steps(id, trial.first, min(running + 1, trial.first + _DAY_STEPS))
             wrong = [step for step in own if _readings(step) != _readings(trial.before.get((id, step.index)))]
@@ -115,10 +115,10 @@ class Redating:
                     changes[to] = msgspec.structs.replace(step, index=step.index + shift)
                 else:
                     count = step.counts.get("pm25", 0) - (held.counts.get("pm25", 0) if held else 0)
-                    self._stations.served[id].timeline.drop("wrong_date", max(count, 0))
+                    self._stations.roster[id].station.timeline.drop("wrong_date", max(count, 0))
         undo = {key: self._stored(*key) for key in changes if key[0] in ids}
         for id in ids:
-            self._saver.note(id, now)
+            self._stations.roster.touch(id, now)
         self._saver.save(now)
         for id, index in undo:
             self._store.put_step(id, index, changes[id, index])

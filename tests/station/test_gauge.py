@@ -8,8 +8,8 @@ import pytest
 
 from edgeagent.forecast.settings import Settings
 from edgeagent.readings import Reading
-from edgeagent.station.network import overheard
-from edgeagent.station.series.ordinary import add_ordinary
+from edgeagent.station.gauge import Gauge
+from edgeagent.station.playback import Playback
 from tests.feeds import HOUR, START
 
 ODDITIES = [
@@ -42,12 +42,14 @@ def eventful(seed):
 def test_it_changes_no_step_and_no_state(seed):
     readings, settings, taken = eventful(seed), Settings(epa_correction=True), []
 
-    def watched(*arguments):
-        taken.append(add_ordinary(*arguments))
+    def watched(*arguments, count_ordinary=Gauge.count_ordinary):
+        taken.append(count_ordinary(*arguments))
         return taken[-1]
 
-    with mock.patch.object(overheard, "add_ordinary", watched):
-        short = overheard.steps_of(readings, settings)
-    with mock.patch.object(overheard, "add_ordinary", lambda *_: False):
-        assert short == overheard.steps_of(readings, settings)
+    def played(count_ordinary):
+        with mock.patch.object(Gauge, "count_ordinary", count_ordinary):
+            ((gauge, steps),) = Playback({Gauge("porch", settings): readings}).steps()
+        return steps, gauge.timeline.state
+
+    assert played(watched) == played(lambda *_: False)
     assert set(taken) == {True, False}

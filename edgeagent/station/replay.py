@@ -1,0 +1,25 @@
+"""A station on the replay clock: each step with PM2.5 gets one forecast, as it closes."""
+
+from edgeagent.forecast.message import Forecast
+from edgeagent.readings import STEP_SECONDS
+from edgeagent.station.clocks.replay import ReplayClock
+from edgeagent.station.station import Station
+
+
+class ReplayStation(Station):
+    clock_type, repeatable = ReplayClock, True
+
+    def close_until(self, index: int, now: float) -> list[Forecast]:
+        forecasts = []
+        for step, prediction in self._closing(index):
+            if "pm25" in step.counts:
+                forecasts.append(self._builder.closed(step, prediction, now))
+        return self._issue(forecasts)
+
+    def repeat(self) -> list[Forecast]:
+        memory = self.trainer.memory
+        step = None if memory is None else self.timeline.steps.get(memory.ring.last)
+        if step is None or "pm25" not in step.counts:
+            return []
+        issued = max(self.clock.now, (step.index + 1) * STEP_SECONDS)
+        return self._issue([self._builder.closed(step, None, issued)])
