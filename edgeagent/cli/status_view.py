@@ -18,10 +18,9 @@ from edgeagent.outlets.web.source import Latest
 from edgeagent.readings import HORIZONS, QUANTITIES, STEP_SECONDS, UNMARKED
 from edgeagent.sources.weather.credits import CREDITS
 from edgeagent.station.series.calibration import LEAST_PAIRS
-from edgeagent.station.summary import Summary
 from edgeagent.steps import step_of
 from edgeagent.store.reader import Reader, SavedStatus
-from edgeagent.words.sentences import summary
+from edgeagent.words import sentences
 from edgeagent.words.terminal_chart import bars
 from edgeagent.words.wording import (
     INDEX_NAMES,
@@ -43,50 +42,48 @@ _CHART_ROWS = 4
 _DATE = "%a %d %b %Y, %H:%M %Z"
 
 
-def saved_stations(
-    store: Reader, config: Config, ids: Iterable[str]
-) -> list[tuple[Latest, SavedStatus | Summary]]:
+def saved_stations(store: Reader, config: Config, ids: Iterable[str]) -> list[tuple[Latest, SavedStatus]]:
     """These stations, the most urgent first."""
-    stations: list[tuple[Latest, SavedStatus | Summary]] = []
-    unserved = []
+    stations = []
     for id in ids:
-        if status := store.status(id):
+        if status := store.status(id) or _restored(store, config, id):
             forecast = Forecast.decode(status.forecast) if status.forecast else None
             outlook = msgspec.json.decode(status.outlook, type=Outlook | None)
             stations.append((Latest(id, status.health, forecast, outlook), status))
-        else:
-            unserved.append(id)
-    adviser = Adviser({}, config.windows, config.sensitivity_of, Switches(None))
-    for one in _restored(store, unserved) if unserved else ():
-        adviser.update_condition(one.station, one.health.condition)
-        if one.forecast:
-            adviser.update(one.forecast)
-        stations.append(
-            (Latest(one.station, one.health, one.forecast, adviser.outlooks.get(one.station)), one)
-        )
     return sorted(stations, key=lambda station: station[0].urgency())
 
 
-def _restored(store: Reader, ids: list[str]) -> list[Summary]:
-    """Stations that no daemon has reported on, such as imported ones. This loads the models, so is slow."""
+def _restored(store: Reader, config: Config, id: str) -> SavedStatus | None:
+    """What a daemon would save of a station that none has served, such as an imported one. It is slow."""
     from edgeagent.station.clocks.clock import ClockName
     from edgeagent.station.restore import restore
     from edgeagent.store.saved import saved
     from edgeagent.store.weather import seen_by
 
     clock: ClockName = "live" if store.fact("clock") == "live" else "replay"
-    summaries = []
-    for id in ids:
-        try:
-            settings, stored, weather = store.settings(id), saved(store, id), seen_by(store, id)
-            summaries.append(restore(id, settings, clock, stored, time.time(), weather=weather).summary())
-        except Exception as error:
-            click.echo(f"Left out {id}, which cannot be restored: {error!r}. Please report this.", err=True)
-    return summaries
+    try:
+        settings, stored, weather = store.settings(id), saved(store, id), seen_by(store, id)
+        summary = restore(id, settings, clock, stored, time.time(), weather=weather).summary()
+    except Exception as error:
+        click.echo(f"Left out {id}, which cannot be restored: {error!r}. Please report this.", err=True)
+        return None
+    adviser = Adviser({}, config.windows, config.sensitivity_of, Switches(None))
+    adviser.update_condition(id, summary.health.condition)
+    if summary.forecast:
+        adviser.update(summary.forecast)
+    return SavedStatus(
+        saved_at=time.time(),
+        health=summary.health,
+        forecast=summary.forecast.encode() if summary.forecast else None,
+        outlook=msgspec.json.encode(adviser.outlooks.get(id)),
+        last_reading_time=summary.last_reading_time,
+        last_values=summary.last_values,
+        frozen_at=summary.frozen_at,
+    )
 
 
 def render_table(
-    store: Reader, stations: Sequence[tuple[Latest, SavedStatus | Summary]], shown_name: Callable[[str], str]
+    store: Reader, stations: Sequence[tuple[Latest, SavedStatus]], shown_name: Callable[[str], str]
 ) -> str:
     """One line for each station, which ends with what is wrong and what to do."""
     names = [_title(store, station.station, shown_name(station.station)) for station, _ in stations]
@@ -110,7 +107,7 @@ def render_table(
     return "\n".join(lines)
 
 
-def render_station(store: Reader, station: Latest, record: SavedStatus | Summary, name: str) -> str:
+def render_station(store: Reader, station: Latest, record: SavedStatus, name: str) -> str:
     """A heading, a chart where there is a forecast, and a line for each fact."""
     id, health, forecast, outlook = station
     status, live = station.status, store.fact("clock") == "live"
@@ -118,7 +115,7 @@ def render_station(store: Reader, station: Latest, record: SavedStatus | Summary
     heading = f"{click.style(name, bold=True)}  {click.style(words(status), fg=_COLOURS[status])}"
     lines = [f"{heading}: {printable(health.reason)}" if health.reason else heading]
     lines += [f"  warning  {printable(each.text)}" for each in health.warnings if each.text != health.reason]
-    facts = {"outlook": f"{outlook.level}. {summary(outlook.summary)}"} if outlook else {}
+    facts = {"outlook": f"{outlook.level}. {sentences.summary(outlook.summary)}"} if outlook else {}
     facts["reading"] = "none yet"
     if (heard := record.last_reading_time) is not None:
         values = (
