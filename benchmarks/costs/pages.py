@@ -18,6 +18,8 @@ from tests.feeds import HOUR, START, WallClock
 from tests.mosquitto import Daemon, wait_for
 
 _YEAR_HOURS, _FLEET, _YEARS = 8760, 1000, 10
+_LISTING = 50
+"""What lists the fleet may cost this many times as much as for one station."""
 _REPEATS = 5
 _IDLE_SECONDS = 10
 
@@ -47,15 +49,16 @@ def pages() -> list[Row]:
     one, fleet, old = _measure(1, 1), _measure(_FLEET, 1), _measure(1, _YEARS)
     rows = []
     for name, alone in one.seconds.items():
-        # Only what lists the fleet may grow with it, and only what lists the history with that.
-        by_fleet = 2 if name in (*_OF_ONE, _ALL_HISTORY, "status s0") else 0.2 * _FLEET
-        by_history = 1.2 * _YEARS if name == _ALL_HISTORY else 1.5
+        # A command's time is mostly its start, so it may hardly grow even where it lists the fleet.
+        by_fleet = _LISTING if name in _OF_ALL else 2.5
+        by_history = 1.2 * _YEARS if name == _ALL_HISTORY else 2
         rows.append(_growth(f"`{name}`, {_FLEET:,} stations over one", alone, fleet.seconds[name], by_fleet))
         rows.append(_growth(f"`{name}`, {_YEARS} years over one", alone, old.seconds[name], by_history))
     return [
         *rows,
         *_reports(),
         at_most("one station's peak memory, having served them all", one.megabytes, 110, " MB"),
+        at_most(f"the same with {_YEARS} years", old.megabytes, 110, " MB"),
         at_most("the idle server's wakes", one.wakes, 0.25, " a second"),
     ]
 
@@ -136,7 +139,7 @@ def _reports() -> Iterator[Row]:
         f"a backtest's report, {_FLEET:,} stations over one",
         _report([month]),
         _report([month] * _FLEET),
-        0.2 * _FLEET,
+        _LISTING,
     )
     yield _growth(f"a backtest's report, {_YEARS} years over one", _report([year]), _report([long]), _YEARS)
 

@@ -68,8 +68,8 @@ def as_data(history: History) -> Iterator[dict[str, Any]]:
     measured = np.flatnonzero(np.isfinite(history.values).any(axis=0))
     names = [list(QUANTITIES)[column] for column in measured]
     rows = history.values[:, measured].astype(float).round(3)
-    for start, row in zip(history.times.tolist(), rows, strict=True):
-        step: dict[str, Any] = {"time": format_time(start), "pm25": None}
+    for start, row in zip(history.times, rows, strict=True):
+        step: dict[str, Any] = {"time": format_time(int(start)), "pm25": None}
         for name, value in zip(names, row.tolist(), strict=True):
             if math.isfinite(value):
                 step[name] = value

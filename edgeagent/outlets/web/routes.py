@@ -1,5 +1,6 @@
 """The WSGI application: which address gives what."""
 
+import io
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -37,6 +38,8 @@ _YEAR_KEPT_SECONDS = 300
 """A year is too much to read again at each refresh."""
 _BURST_SECONDS = 1.0
 """Rest counts for this long, so that a person's few requests in a row need not wait."""
+_PIECE_BYTES = 128 * 1024
+"""The server copies what it is handed, so years of history go to it in pieces."""
 _BUSY = "The agent is busy. Try again shortly."
 _STARTING = "The agent is starting. Try again shortly."
 
@@ -60,12 +63,13 @@ def _json(document: object, status: HTTPStatus = HTTPStatus.OK) -> _Response:
 
 def _json_list(key: str, items: Iterable[object], **others: str) -> _Response:
     """Encoded one by one: a thousand stations, or years of steps, would take megabytes as dictionaries."""
-    listed, encoder = bytearray(b"["), msgspec.json.Encoder()
-    for item in items:
-        listed += b"," * (len(listed) > 1)
-        encoder.encode_into(item, listed, -1)
-    listed += b"]"
-    return _json(others | {key: msgspec.Raw(listed)})
+    out = io.BytesIO()
+    out.write(msgspec.json.encode(others | {key: []}).removesuffix(b"]}"))
+    for count, item in enumerate(items):
+        out.write(b"," if count else b"")
+        out.write(msgspec.json.encode(item))
+    out.write(b"]}")
+    return _Response("application/json", out.getvalue())
 
 
 def _html(page: str, status: HTTPStatus = HTTPStatus.OK) -> _Response:
@@ -161,7 +165,7 @@ class Application:
         """Refuse the requests that still wait."""
         self._closed = True
 
-    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> list[bytes]:
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         method = environ["REQUEST_METHOD"]
         path = environ["PATH_INFO"].encode("latin-1").decode(errors="replace")
         depth = environ["REQUEST_URI"].partition("?")[0].count("/")  # to a browser, %2F divides nothing
@@ -193,7 +197,8 @@ class Application:
         if path.startswith("/api/"):
             headers |= self._cors(environ.get("HTTP_ORIGIN"))
         start_response(f"{response.status.value} {response.status.phrase}", list(headers.items()))
-        return [] if method == "HEAD" else [response.body]
+        body = b"" if method == "HEAD" else response.body
+        return (body[start : start + _PIECE_BYTES] for start in range(0, len(body), _PIECE_BYTES))
 
     def _answer(self, source: Visible, path: str, query: dict[str, str], pages: Pages) -> _Response:
         """Raises TimeoutError when the agent is busy."""

@@ -91,6 +91,7 @@ def serve(
         max_request_header_size=32 * 1024,
         max_request_body_size=4 * 1024,
         outbuf_overflow=128 * 1024,  # a longer response waits for its client in a temporary file
+        outbuf_high_watermark=2**30,  # so that no thread waits for that client too
         clear_untrusted_proxy_headers=False,  # they are never believed, but they show a visitor
         asyncore_use_poll=True,
         log_socket_errors=False,

@@ -144,6 +144,13 @@ def test_history_between_two_times(url, query, hours):
     assert [step["time"][11:13] for step in steps] == hours
 
 
+def test_years_of_history_arrive_whole(url, source):
+    steps = json.loads(fetch(url, "/api/stations/porch/history")[1])["steps"]
+    assert [step["pm25"] for step in steps] == pytest.approx(
+        source.summary("porch").recent.tolist() * 104, abs=0.001
+    )
+
+
 def test_history_names_a_bad_time(url):
     for query in ("from=yesterday", "to=0001-01-01", "from=2026-03-04&to=2026-03-01"):
         status, body = fetch(url, f"/api/stations/porch/history?{query}")

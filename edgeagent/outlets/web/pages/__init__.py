@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -64,8 +65,8 @@ class Pages:
         """One page of the stations whose id or name contains `search`, or of those with a troubled sensor."""
         source = self._source
         stations = source.latest()
-        found = [one for one in stations if not search or self._matches(one.station, search)]
-        found = sorted((one for one in found if one.health.reason or not troubled), key=_rank)
+        named = self._search(stations, search)
+        found = sorted((one for one in named if one.health.reason or not troubled), key=_rank)
         pages = max(1, math.ceil(len(found) / STATIONS_PER_PAGE))
         page = min(max(page, 1), pages)
         shown = found[(page - 1) * STATIONS_PER_PAGE : page * STATIONS_PER_PAGE]
@@ -134,9 +135,12 @@ class Pages:
             )
         )
 
-    def _matches(self, station: str, search: str) -> bool:
-        texts = station, self._source.shown_name(station)
-        return any(loose_name(search) in loose_name(text) or search in text for text in texts)
+    def _search(self, stations: Sequence[Latest], search: str) -> Iterator[Latest]:
+        loose = loose_name(search)
+        for one in stations:
+            texts = {one.station, self._source.shown_name(one.station)}
+            if any(search in text or loose in loose_name(text) for text in texts):
+                yield one
 
 
 def _rank(station: Latest) -> tuple[int, int, float, str]:
