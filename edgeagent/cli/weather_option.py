@@ -11,7 +11,6 @@ from edgeagent.errors import EdgeagentError
 from edgeagent.readings import ALL_HORIZONS, HORIZONS
 from edgeagent.sources.files import FileOptions, History
 from edgeagent.sources.weather.file import read_weather
-from edgeagent.sources.weather.services.open_meteo import ARCHIVE_START, fetch_archive
 from edgeagent.sources.weather.settings import Locality, WeatherSettings
 from edgeagent.sources.weather.view import EVERY_STATION, WeatherByStation, WeatherView
 from edgeagent.steps import step_of
@@ -62,6 +61,8 @@ def load_weather(path: Path | None, reading: FileOptions) -> WeatherByStation | 
 
 def fetch_weather(place: Locality, history: History, settings: WeatherSettings) -> WeatherByStation:
     """The forecasts that had been published during the history."""
+    from edgeagent.sources.weather.services.open_meteo import ARCHIVE_START, fetch_archive  # loads HTTP
+
     if settings.source not in (None, "open-meteo"):
         settings = WeatherSettings()  # the address and the token are another service's
     ends = [step_of(readings[at].time or 0) for readings in history.stations.values() for at in (0, -1)]

@@ -8,8 +8,9 @@ from functools import partial
 from edgeagent.daemon.home.recorder import USUAL_DAYS, read_history
 from edgeagent.daemon.process.logs import Trouble
 from edgeagent.daemon.stations import Stations
-from edgeagent.sources.home_assistant.client import ApiError, Client
+from edgeagent.sources.home_assistant.client import Client
 from edgeagent.sources.home_assistant.sensors import Sensor
+from edgeagent.sources.http import CallError
 from edgeagent.steps import Step
 from edgeagent.store.importing import Addition
 from edgeagent.store.writer import Writer
@@ -45,7 +46,7 @@ class Backfill:
 
     def _finish(self, id: str, result: Future[list[Step]], now: float, elapsed: float) -> None:
         _, waited = self._retries.pop(id, (0, 0))
-        if isinstance(error := result.exception(), ApiError):
+        if isinstance(error := result.exception(), CallError):
             self._trouble.report(f"cannot read the recorder's history: {error}. Asking again later")
             wait = min(max(2 * waited, _FIRST_RETRY_SECONDS), _LAST_RETRY_SECONDS)
             self._retries[id] = elapsed + wait, wait

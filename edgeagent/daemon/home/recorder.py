@@ -35,7 +35,7 @@ _Changes = dict[float, Any]
 
 
 def read_history(client: Client, sensor: Sensor, now: float) -> list[Step]:
-    """The settled steps before the hour now running. Raises ApiError."""
+    """The settled steps before the hour now running. Raises CallError."""
     gauge = Gauge(sensor.name, Settings())
     for reading in _readings(client, sensor, step_of(now) * STEP_SECONDS):
         gauge.add(reading)

@@ -10,7 +10,6 @@ REPLY_BYTES = 32_000_000
 REPLY_SECONDS = 30
 """For the long replies: all states, or a day of history."""
 
-ApiError = CallError
 _T = TypeVar("_T")
 
 
