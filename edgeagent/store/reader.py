@@ -37,8 +37,6 @@ class SavedStatus(msgspec.Struct, frozen=True, kw_only=True):
     last_reading_time: float | None = None
     last_values: dict[str, float] = {}
     frozen_at: int | None = None
-    refused: dict[str, int] = {}
-    """The part of `health.dropped` that never reached the station: unreadable messages on its topics."""
     steps_since_checkpoint: int = 0
     received_at: float | None = None
     """When that run of the daemon last had PM2.5 for it from the broker."""
