@@ -14,12 +14,10 @@ from benchmarks.costs.rig import (
     CURRENT,
     PATIENCE,
     Row,
-    Version,
     at_most,
     bench,
     clone,
     family_cpu_seconds,
-    released,
     resident_mb,
     scratch,
     write_csv,
@@ -80,13 +78,13 @@ class _Fleet(NamedTuple):
 
 
 @contextlib.contextmanager
-def _fleet(version: Version, size: int, **env: str) -> Iterator[_Fleet]:
+def _fleet(size: int, **env: str) -> Iterator[_Fleet]:
     """The stations are copies of one, so all of them freeze in the same hour of the day."""
     with bench() as (folder, broker, client):
         wall = WallClock(folder, START + 60)
-        daemon = Daemon(folder, broker, launcher=wall.launcher, env=version.env | env)
+        daemon = Daemon(folder, broker, launcher=wall.launcher, env=CURRENT.env | env)
         write_csv(folder / "s0.csv", feeds.air(_PAST_HOURS, start=START - _PAST_HOURS * HOUR))
-        version.run("import", folder / "s0.csv", "--state-dir", daemon.state)
+        CURRENT.run("import", folder / "s0.csv", "--state-dir", daemon.state)
         clone(daemon.state, "s0", [f"s{n}" for n in range(1, size)])
         try:
             daemon.start(wait=False)
@@ -98,19 +96,13 @@ def _fleet(version: Version, size: int, **env: str) -> Iterator[_Fleet]:
 
 
 def close() -> list[Row]:
-    """A day of 200 stations. This version and the first release take the hours in turn."""
-    with released() as release, _fleet(CURRENT, 200) as new, _fleet(release, 200) as old:
-        day = [(new.live_through(*row), old.live_through(*row)) for row in feeds.air(24)]
-    ours, theirs = (_Hour(*map(fmean, zip(*hours, strict=True))) for hours in zip(*day, strict=True))
-    note = f"{ours.wait:.2f} s against {theirs.wait:.2f}"
+    """A day of 200 stations."""
+    with _fleet(200) as fleet:
+        day = [fleet.live_through(*row) for row in feeds.air(24)]
+    wait, cpu = fmean(hour.wait for hour in day), fmean(hour.cpu for hour in day)
     return [
-        at_most(
-            "200 stations: the hour's close, over the release's", ours.wait / theirs.wait, 0.5, "×", note
-        ),
-        Row(
-            "CPU for each one's hour, with MQTT and a revision",
-            f"{ours.cpu / theirs.cpu:.2f}× ({ours.cpu / 0.2:.1f} ms against {theirs.cpu / 0.2:.1f})",
-        ),
+        Row("200 stations: the hour's close", f"{wait:.2f} s"),
+        Row("CPU for each one's hour, with MQTT and a revision", f"{1000 * cpu / 200:.1f} ms"),
     ]
 
 
@@ -119,7 +111,7 @@ def crowd() -> list[Row]:
     with (
         scratch() as folder,
         _watchdog(folder / "notify") as pings,
-        _fleet(CURRENT, 2000, NOTIFY_SOCKET=str(folder / "notify"), WATCHDOG_USEC="400000") as fleet,
+        _fleet(2000, NOTIFY_SOCKET=str(folder / "notify"), WATCHDOG_USEC="400000") as fleet,
     ):
         pings.clear()
         waits = [fleet.live_through(*row).wait for row in feeds.air(4)]

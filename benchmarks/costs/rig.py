@@ -1,4 +1,4 @@
-"""What the cost benchmarks share: their rows and inputs, the first release, and readings of /proc."""
+"""What the cost benchmarks share: their rows and inputs, and readings of /proc."""
 
 import contextlib
 import os
@@ -20,7 +20,6 @@ from edgeagent.sources.weather.issue import Issue
 from tests import feeds
 from tests.mosquitto import Client, Mosquitto
 
-RELEASE = "f7b376f"
 PATIENCE = 900
 FORECASTS = "edgeagent/+/forecast"
 
@@ -76,18 +75,6 @@ CURRENT = Version(_ROOT)
 def scratch() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(dir="/var/tmp") as name:  # /tmp may be in memory, and count no writes
         yield Path(name)
-
-
-@contextlib.contextmanager
-def released() -> Iterator[Version]:
-    """The first release, from this clone's history."""
-    with scratch() as folder:
-        archive = subprocess.run(["git", "-C", _ROOT, "archive", RELEASE], capture_output=True, check=False)
-        if archive.returncode:
-            sys.exit(f"this clone lacks commit {RELEASE}, to compare with: run `git fetch --unshallow`")
-        subprocess.run(["tar", "-xC", folder], input=archive.stdout, check=True)
-        subprocess.run([sys.executable, "-m", "compileall", "-q", folder], check=True)
-        yield Version(folder)
 
 
 @contextlib.contextmanager
