@@ -25,6 +25,7 @@ from edgeagent.words.terminal_chart import bars
 from edgeagent.words.wording import (
     INDEX_NAMES,
     MISSING,
+    adjusted,
     amount,
     chance,
     duration,
@@ -157,7 +158,7 @@ def _corrections(store: Reader, id: str, heard: float) -> str:
     """How the PM2.5 is corrected, and what that made of the latest hour."""
     settings = store.settings(id)
     steps = [step for step in store.steps(id, step_of(heard) - _PAST_STEPS) if "pm25" in step.counts]
-    if not (text := " and ".join(settings.corrections(steps[-1].marks if steps else UNMARKED))):
+    if not (text := adjusted(settings.corrections(steps[-1].marks if steps else UNMARKED))):
         return ""
     if settings.reference and not (steps and steps[-1].curve):
         return f"not calibrated yet: that takes {LEAST_PAIRS} settled hours beside {settings.reference}"

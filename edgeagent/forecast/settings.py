@@ -33,6 +33,15 @@ class ModelSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fi
     """The hours between freezes; fewer for a young station."""
 
 
+class Adjustment(msgspec.Struct, frozen=True, order=True, omit_defaults=True):
+    """One correction of a station's PM2.5. A stored format: add fields, never change them."""
+
+    code: Literal["calibrated", "epa", "scaled"]
+    reference: str = ""
+    scale: float = 1.0
+    offset: float = 0.0
+
+
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
     """Everything that one station needs to know."""
 
@@ -62,14 +71,14 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
             return min(max(0.0, self.scale * pm25 + self.offset), QUANTITIES["pm25"].highest)
         return pm25
 
-    def corrections(self, marks: Marks = UNMARKED) -> list[str]:
-        """What `correct` does, in words."""
-        applied = {
-            "EPA-corrected": self._takes_epa(marks),
-            f"calibrated against {self.reference}": self.reference,
-            f"scaled by {self.scale:g} with an offset of {self.offset:g}": self._scaled(),
-        }
-        return [words for words, applies in applied.items() if applies]
+    def corrections(self, marks: Marks = UNMARKED) -> list[Adjustment]:
+        """What `correct` does."""
+        applied = [Adjustment("epa")] if self._takes_epa(marks) else []
+        if self.reference:
+            applied.append(Adjustment("calibrated", self.reference))
+        if self._scaled():
+            applied.append(Adjustment("scaled", scale=self.scale, offset=self.offset))
+        return applied
 
     def _takes_epa(self, marks: Marks) -> bool:
         if self.epa_correction is None:

@@ -2,9 +2,11 @@
 
 import math
 import time
+from collections.abc import Iterable
 from datetime import datetime
 
 from edgeagent.forecast.aqi import Scale
+from edgeagent.forecast.settings import Adjustment
 from edgeagent.readings import STEP_SECONDS
 
 MISSING = "–"
@@ -15,6 +17,16 @@ INDEX_NAMES: dict[Scale, str] = {
     "cn-hj633": "China AQI",
     "in-naqi": "India AQI",
 }
+_ADJUSTMENTS = {
+    "epa": "EPA-corrected",
+    "calibrated": "calibrated against {0.reference}",
+    "scaled": "scaled by {0.scale:g} with an offset of {0.offset:g}",
+}
+
+
+def adjusted(adjustments: Iterable[Adjustment]) -> str:
+    """How PM2.5 is corrected, to follow "it is"."""
+    return " and ".join(_ADJUSTMENTS[one.code].format(one) for one in adjustments)
 
 
 def amount(value: float | None) -> str:

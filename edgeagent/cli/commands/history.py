@@ -8,9 +8,11 @@ import click
 from edgeagent.cli.options import config_option, load_config, span_of, span_options, state_dir_option
 from edgeagent.daemon.command_socket import request_save
 from edgeagent.errors import UsageError
+from edgeagent.forecast.settings import Adjustment
 from edgeagent.reports.history import daily, read_hours
 from edgeagent.store.hours import Hour, write_hours
 from edgeagent.store.reader import Reader
+from edgeagent.words.wording import adjusted
 
 
 @click.command("history")
@@ -61,7 +63,7 @@ def command(
         rows = (lambda id: daily(hours_of(id))) if by_day else hours_of
         if write_hours(out, stations, rows, with_raw=with_raw) or (corrected and not raw):
             how = sorted({how for station in corrected for how in store.settings(station).corrections()})
-            words = " and ".join(how) or "EPA-corrected"
+            words = adjusted(how or [Adjustment("epa")])
             click.echo(f"pm25 is {words}, and pm25_raw is what was measured, where known.", err=True)
         out.flush()
     if faulty:

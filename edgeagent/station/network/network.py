@@ -12,6 +12,7 @@ from typing import NamedTuple
 import msgspec
 
 from edgeagent.forecast.message import Forecast
+from edgeagent.forecast.settings import Adjustment
 from edgeagent.places import Position, kilometres
 from edgeagent.readings import STEP_SECONDS, Reading
 from edgeagent.station.clocks.clock import Waited
@@ -56,8 +57,20 @@ class Record(msgspec.Struct):
     position: Position
     """Where it earned its standing."""
     standing: Standing = msgspec.field(default_factory=Standing)
+    adjustments: list[Adjustment] | None = None
+    """The corrections under which it earned its usual gap to the others."""
     corrections: list[str] = []
-    """Those under which it earned its usual gap to the others."""
+    """The same as phrases, in a record that has no `adjustments` yet. Only their number counts."""
+
+    def adjust(self, adjustments: list[Adjustment]) -> None:
+        """Forget the usual gap, if the station's corrections have changed."""
+        if self.adjustments is None:
+            changed = len(adjustments) != len(self.corrections)
+        else:
+            changed = adjustments != self.adjustments
+        if changed:
+            self.standing.gaps = []
+        self.adjustments, self.corrections = adjustments, []
 
 
 class Network:
@@ -174,9 +187,8 @@ class Network:
             if own is not None and len(others) >= _LEAST_JUDGES:
                 pair = own, consensus(own, others)
                 awaits_curve = settings.reference and not timeline.steps[index].curve
-                corrections = settings.corrections(timeline.steps[index].marks)
-                if not awaits_curve and record.corrections != corrections:
-                    record.corrections, record.standing.gaps = corrections, []
+                if not awaits_curve:
+                    record.adjust(settings.corrections(timeline.steps[index].marks))
             record.standing.note(index, pair)
             fault = record.standing.fault
             notice = Notice.of(DISAGREES, fault.text, 24 * STEP_SECONDS * fault.since) if fault else None

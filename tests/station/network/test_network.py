@@ -1,4 +1,6 @@
+import msgspec
 import numpy as np
+import pytest
 
 from edgeagent.forecast.settings import Settings
 from edgeagent.places import Place
@@ -6,7 +8,7 @@ from edgeagent.readings import Reading
 from edgeagent.station.clocks.live import LiveClock
 from edgeagent.station.clocks.replay import ReplayClock
 from edgeagent.station.gauge import Gauge
-from edgeagent.station.network.network import Links, Network
+from edgeagent.station.network.network import Links, Network, Record
 from edgeagent.station.network.overheard import Heard
 from tests.feeds import HOUR, START
 from tests.towns import position, surroundings, town
@@ -81,3 +83,25 @@ def test_correcting_a_sensor_that_always_read_high_is_no_disagreement():
                 network.join((Heard.of(before) if before else Heard()).restore(name, settings, ReplayClock))
             network.add(network.members[name], Reading(name, START + hour * HOUR, {"pm25": series[hour]}))
         assert network.members["s2"].timeline.state.disagreement is None
+
+
+@pytest.mark.parametrize(
+    ("phrases", "settings", "kept"),
+    [
+        ([], Settings(), True),
+        (["EPA-corrected"], Settings(epa_correction=True), True),
+        (["EPA-corrected", "calibrated against a"], Settings(epa_correction=True, reference="a"), True),
+        ([], Settings(epa_correction=True), False),
+        (["scaled by 0.5 with an offset of 0"], Settings(), False),
+    ],
+)
+def test_a_released_record_keeps_its_usual_gap_until_the_corrections_change(phrases, settings, kept):
+    stored = {"position": (50, 8), "standing": {"gaps": [0.7]}, "corrections": phrases}
+    record = msgspec.msgpack.decode(msgspec.msgpack.encode(stored), type=Record)
+    for _ in range(2):
+        record.adjust(settings.corrections())
+        record = msgspec.msgpack.decode(msgspec.msgpack.encode(record), type=Record)
+    assert record.standing.gaps == ([0.7] if kept else [])
+    record.standing.gaps = [0.1]
+    record.adjust(msgspec.structs.replace(settings, offset=3).corrections())
+    assert record.standing.gaps == []
