@@ -11,7 +11,7 @@ from edgeagent.config.matching import Matcher, Standing
 from edgeagent.config.schema import Config
 from edgeagent.ids import station_id
 from edgeagent.sources.files import History
-from edgeagent.sources.files.tables.notes import listed
+from edgeagent.sources.wording import listed
 from edgeagent.station.playback import Histories, Playback, Progress
 
 

@@ -9,7 +9,7 @@ from edgeagent.config.schema import Config
 from edgeagent.daemon.devices import Devices
 from edgeagent.errors import EdgeagentError
 from edgeagent.ids import loose_name, station_id
-from edgeagent.sources.files.tables.notes import listed
+from edgeagent.sources.wording import listed
 from edgeagent.steps import Step
 from edgeagent.store import copies
 from edgeagent.store.writer import SaveError, Writer

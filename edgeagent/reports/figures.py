@@ -7,7 +7,7 @@ import numpy as np
 from edgeagent.models.gram import Array
 from edgeagent.readings import HORIZONS, format_time
 from edgeagent.reports.findings import Findings
-from edgeagent.sources.files.tables.notes import counted
+from edgeagent.sources.wording import counted
 from edgeagent.words.wording import MISSING, percent, printable, ratio
 
 

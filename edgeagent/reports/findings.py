@@ -12,9 +12,9 @@ from edgeagent.readings import HORIZONS
 from edgeagent.reports.backtest import Backtest
 from edgeagent.reports.episodes import WarningScore, likely, score_warnings
 from edgeagent.reports.scores import coverage_by_horizon, error_by_horizon, exceeded
-from edgeagent.sources.files.tables.notes import counted
 from edgeagent.sources.weather.credits import CREDITS
 from edgeagent.sources.weather.rows import HINDSIGHT
+from edgeagent.sources.wording import counted
 from edgeagent.words.wording import percent, ratio, versus_persistence
 
 _FEWEST_HOURS = 7 * 24

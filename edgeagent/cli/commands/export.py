@@ -20,7 +20,7 @@ from edgeagent.forecast.serving.predictor import BASELINES
 from edgeagent.forecast.settings import ModelName
 from edgeagent.ids import station_id
 from edgeagent.sources.files import FileOptions
-from edgeagent.sources.files.tables.notes import listed
+from edgeagent.sources.wording import listed
 from edgeagent.station.gauge import Gauge
 from edgeagent.station.replay import ReplayStation
 from edgeagent.station.station import Station

@@ -24,7 +24,7 @@ from edgeagent.errors import UsageError
 from edgeagent.ids import station_id
 from edgeagent.readings import Reading, format_time
 from edgeagent.sources.files import FileOptions, History
-from edgeagent.sources.files.tables.notes import listed
+from edgeagent.sources.wording import listed
 from edgeagent.sources.weather.issue import Issue, pack
 from edgeagent.sources.weather.view import WeatherByStation
 from edgeagent.station.gauge import Gauge

@@ -17,7 +17,7 @@ from edgeagent.config.schema import Config, parse_address
 from edgeagent.daemon.devices import Devices
 from edgeagent.errors import EdgeagentError
 from edgeagent.readings import STEP_SECONDS, format_time
-from edgeagent.sources.files.tables.notes import listed
+from edgeagent.sources.wording import listed
 from edgeagent.store.lock import is_locked
 from edgeagent.store.reader import Reader, unreadable
 from edgeagent.store.sqlite import database

@@ -4,9 +4,7 @@ from collections import Counter
 
 from edgeagent.errors import EdgeagentError, UsageError
 from edgeagent.sources.files.tables import say
-from edgeagent.sources.wording import MAX_LISTED, Note, counted, listed
-
-__all__ = ["FileError", "Notes", "OptionError", "at_most", "counted", "listed"]
+from edgeagent.sources.wording import MAX_LISTED, Note
 
 
 class FileError(EdgeagentError):
