@@ -4,7 +4,8 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
-from typing import TypeVar
+from functools import cache
+from typing import Any, TypeVar
 
 _Result = TypeVar("_Result")
 
@@ -16,11 +17,17 @@ ONE_THREAD = dict.fromkeys(
 
 def one_thread() -> AbstractContextManager[object]:
     """For another program's process: limit BLAS from now until the `with` block ends."""
-    import numpy  # noqa: F401 (only a library that is loaded can be limited)
-    from threadpoolctl import threadpool_limits
-
-    limit: AbstractContextManager[object] = threadpool_limits(1, user_api="blas")
+    limit: AbstractContextManager[object] = _controller().limit(limits=1, user_api="blas")
     return limit
+
+
+@cache
+def _controller() -> Any:
+    """Finding the loaded libraries takes a millisecond, and only NumPy's matters here."""
+    import numpy  # noqa: F401 (only a library that is loaded can be found)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def in_background(name: str, work: Callable[[], _Result]) -> Future[_Result]:

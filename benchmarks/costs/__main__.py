@@ -10,6 +10,7 @@ _MEASUREMENTS = {
     measure.__name__: measure
     for measure in (
         hour.hour,
+        hour.python,
         fleet.close,
         fleet.crowd,
         files.importing,
@@ -17,6 +18,7 @@ _MEASUREMENTS = {
         files.length,
         daemon.memory,
         daemon.messages,
+        daemon.resting,
         daemon.writes,
         daemon.shards,
         daemon.growth,

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from statistics import fmean
 from typing import Any, NamedTuple
+from urllib.request import urlopen
 
 import msgspec
 
@@ -33,7 +34,7 @@ from edgeagent.store.importing import learn_stored, put_addition
 from edgeagent.store.writer import Writer
 from tests import feeds
 from tests.feeds import HOUR, START, WallClock
-from tests.mosquitto import Daemon, wait_for
+from tests.mosquitto import Daemon, free_port, wait_for
 
 _BARE_SUBSCRIBER = """
 import sys, time
@@ -60,9 +61,12 @@ _LOADS = (
     _Load("20 ms apart, read in batches", 400, 1, 0.02),
     _Load("500 ms apart, so each is read alone", 40, 0, 0.5),
 )
+_AT_REST = _Load("10 s apart", 60, 0, 10)
+_SETTLING_SECONDS = 40
+"""Until a new daemon has made its first backup."""
 
 
-def _replay(client: Any, rows: list[Any], stations: list[str], watch: Callable[[], object] = bool) -> None:
+def _replay(client: Any, rows: list[Any], stations: list[str]) -> None:
     """Publish hourly rows for each station, 500 messages at a time, and wait for the last forecasts."""
     size = max(2, 500 // len(stations))
     for first in range(0, len(rows), size):
@@ -72,20 +76,12 @@ def _replay(client: Any, rows: list[Any], stations: list[str], watch: Callable[[
         origin = f'"origin":"{format_time(part[-1][0] - HOUR)}"'.encode()
 
         def arrived(origin: bytes = origin) -> bool:
-            watch()
             return sum(origin in payload for _, payload, _ in client.messages) >= len(stations)
 
         wait_for(arrived, "forecasts", PATIENCE)
 
 
-def _settle(daemon: Any) -> None:
-    """Wait until the worker has ended."""
-    wait_for(lambda: len(family(daemon.process.pid)) == 1, "the worker's end", PATIENCE)
-
-
-def _with_weather(
-    client: Any, rows: list[Any], issues: dict[int, Issue], *stations: str, watch: Callable[[], object] = bool
-) -> None:
+def _with_weather(client: Any, rows: list[Any], issues: dict[int, Issue], *stations: str) -> None:
     """As `_replay`, a day at a time, each after the weather that was issued in it."""
     for first in range(0, len(rows), 24):
         for issue in (issues[at] for at, _ in rows[first : first + 24] if at in issues):
@@ -95,31 +91,32 @@ def _with_weather(
             ]
             message = {"issued": format_time(issue.issued), "forecast": hours}
             client.publish(topics.weather("edgeagent"), msgspec.json.encode(message))
-        _replay(client, rows[first : first + 24], list(stations), watch)
+        _replay(client, rows[first : first + 24], list(stations))
     assert client.json(FORECASTS)[-1]["weather"]
 
 
 def memory() -> list[Row]:
-    """One station with weather after 2,000 steps, and then 40 more like it."""
-    rows, issues, peak = feeds.air(2088), weather_ahead(2200), 0.0
-    with bench() as (folder, broker, client), Daemon(folder, broker, "--clock", "replay") as daemon:
-
-        def watch() -> None:
-            nonlocal peak
-            peak = max(peak, sum(map(resident_mb, family(daemon.process.pid))))
-
-        _with_weather(client, rows[:2016], issues, "porch", watch=watch)
+    """One station with weather after 2,000 steps, with every page asked for, and then 40 more like it."""
+    rows, issues, address = feeds.air(2088), weather_ahead(2200), f"127.0.0.1:{free_port()}"
+    with (
+        bench() as (folder, broker, client),
+        Daemon(folder, broker, "--clock", "replay", "--http", address) as daemon,
+    ):
+        _with_weather(client, rows[:2016], issues, "porch")
+        for path in ("", "stations/porch", "map", "metrics", "api/stations", "api/stations/porch/history"):
+            urlopen(f"http://{address}/{path}").close()
         one = resident_mb(daemon.process.pid)
+        peak = sum(field(f"/proc/{pid}/status", "VmHWM") for pid in family(daemon.process.pid)) / 1024
         daemon.stop()
         others = [f"s{n}" for n in range(40)]
         clone(daemon.state, "porch", others)
         daemon.start()
         _with_weather(client, rows[2016:], issues, "porch", *others)
-        _settle(daemon)
+        urlopen(f"http://{address}/").close()
         each = (resident_mb(daemon.process.pid) - one) / len(others)
     return [
-        at_most("resident memory, one station with weather", one, 95, " MB"),
-        at_most("peak with the worker process", peak, 160, " MB"),
+        at_most("one station with weather and the page: resident", one, 100, " MB"),
+        at_most("its peak, with any children", peak, 110, " MB"),
         at_most("each further station", each, 1.2, " MB"),
     ]
 
@@ -130,7 +127,6 @@ def growth() -> list[Row]:
     with bench() as (folder, broker, client), Daemon(folder, broker, "--clock", "replay") as daemon:
         for part in (rows[: 3 * 8760], rows[3 * 8760 :]):
             _replay(client, part, ["porch"])
-            _settle(daemon)
             marks.append((resident_mb(daemon.process.pid), (daemon.state / "state.db").stat().st_size / 1e6))
     (memory_before, file_before), (memory_after, file_after) = marks
     return [
@@ -155,7 +151,6 @@ def age() -> list[Row]:
                 began = time.monotonic()
                 with daemon:
                     seconds = time.monotonic() - began
-                    _settle(daemon)
                     starts.append((seconds, resident_mb(daemon.process.pid)))
                     daemon.stop()
         figures.append([min(column) for column in zip(*starts, strict=True)])
@@ -168,6 +163,18 @@ def age() -> list[Row]:
             "memory at 20 years, over that at 2", memory_after / memory, 1.05, "×", f"{memory_after:.0f} MB"
         ),
     ]
+
+
+@contextlib.contextmanager
+def _bare_subscriber(broker: Any) -> Iterator["subprocess.Popen[bytes]"]:
+    command = [sys.executable, "-c", _BARE_SUBSCRIBER, str(broker.port)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as bare:
+        try:
+            assert bare.stdout
+            bare.stdout.readline()
+            yield bare
+        finally:
+            bare.kill()
 
 
 def _cost(client: Any, pids: list[int], load: _Load, finished: Callable[[str], object]) -> list[float]:
@@ -186,40 +193,49 @@ def _cost(client: Any, pids: list[int], load: _Load, finished: Callable[[str], o
 
 
 def messages() -> list[Row]:
-    """CPU for a message against a paho subscriber that does nothing (MQTT 3.1.1, its cheapest), and idle."""
+    """CPU for a message against a paho subscriber that does nothing (MQTT 3.1.1, its cheapest)."""
     rows = []
     with bench() as (folder, broker, client), Daemon(folder, broker) as daemon:
-        pid, command = daemon.process.pid, [sys.executable, "-c", _BARE_SUBSCRIBER, str(broker.port)]
+        pid = daemon.process.pid
 
         def forecast_of(id: str) -> object:
             return client.wait_json(f"edgeagent/{id}/forecast")
 
         _cost(client, [], _LOADS[0]._replace(size=100), forecast_of)
-        _settle(daemon)
-        with subprocess.Popen(command, stdout=subprocess.PIPE) as bare:
+        with _bare_subscriber(broker) as bare:
             assert bare.stdout
             line = bare.stdout.readline
-            line()
             for load in _LOADS:
                 ours, theirs = _cost(client, [pid, bare.pid], load, lambda id: [line(), forecast_of(id)])
                 note = f"{ours * 1e6:.0f} µs against {theirs * 1e6:.0f}"
                 rows.append(at_most(f"CPU for a message, {load.name}", ours / theirs, 1.5, "×", note))
-            bare.kill()
         # One large flood between ten small ones, so that a drift in the machine's speed falls on both.
         small = [_LOADS[0]._replace(size=5000)] * 5
         loads = (*small, _LOADS[0]._replace(size=50_000), *small)
         floods = [_cost(client, [pid], load, forecast_of)[0] for load in loads]
         tenfold = floods.pop(len(small))
         rows.append(at_most("ten times the messages", 10 * tenfold / fmean(floods), 11, "×"))
-        _settle(daemon)
-        before = cpu_seconds(pid)
-        time.sleep(20)
-        rows.append(at_most("idle", (cpu_seconds(pid) - before) / 20 * 100, 0.5, "% of a core"))
     return rows
 
 
+def resting() -> list[Row]:
+    """Ten minutes of a reading every 10 s, with the page on, beside a paho subscriber that does nothing."""
+    page = "--http", f"127.0.0.1:{free_port()}"
+    with (
+        bench() as (folder, broker, client),
+        Daemon(folder, broker, *page) as daemon,
+        _bare_subscriber(broker) as bare,
+    ):
+        client.publish("sensors/porch/air", {"pm25": 10})
+        client.wait_json(FORECASTS)
+        time.sleep(_SETTLING_SECONDS)
+        ours, theirs = _cost(client, [daemon.process.pid, bare.pid], _AT_REST, bool)
+    note = f"{ours * 1e3:.2f} ms against {theirs * 1e3:.2f}, for each reading"
+    return [at_most("CPU with a reading every 10 s", ours / theirs, 4, "×", note)]
+
+
 def writes() -> list[Row]:
-    """Bytes sent to the disk by daemon and worker in a day of a sped-up live clock, a reading every 10 s."""
+    """Bytes sent to the disk in a day of a sped-up live clock, with a reading a minute."""
     return [*_writes("a new station", 0), *_writes("two years of history", 17_520)]
 
 
@@ -233,16 +249,15 @@ def _writes(age: str, hours: int) -> Iterator[Row]:
             store.commit()
             learn_stored(store, "porch", Settings())
         with daemon:
-            io = f"/proc/{daemon.process.pid}/io"  # an ended worker's writes are added to it
+            io = f"/proc/{daemon.process.pid}/io"
             for day, name in enumerate(("first", "second")):
                 before = field(io, "write_bytes")
-                for at, values in feeds.air(24, every=10, seed=day, start=START + day * 24 * HOUR):
+                for at, values in feeds.air(24, every=60, seed=day, start=START + day * 24 * HOUR):
                     wall.set(at)
                     client.publish("sensors/porch/air", values)
-                    time.sleep(0.003)
-                _settle(daemon)
+                    time.sleep(0.03)
                 written = (field(io, "write_bytes") - before) / 1e6
-                yield at_most(f"bytes written on the {name} day, {age}", written, 10, " MB")
+                yield at_most(f"bytes written on the {name} day, {age}", written, 4, " MB")
 
 
 def shards() -> list[Row]:

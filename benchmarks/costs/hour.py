@@ -11,6 +11,7 @@ from statistics import fmean
 
 from benchmarks.costs.rig import Row, at_most, scratch, weather_ahead
 from benchmarks.peers import river_steps
+from edgeagent import Forecaster
 from edgeagent.advice import switches
 from edgeagent.bugs import Bugs
 from edgeagent.config.schema import Config
@@ -22,7 +23,7 @@ from edgeagent.daemon.saving.saver import Saver
 from edgeagent.forecast.settings import Settings
 from edgeagent.outlets.home_assistant.discovery import HomeAssistant
 from edgeagent.places import Place
-from edgeagent.readings import Reading
+from edgeagent.readings import Reading, format_time
 from edgeagent.station.live import LiveStation
 from edgeagent.station.playback import Playback
 from edgeagent.station.replay import ReplayStation
@@ -111,3 +112,25 @@ def hour() -> list[Row]:
         rows.append(at_most(f"a station's hour, {name}", ratio, target, "×", note))
     ratio, note = _all_in(1, surrounded=False)
     return [*rows, at_most("all in, for a station that is alone", ratio, 2.5, "×", note)]
+
+
+def python() -> list[Row]:
+    """`Forecaster.learn` of one hour and then `forecast`, beside a backtest's step on the same hours."""
+    rows = []
+    for name, past in (("a month", 720), ("five years", 43_800)):
+        air = feeds.air(past + _HOURS)
+        station = ReplayStation("benchmark", Settings())
+        steps = Playback({station: [Reading(station.id, *row) for row in air]}).forecasts()
+        next(islice(steps, past, None))
+        forecaster = Forecaster().learn(_columns(air[:past]))
+        tables = [_columns([row]) for row in air[past:]]
+        hours = (forecaster.learn(table).forecast() for table in tables)
+        ours, theirs = _in_turns(hours, steps, _HOURS - 1, 48)
+        note = f"{ours * 1e3:.2f} ms against {theirs * 1e3:.2f}"
+        rows.append(at_most(f"an hour learned and forecast, after {name}", ours / theirs, 4, "×", note))
+    return rows
+
+
+def _columns(air: list[tuple[int, dict[str, float]]]) -> dict[str, list[Any]]:
+    quantities = {name: [values[name] for _, values in air] for name in air[0][1]}
+    return {"time": [format_time(at) for at, _ in air], **quantities}

@@ -126,11 +126,9 @@ class Devices:
         if station not in self.routes.values():
             base = station_id(self._names.get(station) or name or station)
             station = self.routes.get(base, base)
-        chain = [station]
-        while (outdoor := self._outdoors.get(chain[-1])) and outdoor not in chain:
-            chain.append(outdoor)
-        key = min(chain[chain.index(outdoor) :]) if outdoor else chain[-1]
-        return shard_of(key, self._shards) == self._shard
+        while station in self._outdoors:  # the config has refused a circle
+            station = self._outdoors[station]
+        return shard_of(station, self._shards) == self._shard
 
     def _twin(self, network: str, name: str) -> str | None:
         """The id of the same sensor, as claimed the other way: over MQTT, or through Home Assistant's API."""

@@ -142,7 +142,7 @@ def _start(config: Config, life: Life, notifier: Notifier, calls: Calls, stack: 
 
         with_sensors = live and config.home_assistant.sensors
         follower = Follower(
-            config, store, intake, stations, publisher, weather_calls, with_sensors=with_sensors
+            config, store, intake, stations, publisher, weather_calls, calls, with_sensors=with_sensors
         )
         stack.callback(follower.close)
         chores["what Home Assistant gave"] = follower.tend

@@ -10,9 +10,9 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from edgeagent.forecast.memory import Memory
 from edgeagent.forecast.serving import factory
 from edgeagent.forecast.settings import Settings
-from edgeagent.forecast.trainer import Memory
 from edgeagent.models.gram import Gram
 
 MODEL_VERSION = 6

@@ -6,20 +6,19 @@ the steps after it gives what an unbroken run gives.
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from edgeagent.forecast.blend import Blend
 from edgeagent.forecast.learners import OnlineLearners, online_names
+from edgeagent.forecast.memory import Memory
 from edgeagent.forecast.neighbours import NeighbourLearner, untrained_correction
 from edgeagent.forecast.refit import FIRST_REFIT_STEPS, REFIT_STEPS, refit, refit_names, refit_samples
 from edgeagent.forecast.ring import WINDOW, Ring, row_of
 from edgeagent.forecast.risk import Evidence, RiskNetwork, evidence
 from edgeagent.forecast.samples import DELAY, Samples
 from edgeagent.forecast.scorecard import Scorecard
-from edgeagent.forecast.serving.features import Floats
 from edgeagent.forecast.serving.neighbours import NeighbourView
 from edgeagent.forecast.serving.predictor import BASELINES, Frozen, Weights, input_count, side_by_side
 from edgeagent.forecast.serving.runtime import Query, Served, serve, serve_checked
@@ -47,35 +46,6 @@ class Prediction(NamedTuple):
     served: Served
     evidence: Evidence
     weather: WeatherView | None
-
-
-@dataclass
-class Memory:
-    """All that a station has learned: a cache of its history."""
-
-    ring: Ring
-    learners: OnlineLearners
-    blend: Blend
-    scorecard: Scorecard
-    risk: RiskNetwork
-    frozen: Frozen
-    phase: int
-    """Taken from the data, so that stations which start together do not freeze together."""
-    next_freeze: int
-    next_update: int
-    next_sample: int
-    next_refit: int
-    unfinished: dict[int, Floats] = field(default_factory=dict)
-    """By origin, for the samples whose targets have not all settled: `Served.seen`."""
-    refitted: dict[str, Network] = field(default_factory=dict)
-    refitting: Samples | None = None
-    """What a requested refit works on. It takes effect at the next freeze."""
-    weather: WeatherLearner | None = None
-    neighbours: NeighbourLearner | None = None
-    steps: int = 0
-    freezes: int = 1
-    freezes_failed: int = 0
-    failing: bool = False
 
 
 class Trainer:

@@ -1,7 +1,7 @@
 """The front door.
 
-A forecaster is one immutable snapshot, and each call restores a station from it. So a call that fails or is
-interrupted changes nothing, and a forecast can close the last step while later rows may still add to it.
+Each call works on a copy of the station. So a call that fails or is interrupted changes nothing, and a
+forecast can close the last step while later rows may still add to it.
 """
 
 import logging
@@ -15,6 +15,7 @@ from typing import Any, Self
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from edgeagent.config.loading import station_settings
 from edgeagent.errors import EdgeagentError
@@ -29,11 +30,12 @@ from edgeagent.ids import station_id
 from edgeagent.readings import ALL_HORIZONS, HORIZONS
 from edgeagent.sources.weather.issue import Issue, first_origin, merged, pack, unpack
 from edgeagent.sources.weather.view import Viewer
+from edgeagent.station.playback import Playback
+from edgeagent.station.replay import ReplayStation
 from edgeagent.station.restore import Saved, restore
-from edgeagent.station.series.state import read_state
-from edgeagent.station.station import Station
 from edgeagent.threads import one_thread
 
+_ID = "forecaster"
 _DEFAULTS = Settings()
 _NOTHING_LEARNED = "the forecaster has had no usable PM2.5 yet: call learn(table) first"
 
@@ -60,9 +62,20 @@ class Forecaster:
         given = {"threshold": threshold, "aqi_scale": aqi_scale, "epa_correction": epa_correction}
         given["model"] = model if isinstance(model, Mapping) else {"name": model}
         try:
-            self._snapshot = Snapshot(station_settings(_plain(given)))
+            settings = station_settings(_plain(given))
         except EdgeagentError as error:
             raise ValueError(str(error)) from None
+        self._station = ReplayStation(_ID, settings)
+        self._given = Snapshot(settings)
+        """The history, the weather and the latest message. The rest of a snapshot is the station's."""
+
+    def __getstate__(self) -> Snapshot:
+        with _turn:
+            return self._snapshot()
+
+    def __setstate__(self, snapshot: Snapshot) -> None:
+        with _alone():  # after an upgrade, this learns the history again, once
+            self._keep(*_restored(snapshot))
 
     def learn(self, table: object = None, weather: object = None) -> Self:
         """Take rows with `time`, `pm25` and other quantities: a mapping of columns, or a DataFrame.
@@ -71,23 +84,23 @@ class Forecaster:
         rows of either. Raises TypeError or ValueError, and has then learned nothing.
         """
         readings = [] if table is None and weather is not None else read_table(table)
-        before = self._snapshot if weather is None else _with(self._snapshot, read_weather_table(weather))
-        with _restored(before) as station:
-            late = station.health().dropped.get("too_late", 0)
-            latest = _latest(
-                _standing(station, before), (one for row in readings for one in station.add(row, 0.0))
-            )
-            if late := station.health().dropped.get("too_late", 0) - late:
+        issues = [] if weather is None else read_weather_table(weather)
+        with _alone():
+            station, given = self._with(issues)
+            late = station.timeline.state.dropped.get("too_late", 0)
+            forecasts = (one for _, made in Playback({station: readings}).play() for one in made)
+            given = replace(given, latest=_latest(given.latest, forecasts))
+            if late := station.timeline.state.dropped.get("too_late", 0) - late:
                 _log.warning("left out %d rows from hours before those that were learned last", late)
-            self._snapshot = _kept(station, before, latest)
+            self._keep(station, given)
         return self
 
     def forecast(self, hours: int = HORIZONS) -> Forecast:
         """The hours after the last one with PM2.5. Raises ValueError before there is one."""
         if not 1 <= operator.index(hours) <= ALL_HORIZONS:
             raise ValueError(f"hours must be from 1 to {ALL_HORIZONS}, not {hours}")
-        with _restored(self._snapshot) as station:
-            latest = _latest(self._snapshot.latest, station.finish())
+        with _alone():
+            latest = _latest(self._given.latest, self._copy().finish())
         if latest is None:
             raise ValueError(_NOTHING_LEARNED)
         return from_message(latest, hours)
@@ -101,7 +114,8 @@ class Forecaster:
         """
         if horizons not in (HORIZONS, ALL_HORIZONS):
             raise ValueError(f"horizons must be {HORIZONS} or {ALL_HORIZONS}, not {horizons!r}")
-        with _restored(self._snapshot) as station:
+        with _alone():
+            station = self._copy()
             station.finish()
             try:
                 frozen = station.frozen()
@@ -113,49 +127,56 @@ class Forecaster:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write all that it was given and has learned. On OSError, an earlier file is intact."""
-        _write(path, encode_snapshot(self._snapshot))
+        _write(path, encode_snapshot(self.__getstate__()))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Open what this or an earlier version saved. Raises ValueError for any other file."""
-        forecaster, saved = cls(), read_snapshot(Path(path))
-        with _restored(saved) as station:  # after an upgrade, this learns the history again, once
-            forecaster._snapshot = _kept(station, saved, _standing(station, saved))
+        forecaster = cls()
+        forecaster.__setstate__(read_snapshot(Path(path)))
         return forecaster
+
+    def _snapshot(self) -> Snapshot:
+        station, steps = self._station, dict(self._given.steps)
+        return replace(self._given, steps=steps, state=station.state(), checkpoint=station.checkpoint())
+
+    def _copy(self) -> ReplayStation:
+        return self._station.copy(self._station.trainer.weather)
+
+    def _with(self, issues: Iterable[Issue]) -> tuple[ReplayStation, Snapshot]:
+        """A station that has this weather too. Closed steps that should have seen it are learned again."""
+        known, news = self._given.weather, dict[int, bytes]()
+        for issue in issues:
+            before = unpack(news.get(issue.issued) or known.get(issue.issued, b""))
+            news[issue.issued] = pack(issue if before is None else merged(before, issue))
+        changed = [issued for issued, packed in news.items() if packed != known.get(issued)]
+        if not changed:
+            return self._copy(), self._given
+        if first_origin(min(changed)) < (self._station.timeline.open or 0):
+            return _restored(replace(self._snapshot(), weather=known | news, checkpoint=b""))
+        given = replace(self._given, weather=known | news)
+        return self._station.copy(Viewer(given.issues).at), given
+
+    def _keep(self, station: ReplayStation, given: Snapshot) -> None:
+        station.trainer.revise(station.timeline.take_revised())
+        given.steps.update({step.index: msgspec.msgpack.encode(step) for step in station.take_steps()})
+        self._station, self._given = station, given
 
 
 @contextmanager
-def _restored(snapshot: Snapshot) -> Iterator[Station]:
+def _alone() -> Iterator[None]:
     with _turn, one_thread():
-        saved = Saved(snapshot.history, snapshot.state, snapshot.checkpoint)
-        weather = Viewer(snapshot.issues).at if snapshot.weather else None
-        yield restore("forecaster", snapshot.settings, "replay", saved, weather=weather)
+        yield
 
 
-def _with(snapshot: Snapshot, issues: Iterable[Issue]) -> Snapshot:
-    """Add weather. Where closed steps should have seen it, they are left to be learned again."""
-    weather, checkpoint, open_step = (
-        dict(snapshot.weather),
-        snapshot.checkpoint,
-        read_state(snapshot.state).open,
-    )
-    for issue in issues:
-        known = unpack(weather.get(issue.issued, b""))
-        weather[issue.issued] = pack(issue if known is None else merged(known, issue))
-    changed = [issued for issued, packed in weather.items() if packed != snapshot.weather.get(issued)]
-    if changed and open_step is not None and first_origin(min(changed)) < open_step:
-        checkpoint = b""
-    return msgspec.structs.replace(snapshot, weather=weather, checkpoint=checkpoint)
-
-
-def _kept(station: Station, before: Snapshot, latest: Message | None) -> Snapshot:
-    steps = before.steps | {step.index: msgspec.msgpack.encode(step) for step in station.take_steps()}
-    return Snapshot(before.settings, steps, station.state(), station.checkpoint(), latest, before.weather)
-
-
-def _standing(station: Station, snapshot: Snapshot) -> Message | None:
-    """The latest forecast of a station that has just been restored. Learning again may have changed it."""
-    return _latest(snapshot.latest, [station.forecast] if station.relearned and station.forecast else [])
+def _restored(snapshot: Snapshot) -> tuple[ReplayStation, Snapshot]:
+    """Learning again may change the latest forecast."""
+    saved = Saved(snapshot.history, snapshot.state, snapshot.checkpoint)
+    weather = Viewer(snapshot.issues).at if snapshot.weather else None
+    station = restore(_ID, snapshot.settings, "replay", saved, weather=weather)
+    assert isinstance(station, ReplayStation)
+    latest = _latest(snapshot.latest, [station.forecast] if station.relearned and station.forecast else [])
+    return station, replace(snapshot, state=b"", checkpoint=b"", latest=latest)
 
 
 def _latest(before: Message | None, forecasts: Iterable[message.Forecast]) -> Message | None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from edgeagent.forecast import provisional
 from edgeagent.forecast.aqi import Aqi, assess
+from edgeagent.forecast.memory import Memory
 from edgeagent.forecast.message import Forecast, Risk, Skill, Status, WeatherUsed
 from edgeagent.forecast.ring import Ring
 from edgeagent.forecast.risk import evidence
@@ -15,7 +16,7 @@ from edgeagent.forecast.scorecard import LOGGED_HORIZONS, RECENT_STEPS
 from edgeagent.forecast.serving.features import Floats
 from edgeagent.forecast.serving.predictor import Frozen
 from edgeagent.forecast.settings import Settings
-from edgeagent.forecast.trainer import Memory, Prediction, Trainer
+from edgeagent.forecast.trainer import Prediction, Trainer
 from edgeagent.models.gram import Array
 from edgeagent.readings import HORIZONS, STEP_SECONDS, format_time
 from edgeagent.sources.weather.view import WeatherView

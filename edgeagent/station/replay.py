@@ -1,9 +1,16 @@
 """A station on the replay clock: each step with PM2.5 gets one forecast, as it closes."""
 
+from typing import Self
+
+import msgspec
+
 from edgeagent.forecast.message import Forecast
+from edgeagent.forecast.trainer import WeatherAt
 from edgeagent.readings import STEP_SECONDS
 from edgeagent.station.clocks.replay import ReplayClock
+from edgeagent.station.series.state import read_state
 from edgeagent.station.station import Station
+from edgeagent.steps import Step
 
 
 class ReplayStation(Station):
@@ -23,3 +30,12 @@ class ReplayStation(Station):
             return []
         issued = max(self.clock.now, (step.index + 1) * STEP_SECONDS)
         return self._issue([self._builder.closed(step, None, issued)])
+
+    def copy(self, weather: WeatherAt | None) -> Self:
+        """A twin that can go on without changing this one. It must have no reference."""
+        twin = type(self)(self.id, self.settings, read_state(self.state()), weather)
+        steps = msgspec.msgpack.encode(list(self.timeline.steps.values()))
+        for step in msgspec.msgpack.decode(steps, type=list[Step]):
+            twin.timeline.keep(step)
+        twin.trainer.memory = self.trainer.memory and self.trainer.memory.copy()
+        return twin

@@ -1,7 +1,9 @@
+import copy
 import csv
 import doctest
 import json
 import os
+import pickle
 import subprocess
 import sys
 import zlib
@@ -184,8 +186,8 @@ light = "numpy" not in sys.modules
 import threadpoolctl
 from edgeagent.station.station import Station
 def threads(): return [pool["num_threads"] for pool in threadpoolctl.threadpool_info()]
-own, inside, add = threads(), [], Station.add
-Station.add = lambda *given: inside.extend(threads()) or add(*given)
+own, inside, finish = threads(), [], Station.finish
+Station.finish = lambda *given: inside.extend(threads()) or finish(*given)
 edgeagent.Forecaster().learn({"time": ["2026-01-01T00:00Z"], "pm25": [5]}).forecast()
 frames = sorted({"pandas", "polars"} & set(sys.modules))
 print(json.dumps([light, inside, threads() == own, dict(os.environ) == before, frames]))
@@ -206,3 +208,16 @@ def test_the_guide_runs_and_lists_the_public_names(tmp_path, monkeypatch):
     assert attempted
     assert not failed
     assert all(f"`edgeagent.{getattr(edgeagent, name).__name__}`" in text for name in edgeagent.__all__)
+
+
+def test_a_forecast_and_a_copy_change_nothing_that_is_learned():
+    table = pd.DataFrame(air(130, every=1800))
+    stepwise, unbroken = Forecaster(), Forecaster().learn(table)
+    for at in range(len(table)):
+        stepwise.learn(table[at : at + 1]).forecast()
+        if at == 200:
+            copy.copy(stepwise).learn(table[201:].assign(pm25=300))
+            stepwise = pickle.loads(pickle.dumps(stepwise))
+    assert stepwise.forecast(48).to_pandas().equals(unbroken.forecast(48).to_pandas())
+    assert stepwise.__getstate__().steps.keys() == unbroken.__getstate__().steps.keys()
+    assert stepwise.__getstate__().checkpoint == unbroken.__getstate__().checkpoint

@@ -24,9 +24,9 @@ from edgeagent.errors import UsageError
 from edgeagent.ids import station_id
 from edgeagent.readings import Reading, format_time
 from edgeagent.sources.files import FileOptions, History
-from edgeagent.sources.wording import listed
 from edgeagent.sources.weather.issue import Issue, pack
 from edgeagent.sources.weather.view import WeatherByStation
+from edgeagent.sources.wording import listed
 from edgeagent.station.gauge import Gauge
 from edgeagent.steps import step_of
 from edgeagent.store.importing import Addition, Imported, additions_of, learn_stored, put_addition

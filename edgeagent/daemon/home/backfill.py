@@ -30,19 +30,19 @@ class Backfill:
         self._done: set[str] = set()
         self._retries: dict[str, tuple[float, float]] = {}
         """When a station is next tried, and how long that wait is."""
-        self._fetching: tuple[str, Future[list[Step]]] | None = None
+        self.fetching: tuple[str, Future[list[Step]]] | None = None
         self._trouble = Trouble(_log, "the recorder's history can be read again")
 
     def tend(self, sensors: Mapping[str, Sensor], now: float, elapsed: float) -> None:
-        if self._fetching and self._fetching[1].done():
-            fetched, self._fetching = self._fetching, None
+        if self.fetching and self.fetching[1].done():
+            fetched, self.fetching = self.fetching, None
             self._finish(*fetched, now, elapsed)
         for id in sensors.keys() - self._done:
             if self._store.count_steps(id, _YOUNG_STEPS) >= _YOUNG_STEPS:
                 self._done.add(id)
-            elif not self._fetching and elapsed >= self._retries.get(id, (0, 0))[0]:
+            elif not self.fetching and elapsed >= self._retries.get(id, (0, 0))[0]:
                 fetch = partial(read_history, self._client, sensors[id], now)
-                self._fetching = id, in_background("recorder", fetch)
+                self.fetching = id, in_background("recorder", fetch)
 
     def _finish(self, id: str, result: Future[list[Step]], now: float, elapsed: float) -> None:
         _, waited = self._retries.pop(id, (0, 0))

@@ -1,12 +1,14 @@
 """The loop's side of Home Assistant's API. It never waits for a call."""
 
 import logging
+import math
 import time
 
 import msgspec
 from msgspec.structs import replace
 
 from edgeagent.config.schema import Config
+from edgeagent.daemon.calls import Calls
 from edgeagent.daemon.home.backfill import Backfill
 from edgeagent.daemon.home.readings import EntityReadings
 from edgeagent.daemon.intake import Intake
@@ -34,6 +36,7 @@ class Follower:
         stations: Stations,
         publisher: Publisher,
         weather: WeatherCalls,
+        calls: Calls,
         *,
         with_sensors: bool,
     ) -> None:
@@ -49,7 +52,7 @@ class Follower:
         self._taken: States | None = None
         self._taken_at = 0.0
         self._trouble = Trouble(_log, "Home Assistant answers now")
-        self._poller = Poller(client, sensors=with_sensors)
+        self._poller = Poller(client, sensors=with_sensors, wake=calls.wake)
         self._poller.start()
 
     def close(self) -> None:
@@ -75,7 +78,7 @@ class Follower:
         elif elapsed - self._taken_at > _GONE_SECONDS:
             self._entities.release_all(now)
         self._backfill.tend(self._entities.sensors, now, elapsed)
-        return 0.0
+        return 0.0 if self._backfill.fetching else math.inf
 
     def _settle(self, home: Home) -> None:
         """Take from Home Assistant what the settings leave open."""

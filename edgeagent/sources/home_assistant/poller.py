@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections.abc import Callable
 from typing import NamedTuple
 
 import msgspec
@@ -40,12 +41,13 @@ class States(NamedTuple):
 class Poller:
     """Only the latest of what it learns is kept, for the loop to read when it likes."""
 
-    def __init__(self, client: Client, *, sensors: bool) -> None:
+    def __init__(self, client: Client, *, sensors: bool, wake: Callable[[], None] = lambda: None) -> None:
+        """`wake` is called after each attempt."""
         self.home: Home | None = None
         self.snapshot: States | None = None
         self.failure: CallError | None = None
         """Why the latest attempt failed."""
-        self._client, self._wants_sensors = client, sensors
+        self._client, self._wants_sensors, self._wake = client, sensors, wake
         self._closed = threading.Event()
         self._devices: dict[str, Device] = {}
         self._sensors: list[Sensor] = []
@@ -84,6 +86,7 @@ class Poller:
             except Exception as error:
                 pause = POLL_SECONDS
                 bugs.report(error, "reading Home Assistant")
+            self._wake()
 
     def _survey(self, entities: dict[str, Entity]) -> None:
         """Find the sensors anew when the entities have changed, and now and then for renamed devices."""

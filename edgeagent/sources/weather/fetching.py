@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import math
 import random
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
@@ -91,18 +92,29 @@ class Fetcher:
             if turn.failures:
                 turn.due, turn.failures = 0.0, 0
 
+    def rest(self, now: float) -> float:
+        """The seconds until `tend` has something to do."""
+        return 0.0 if self._call else min(self._waits(now).values(), default=math.inf)
+
     def tend(self, now: float) -> Outcome | None:
         """Collect a call that has ended, or start one that is due."""
         if self._call is None:
-            for (place, archive), turn in self._turns.items():
-                wanted = not archive or place in self._gaps
-                if wanted and _passed(turn.due, now) and _passed(self._quiet[archive], now):
+            for (place, archive), wait in self._waits(now).items():
+                if not wait:
                     self._call = place, archive, in_background("weather", self._question(place, archive, now))
                     break
         elif not self.calling:
             (place, archive, answer), self._call = self._call, None
             return self._note(Outcome(place, archive, answer.exception() or answer.result()), now)
         return None
+
+    def _waits(self, now: float) -> dict[tuple[Locality | None, bool], float]:
+        """The seconds until each forecast, and each archive that is wanted, may be asked for."""
+        return {
+            (place, archive): max(_until(turn.due, now), _until(self._quiet[archive], now))
+            for (place, archive), turn in self._turns.items()
+            if not archive or place in self._gaps
+        }
 
     def _question(self, place: Locality | None, archive: bool, now: float) -> Callable[[], Fetched]:
         if not (archive and place):
@@ -142,6 +154,6 @@ def _wait_asked(result: Fetched | BaseException) -> float:
     return result.wait_seconds if isinstance(result, Fetched) else 0.0
 
 
-def _passed(moment: float, now: float) -> bool:
+def _until(moment: float, now: float) -> float:
     """A moment that is too far off was set before the clock was put back."""
-    return not 0 < moment - now <= 2 * _LONGEST_WAIT_SECONDS
+    return moment - now if 0 < moment - now <= 2 * _LONGEST_WAIT_SECONDS else 0.0

@@ -18,7 +18,8 @@ from edgeagent.store.sqlite.salvage import salvage
 _WRITE_VERSION = slice(18, 19)
 
 _OWN_FILES = (
-    *("state.db*", "backup*.db*", "save.lock", "*.replaced-*.csv", "*.joined-*.csv", "*.request"),
+    *("state.db*", "backup*.db*", "agent.sock", "*.replaced-*.csv", "*.joined-*.csv"),
+    *("save.lock", "*.request"),  # as format 2 left them
     *("checkpoints", "checkpoints/*", "models", "models/*.onnx"),
     *("model.tmp", "checkpoint.tmp", "replaced.tmp"),
 )
