@@ -8,6 +8,7 @@ from contextlib import closing
 from itertools import islice
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 from benchmarks.costs.rig import Row, at_most, scratch, weather_ahead
 from benchmarks.peers import river_steps
