@@ -98,9 +98,9 @@ class _Family(Collector):
         return [self._family]
 
 
-def render_metrics(source: Visible) -> bytes:
+def render_metrics(source: Visible) -> list[bytes]:
     """One scrape. A figure that a station does not have yet is left out."""
     stations = list(source.latest())
     families = chain(_agent_metrics(source.vitals(), stations), _station_metrics(stations))
     # Family by family: all at once, a thousand stations take megabytes more.
-    return b"".join(generate_latest(_Family(family)) for family in families)
+    return [generate_latest(_Family(family)) for family in families]

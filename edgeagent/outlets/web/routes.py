@@ -1,12 +1,12 @@
 """The WSGI application: which address gives what."""
 
-import io
 import threading
 import time
 from collections.abc import Callable, Iterable
 from functools import lru_cache, partial
 from http import HTTPStatus
 from importlib.resources import files
+from itertools import islice
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 from wsgiref.types import StartResponse, WSGIEnvironment
@@ -38,15 +38,14 @@ _YEAR_KEPT_SECONDS = 300
 """A year is too much to read again at each refresh."""
 _BURST_SECONDS = 1.0
 """Rest counts for this long, so that a person's few requests in a row need not wait."""
-_PIECE_BYTES = 128 * 1024
-"""The server copies what it is handed, so years of history go to it in pieces."""
 _BUSY = "The agent is busy. Try again shortly."
 _STARTING = "The agent is starting. Try again shortly."
 
 
 class _Response(NamedTuple):
     content_type: str
-    body: bytes
+    body: list[bytes]
+    """In pieces, where it may be long: the server copies each one that it is handed."""
     status: HTTPStatus = HTTPStatus.OK
     headers: tuple[tuple[str, str], ...] = ()
 
@@ -58,33 +57,31 @@ class _Refusal(Exception):
 
 
 def _json(document: object, status: HTTPStatus = HTTPStatus.OK) -> _Response:
-    return _Response("application/json", msgspec.json.encode(document), status)
+    return _Response("application/json", [msgspec.json.encode(document)], status)
 
 
 def _json_list(key: str, items: Iterable[object], **others: str) -> _Response:
-    """Encoded one by one: a thousand stations, or years of steps, would take megabytes as dictionaries."""
-    out = io.BytesIO()
-    out.write(msgspec.json.encode(others | {key: []}).removesuffix(b"]}"))
-    for count, item in enumerate(items):
-        out.write(b"," if count else b"")
-        out.write(msgspec.json.encode(item))
-    out.write(b"]}")
-    return _Response("application/json", out.getvalue())
+    """A few at a time: a thousand stations, or years of steps, would take megabytes as dictionaries."""
+    pieces, rest = [msgspec.json.encode(others | {key: []}).removesuffix(b"]}")], iter(items)
+    while few := list(islice(rest, 100)):
+        comma = b"," if len(pieces) > 1 else b""
+        pieces.append(comma + msgspec.json.encode(few)[1:-1])
+    return _Response("application/json", [*pieces, b"]}"])
 
 
 def _html(page: str, status: HTTPStatus = HTTPStatus.OK) -> _Response:
-    return _Response("text/html; charset=utf-8", page.encode(), status)
+    return _Response("text/html; charset=utf-8", [page.encode()], status)
 
 
 def _csv(text: str, name: str) -> _Response:
     attachment = "Content-Disposition", f'attachment; filename="{name}.csv"'
-    return _Response("text/csv; charset=utf-8", text.encode(), headers=(attachment,))
+    return _Response("text/csv; charset=utf-8", [text.encode()], headers=(attachment,))
 
 
 def _static(name: str) -> _Response:
     kind = "text/css" if name.endswith(".css") else "text/javascript"
     cache = "Cache-Control", "max-age=3600"
-    return _Response(f"{kind}; charset=utf-8", (_STATIC[name] / name).read_bytes(), headers=(cache,))
+    return _Response(f"{kind}; charset=utf-8", [(_STATIC[name] / name).read_bytes()], headers=(cache,))
 
 
 def _whole_number(text: str) -> int:
@@ -139,9 +136,7 @@ def _log_in(environ: WSGIEnvironment, key: str, pages: Pages) -> _Response:
     if not is_key(form.get("key", ""), key):
         return _html(pages.login(wrong=True), HTTPStatus.FORBIDDEN)
     remembered = cookie(key, secure=environ.get("HTTP_ORIGIN", "").startswith("https:"))
-    return _Response(
-        "text/plain", b"", HTTPStatus.SEE_OTHER, (("Location", "./"), ("Set-Cookie", remembered))
-    )
+    return _Response("text/plain", [], HTTPStatus.SEE_OTHER, (("Location", "./"), ("Set-Cookie", remembered)))
 
 
 class Application:
@@ -165,7 +160,7 @@ class Application:
         """Refuse the requests that still wait."""
         self._closed = True
 
-    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> list[bytes]:
         method = environ["REQUEST_METHOD"]
         path = environ["PATH_INFO"].encode("latin-1").decode(errors="replace")
         depth = environ["REQUEST_URI"].partition("?")[0].count("/")  # to a browser, %2F divides nothing
@@ -188,7 +183,7 @@ class Application:
             response = self._refuse(refusal, path, pages)
         headers = {
             "Content-Type": response.content_type,
-            "Content-Length": str(len(response.body)),
+            "Content-Length": str(sum(map(len, response.body))),
             "Allow": "GET, HEAD",
             "Cache-Control": "no-store",
             "Content-Security-Policy": self._policy,
@@ -197,8 +192,7 @@ class Application:
         if path.startswith("/api/"):
             headers |= self._cors(environ.get("HTTP_ORIGIN"))
         start_response(f"{response.status.value} {response.status.phrase}", list(headers.items()))
-        body = b"" if method == "HEAD" else response.body
-        return (body[start : start + _PIECE_BYTES] for start in range(0, len(body), _PIECE_BYTES))
+        return [] if method == "HEAD" else response.body
 
     def _answer(self, source: Visible, path: str, query: dict[str, str], pages: Pages) -> _Response:
         """Raises TimeoutError when the agent is busy."""
