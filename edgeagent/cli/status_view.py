@@ -20,7 +20,7 @@ from edgeagent.sources.weather.credits import CREDITS
 from edgeagent.station.series.calibration import LEAST_PAIRS
 from edgeagent.steps import step_of
 from edgeagent.store.reader import Reader, SavedStatus
-from edgeagent.words import sentences
+from edgeagent.words import problems, sentences
 from edgeagent.words.terminal_chart import bars
 from edgeagent.words.wording import (
     INDEX_NAMES,
@@ -102,7 +102,7 @@ def render_table(
             outlook.level if outlook else MISSING,
             ratio(forecast.skill.mae_ratio if forecast else None),
             MISSING if heard is None else _when(heard, "%Y-%m-%d %H:%M", live=live),
-            printable(health.reason or ""),
+            printable(problems.line(health.reason)),
         )
         lines.append(row(name, *cells, width=width).rstrip())
     return "\n".join(lines)
@@ -114,8 +114,9 @@ def render_station(store: Reader, station: Latest, record: SavedStatus, name: st
     status, live = station.status, store.fact("clock") == "live"
     name = _title(store, id, name)
     heading = f"{click.style(name, bold=True)}  {click.style(words(status), fg=_COLOURS[status])}"
-    lines = [f"{heading}: {printable(health.reason)}" if health.reason else heading]
-    lines += [f"  warning  {printable(each.text)}" for each in health.warnings if each.text != health.reason]
+    lines = [f"{heading}: {printable(problems.line(health.reason))}" if health.reason else heading]
+    others = (warning.problem for warning in health.warnings if warning.problem != health.reason)
+    lines += [f"  warning  {printable(problems.line(problem))}" for problem in others]
     facts = {"outlook": f"{outlook.level}. {sentences.summary(outlook.summary)}"} if outlook else {}
     facts["reading"] = "none yet"
     if (heard := record.last_reading_time) is not None:

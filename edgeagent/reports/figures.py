@@ -8,6 +8,7 @@ from edgeagent.models.gram import Array
 from edgeagent.readings import HORIZONS, format_time
 from edgeagent.reports.findings import Findings
 from edgeagent.sources.wording import counted
+from edgeagent.words import problems
 from edgeagent.words.wording import MISSING, percent, printable, ratio
 
 
@@ -31,7 +32,7 @@ def as_data(findings: Findings) -> dict[str, Any]:
                 "code": spell.notice.code,
                 "from": format_time(spell.start),
                 "until": spell.end and format_time(spell.end),
-                "text": spell.notice.text,
+                "text": problems.line(spell.notice.problem),
             }
             for spell in backtest.spells
         ],
@@ -66,7 +67,7 @@ def as_table(findings: Findings) -> str:
         *("  ".join(map(str.rjust, row, map(len, header))) for row in rows + means),
         "",
         *filter(None, [findings.on_weather, findings.on_warnings]),
-        *(spell.sentence() for spell in backtest.spells),
+        *findings.on_neighbours,
         "{}. {}".format(*findings.verdict),
     ]
     return "\n".join(lines)

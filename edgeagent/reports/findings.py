@@ -8,13 +8,14 @@ import numpy as np
 
 from edgeagent.forecast.risk import SPANS
 from edgeagent.models.gram import Array
-from edgeagent.readings import HORIZONS
+from edgeagent.readings import HORIZONS, format_time
 from edgeagent.reports.backtest import Backtest
 from edgeagent.reports.episodes import WarningScore, likely, score_warnings
 from edgeagent.reports.scores import coverage_by_horizon, error_by_horizon, exceeded
 from edgeagent.sources.weather.credits import CREDITS
 from edgeagent.sources.weather.rows import HINDSIGHT
 from edgeagent.sources.wording import counted
+from edgeagent.words import problems
 from edgeagent.words.wording import percent, ratio, versus_persistence
 
 _FEWEST_HOURS = 7 * 24
@@ -125,6 +126,16 @@ class Findings(msgspec.Struct, frozen=True, kw_only=True):
         return " ".join(
             [text, *(f"{CREDITS[source]}." for source in sorted(weather.sources & CREDITS.keys()))]
         )
+
+    @property
+    def on_neighbours(self) -> list[str]:
+        """A sentence for each time that it disagreed with them."""
+        return [
+            f"Warning, from {format_time(spell.start)} "
+            f"until {format_time(spell.end) if spell.end else 'the end'}: "
+            f"{problems.line(spell.notice.problem)}."
+            for spell in self.backtest.spells
+        ]
 
     @property
     def on_warnings(self) -> str:

@@ -13,7 +13,7 @@ import msgspec
 
 from edgeagent.forecast.message import Forecast
 from edgeagent.forecast.settings import Settings
-from edgeagent.readings import STEP_SECONDS, Reading, format_time
+from edgeagent.readings import STEP_SECONDS, Reading
 from edgeagent.station.gauge import Gauge
 from edgeagent.station.network.network import Links, Network
 from edgeagent.station.series.health import Notice
@@ -34,10 +34,6 @@ class Spell(msgspec.Struct):
     """As it last read."""
     start: int
     end: int | None = None
-
-    def sentence(self) -> str:
-        until = format_time(self.end) if self.end else "the end"
-        return f"Warning, from {format_time(self.start)} until {until}: {self.notice.text}."
 
 
 class _Hour(NamedTuple):

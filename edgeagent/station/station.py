@@ -17,6 +17,7 @@ from edgeagent.forecast.serving.predictor import Frozen
 from edgeagent.forecast.settings import ModelName, Settings
 from edgeagent.forecast.trainer import Prediction, Trainer, WeatherAt, member_names
 from edgeagent.readings import format_time
+from edgeagent.remarks import remark
 from edgeagent.station.builder import ForecastBuilder
 from edgeagent.station.clocks.clock import Clock
 from edgeagent.station.gauge import Gauge
@@ -24,12 +25,6 @@ from edgeagent.station.series.health import CLOCK_BEHIND, DISAGREES, SMOKE, Heal
 from edgeagent.station.series.state import TimelineState
 from edgeagent.station.summary import Summary
 from edgeagent.steps import Step
-
-_BEHIND = (
-    "this machine's clock is behind the history, which runs until {}, and stored hours are not overwritten: "
-    "set the clock, or delete the hours with a wrong date by `edgeagent remove STATION --from TIME`"
-)
-_SMOKE = "the air was bad on the way to that limit, or is bad nearby: take it for smoke"
 
 
 class Station(Gauge, ABC):
@@ -88,17 +83,17 @@ class Station(Gauge, ABC):
         own, now = self.timeline.state, self.clock.present
         state, reason, since = own.monitor.judge(now)
         warnings = [own.disagreement] if own.disagreement else []
-        if sentence := own.devices.sentence():
-            warnings.append(Notice.of(DISAGREES, sentence, own.devices.apart_since))
+        if apart := own.devices.problem():
+            warnings.append(Notice.of(DISAGREES, own.devices.apart_since, apart))
         if state == "ok":
             warnings += own.monitor.warnings(now)
             if self.timeline.calibrator and (doubt := self.timeline.calibrator.warning()):
                 warnings.append(doubt)
             if self.timeline.behind:
-                text = _BEHIND.format(format_time(self.timeline.protected_until))
-                state, warnings = "stale", [Notice(CLOCK_BEHIND, text), *warnings]
+                behind = remark(CLOCK_BEHIND, until=format_time(self.timeline.protected_until))
+                state, warnings = "stale", [Notice(CLOCK_BEHIND, behind), *warnings]
         elif state == "sensor_fault" and own.monitor.suggests_smoke(self.settings.threshold):
-            warnings.append(Notice.of(SMOKE, _SMOKE, since))
+            warnings.append(Notice.of(SMOKE, since))
         elif cut_off := own.monitor.cut_off(now):
             warnings.append(cut_off)
         return Health(state, reason, self.timeline.dropped(), format_time(since) if since else None).warned(

@@ -1,14 +1,12 @@
 """The sentence of each remark on the air: the outlook, the glance, airing, and what the weather does."""
 
-from collections.abc import Callable, Mapping, Sequence
-from datetime import datetime
+from collections.abc import Sequence
 from functools import reduce
-from typing import Any
 
 from edgeagent.advice.levels import Level
 from edgeagent.advice.weather import Influence
 from edgeagent.remarks import Remark
-from edgeagent.words.wording import amount, category
+from edgeagent.words.wording import fill
 
 LEVELS: dict[Level, str] = {
     "bad": "Bad air",
@@ -80,32 +78,22 @@ _CAUSES = {
 }
 _AND = "{first} and {second}"
 
-_PLACEHOLDERS: dict[str, Callable[[Any], str]] = {
-    "band": category,
-    **dict.fromkeys(("heard", "start", "end"), lambda when: f"{datetime.fromisoformat(when):%a %H:%M}"),
-    **dict.fromkeys(("inside", "outside", "co2", "change", "wind", "rain"), amount),
-}
-"""A placeholder's name says how its value is written."""
-
 
 def summary(remarks: Sequence[Remark] | str) -> str:
     """Of an outlook or a glance."""
-    return remarks if isinstance(remarks, str) else " ".join(_say(_OUTLOOK, each) for each in remarks)
+    if isinstance(remarks, str):
+        return remarks
+    return " ".join(fill(_OUTLOOK[each.code], each.values) for each in remarks)
 
 
 def airing(reason: Remark) -> str:
-    return _say(_AIRING, reason)
+    return fill(_AIRING[reason.code], reason.values)
 
 
 def weather(influence: Influence) -> str:
     effect, causes = influence
     if not causes:
-        return _say(_WEATHER, effect)
-    named = (_say(_CAUSES, cause) for cause in causes)
+        return fill(_WEATHER[effect.code], effect.values)
+    named = (fill(_CAUSES[cause.code], cause.values) for cause in causes)
     listed = reduce(lambda first, second: _AND.format(first=first, second=second), named)
-    return _say(_WEATHER_WITH_CAUSES, effect, causes=listed)
-
-
-def _say(sentences: Mapping[str, str], remark: Remark, **worded: str) -> str:
-    values = {name: _PLACEHOLDERS[name](value) for name, value in remark.values.items()}
-    return sentences[remark.code].format(**values, **worded)
+    return fill(_WEATHER_WITH_CAUSES[effect.code], effect.values | {"causes": listed})

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 from edgeagent.forecast.aqi import Scale
@@ -108,3 +108,23 @@ def local_time(when: float | str, pattern: str = "%a %H:%M") -> str:
 def hour_label(start: float) -> str:
     """The hour that starts then, as `Sat 7 Mar, 21:00–22:00`."""
     return f"{local_time(start, '%a %-d %b, %H:%M')}–{local_time(start + STEP_SECONDS, '%H:%M')}"
+
+
+def fill(sentence: str, values: Mapping[str, float | str]) -> str:
+    """A sentence with a remark's values in its placeholders, whose names say how each is written."""
+    return sentence.format_map({name: _written(name, value) for name, value in values.items()})
+
+
+def _written(name: str, value: float | str) -> str:
+    match name, value:
+        case "band", str(band):
+            return category(band)
+        case "heard" | "start" | "end", str(moment):
+            return f"{datetime.fromisoformat(moment):%a %H:%M}"
+        case "day", str(day):
+            return f"{datetime.fromisoformat(day):%-d %B}"
+        case _, str(text):
+            return text
+        case "inside" | "outside" | "change" | "wind" | "rain", _:
+            return amount(float(value))
+    return f"{value:g}"

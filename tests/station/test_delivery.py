@@ -5,6 +5,7 @@ import random
 import pytest
 
 from edgeagent.readings import QUANTITIES
+from edgeagent.words import problems
 from tests.feeds import HOUR, START, air, sane
 from tests.station.stations import Driven
 
@@ -140,7 +141,7 @@ def test_only_the_pm25_device_going_offline_makes_a_station_stale():
     assert driven.tick(START + 2 * HOUR).last.current == 3
     driven.station.clock.offline(START + 2 * HOUR, ("", "porch"))
     assert driven.tick(START + 2 * HOUR + 1).last.status == "stale"
-    assert "offline" in driven.station.health().reason
+    assert "offline" in problems.line(driven.station.health().reason)
 
 
 def test_a_silent_sensor_goes_stale_and_its_forecast_runs_out():
@@ -152,7 +153,7 @@ def test_a_silent_sensor_goes_stale_and_its_forecast_runs_out():
     assert stale[0].issued == START + 3.5 * HOUR
     assert [len(forecast.points) for forecast in stale] == list(range(24, -1, -1))
     assert stale[3].message()["forecast"] == good.message()["forecast"][3:]
-    assert "silent" in driven.station.health().reason
+    assert "silent" in problems.line(driven.station.health().reason)
     assert sane(driven.send(START + 40 * HOUR + 5, {"pm25": 9}).last.message())
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from edgeagent.forecast.settings import Settings
 from edgeagent.readings import format_time
+from edgeagent.words import problems
 from tests.feeds import HOUR, START, air, sane
 from tests.station.stations import Driven
 
@@ -20,7 +21,7 @@ def steady(first_hour, hours, every, **values):
 def test_pinned_at_full_scale(clock, every):
     driven = Driven(clock).feed(air(24, every=every) + steady(24, 8, every, pm25=999.9))
     assert (driven.last.status, driven.last.current) == ("sensor_fault", None)
-    assert "pinned" in driven.station.health().reason
+    assert "pinned" in problems.line(driven.station.health().reason)
     driven.feed(air(40, every=every, start=START + 32 * HOUR))
     assert driven.last.status == "ok"
     assert max(forecast.points[:, 1].max(initial=0) for forecast in driven.forecasts) < 200
@@ -46,7 +47,7 @@ def test_smoke_is_told_from_a_fault_by_the_way_to_the_limit(way, smoke, beyond):
     rows = [(START + 3 * HOUR + 600 + 60 * n, beyond) for n in range(3)]
     health = driven.feed(rows, bad_pm25=None if beyond else "above_range").station.health()
     assert (health.condition, len(driven.last.points)) == ("smoke" if smoke else "at_limit", 0)
-    assert "hazardous" in health.reason
+    assert "hazardous" in problems.line(health.reason)
 
 
 def test_one_outage_does_not_make_it_patient_for_long():
@@ -97,7 +98,7 @@ def test_pinned_near_zero():
     driven = Driven().feed(air(168) + low)
     health = driven.station.health()
     assert (health.state, driven.last.status) == ("ok", "ok")
-    assert "near zero" in health.reason
+    assert "near zero" in problems.line(health.reason)
 
 
 @pytest.mark.parametrize("pm25", [0, 1])
@@ -111,7 +112,7 @@ def test_clean_indoor_air_is_no_fault(pm25):
 def test_stale_value_inside_live_messages(on_change):
     driven = Driven("live").feed(air(24, every=600) + steady(24, 12, 120, pm25=6), on_change=on_change)
     assert (driven.last.status, driven.last.current) == ("stale", None)
-    assert "frozen" in driven.station.health().reason
+    assert "frozen" in problems.line(driven.station.health().reason)
     driven.feed(steady(36, 8, 120), on_change=on_change)
     assert driven.last.status == "stale"
     assert driven.send(START + 44 * HOUR + 60, {"pm25": 76}).last.current == 76
@@ -149,7 +150,7 @@ def test_humidity_sensor_stuck():
     driven = Driven().feed([(time, values | {"humidity": 99.9}) for time, values in air(72)])
     health = driven.station.health()
     assert (health.state, health.since) == ("ok", format_time(START))
-    assert health.reason.startswith("humidity is stuck at 99.9% and is left out")
+    assert problems.line(health.reason).startswith("humidity is stuck at 99.9% and is left out")
     assert driven.mean(START + 70 * HOUR, "humidity") is None
 
 
@@ -157,7 +158,7 @@ def test_fog_read_as_pollution():
     fog = [(START, {"pm25": 10, "humidity": 60}), (START + HOUR, {"pm25": 45, "humidity": 98})]
     raw, corrected = Driven().feed(fog).finish(), Driven(settings=Settings(epa_correction=True)).feed(fog)
     assert (raw.last.current, raw.station.frozen().columns) == (45, ("pm25", "humidity"))
-    assert "fog" in raw.station.health().reason
+    assert "fog" in problems.line(raw.station.health().reason)
     assert corrected.finish().last.current == pytest.approx(29.7, abs=0.1)
 
 
@@ -169,7 +170,7 @@ def test_a_late_reading_is_corrected_with_its_own_humidity():
 
 def test_a_fault_that_the_message_shows_is_the_reason():
     driven = Driven().feed(air(2), fault="channel A is dead")
-    assert driven.station.health().reason == "channel A is dead"
+    assert problems.line(driven.station.health().reason) == "channel A is dead"
 
 
 @pytest.mark.parametrize("clock", ["live", "replay"])
@@ -188,7 +189,7 @@ def test_a_sensor_that_goes_on_sending_is_not_called_silent(clock, values, bad, 
     driven.feed([(START + 2 * HOUR + 600 * count, values) for count in range(12)], bad_pm25=bad)
     health = driven.station.health()
     assert (health.state, health.since) == ("stale", format_time(rows[-1][0]))
-    assert words in health.reason
+    assert words in problems.line(health.reason)
     assert driven.station.summary().forecast.current is None
     assert driven.feed(air(1, start=START + 5 * HOUR)).station.health().reason is None
 
@@ -198,9 +199,9 @@ def test_error_codes_are_a_warning_from_the_third_and_silence_once_they_stop():
     for minute in range(3):
         reasons.append(driven.send(START + 2 * HOUR + 60 * minute, {}, bad_pm25="sentinel").station.health())
     assert [(health.state, bool(health.reason)) for health in reasons] == [("ok", False)] * 2 + [("ok", True)]
-    assert "silent" in driven.tick(START + 4 * HOUR).station.health().reason
+    assert "silent" in problems.line(driven.tick(START + 4 * HOUR).station.health().reason)
 
 
 def test_readings_from_a_clock_that_is_far_behind_are_named():
     driven = Driven("live").send(START, {"pm25": 5}, time=START - 24 * HOUR)
-    assert "set its clock" in driven.station.health().reason
+    assert "set its clock" in problems.line(driven.station.health().reason)

@@ -15,13 +15,14 @@ from edgeagent.daemon.publishing.outbox import Outbox
 from edgeagent.daemon.roster import Roster, Served
 from edgeagent.forecast.message import Forecast
 from edgeagent.outlets.home_assistant.discovery import HomeAssistant
-from edgeagent.outlets.mqtt import topics
+from edgeagent.outlets.mqtt import payloads, topics
 from edgeagent.outlets.mqtt.adviser import Retained
-from edgeagent.station.series.health import Health, Notice
+from edgeagent.station.series.health import Health, Notice, Problem
 from edgeagent.store.writer import Writer
+from edgeagent.words import problems
 
 _COUNT_SECONDS = 5.0
-_CANNOT_SAVE = Notice("cannot_save", "the agent cannot save to its disk: see its log")
+_CANNOT_SAVE = Notice.of("cannot_save", None)
 
 _log = logging.getLogger(__name__)
 
@@ -56,7 +57,7 @@ class Publisher:
         self._announce_later(id, with_forecast=not published or self._earlier != self._prefixes)
         health = served.health = self._health(served)
         if health.state != "ok":
-            _log.warning("station %s: %s: %s", id, health.state, health.reason)
+            _log.warning("station %s: %s: %s", id, health.state, problems.line(health.reason))
         if forecast := served.station.forecast:
             self._tell_adviser(served, health)
             self._home.update(forecast.given(health.sensor_state))
@@ -138,7 +139,7 @@ class Publisher:
         if before is None or health.state != before.state:
             self.outbox.needs_save = True
             if health.state != "ok":
-                _log.warning("station %s: %s: %s", id, health.state, health.reason)
+                _log.warning("station %s: %s: %s", id, health.state, problems.line(health.reason))
             elif before:
                 _log.info("station %s is ok again", id)
         elif _gist(health) == _gist(before) and elapsed - served.health_at < _COUNT_SECONDS:
@@ -146,9 +147,11 @@ class Publisher:
             return health
         if before and health.doubted and not before.doubted:
             self.outbox.needs_save = True
-            _log.warning("station %s: %s", id, health.warnings[0].text)
+            _log.warning("station %s: %s", id, problems.line(health.warnings[0].problem))
         served.health, served.health_at = health, elapsed
-        self.outbox.stage(topics.health(self._config.prefix, id), msgspec.json.encode(health))
+        self.outbox.stage(
+            topics.health(self._config.prefix, id), msgspec.json.encode(payloads.health(health))
+        )
         return health
 
     def _tell_adviser(self, served: Served, health: Health) -> list[Retained]:
@@ -171,7 +174,7 @@ class Publisher:
     def _announce(self, served: Served, with_forecast: bool) -> None:
         prefix, id, forecast = self._config.prefix, served.station.id, served.station.forecast
         served.health = self._health(served)
-        self._link.publish(topics.health(prefix, id), msgspec.json.encode(served.health))
+        self._link.publish(topics.health(prefix, id), msgspec.json.encode(payloads.health(served.health)))
         if forecast and with_forecast:
             self._link.publish(topics.forecast(prefix, id), forecast.encode())
         for topic, payload in self._home.retained(id):
@@ -182,7 +185,6 @@ class Publisher:
         return health.warned(_CANNOT_SAVE) if self._disk.text else health
 
 
-def _gist(health: Health) -> set[str | None]:
-    """What is published at once. The figures in a sentence may wait like the counts."""
-    codes: set[str | None] = {warning.code for warning in health.warnings}
-    return codes if health.state == "ok" else codes | {health.reason}
+def _gist(health: Health) -> tuple[set[str], Problem | None]:
+    """What is published at once. The values in a warning may wait like the counts."""
+    return {warning.code for warning in health.warnings}, None if health.state == "ok" else health.reason

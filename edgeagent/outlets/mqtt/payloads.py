@@ -6,7 +6,16 @@ from msgspec.structs import asdict
 
 from edgeagent.advice.outlook import Outlook
 from edgeagent.advice.ventilation import Ventilation
-from edgeagent.words import sentences
+from edgeagent.station.series.health import Health
+from edgeagent.words import problems, sentences
+
+
+def health(value: Health) -> dict[str, Any]:
+    warnings = [
+        {"code": each.code, "text": problems.line(each.problem), "since": each.since}
+        for each in value.warnings
+    ]
+    return asdict(value) | {"reason": problems.line(value.reason) or None, "warnings": warnings}
 
 
 def outlook(value: Outlook) -> dict[str, Any]:

@@ -22,7 +22,7 @@ def brief(station: Latest, name: str) -> dict[str, Any]:
         "station": station.station,
         "name": name,
         "status": station.status,
-        "health": station.health,
+        "health": payloads.health(station.health),
         "issued": forecast and format_time(forecast.issued),
         "current": forecast and forecast.current,
         "peak": peak and {"time": format_time(peak.time), "pm25": peak.pm25},
@@ -39,7 +39,7 @@ def describe(station: Latest, record: SavedStatus | Summary) -> dict[str, Any]:
     return {
         "station": station.station,
         "status": station.status,
-        "health": station.health,
+        "health": payloads.health(station.health),
         "last_reading": None if heard is None else {"time": format_time(heard), "values": record.last_values},
         "forecast": station.forecast and msgspec.Raw(station.forecast.encode()),
         "outlook": station.outlook and payloads.outlook(station.outlook),

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edgeagent.remarks import Remark, remark
+
 FLOOR = 3.0
 """Added before a logarithm, in µg/m³: sound sensors differ by this much in clean air."""
 
@@ -14,7 +16,6 @@ Day = dict[int, tuple[float, float]]
 """By step: the station's own PM2.5, and its neighbours'."""
 
 _LEAST_MOVEMENT = 0.12
-_CHECK = "check its fan and its inlet"
 
 
 class Level(NamedTuple):
@@ -64,26 +65,20 @@ def motion_of(days: Sequence[Day]) -> Motion | None:
     return Motion(float(np.corrcoef(own, others)[0, 1]), float(smoothness), theirs, swing)
 
 
-def describe(days: Sequence[Day], *, follows: bool, since: float) -> str:
-    """What is wrong, and what to do."""
+def describe(days: Sequence[Day], *, follows: bool, since: float) -> Remark:
+    """How the station disagrees."""
     own, others = np.array([pair for day in days for pair in day.values()]).T
-    date = time.gmtime(since)
-    when = f"since {date.tm_mday} {time.strftime('%B', date)}"
-    low, typical, high = np.percentile(own, (10, 50, 90))
+    day = time.strftime("%Y-%m-%d", time.gmtime(since))
+    low, typical, high = np.percentile(own, (10, 50, 90)).tolist()
     if not follows:
-        if high - low <= max(FLOOR, 0.1 * typical):
-            how = f"has stayed near {typical:.0f} µg/m³ {when}, whatever its neighbours read"
-            return f"the sensor {how}: {_CHECK}"
-        return f"the sensor has not followed its neighbours' ups and downs {when}: check or replace it"
-    ratio, excess = max(typical, 0.01) / max(np.median(others), 0.5), np.median(own - others)
-    if ratio > 1 and np.median(abs(own - excess - others)) < np.median(abs(own - ratio * others)):
-        how = f"{_rounded(excess)} µg/m³ above"
-    elif ratio > 1:
-        how = f"{ratio:.0f} times" if ratio > 2.5 else f"{round(ratio, 1):g} times"
-    else:
-        how = f"{_rounded(100 * ratio)}% of"
-    advice = "look for a source beside it, else clean or replace it" if ratio > 1 else _CHECK
-    return f"the sensor has read about {how} its neighbours {when}: {advice}"
+        is_flat = high - low <= max(FLOOR, 0.1 * typical)
+        return remark("flat", pm25=round(typical), day=day) if is_flat else remark("astray", day=day)
+    ratio, excess = max(typical, 0.01) / max(float(np.median(others)), 0.5), float(np.median(own - others))
+    if ratio <= 1:
+        return remark("below", percent=_rounded(100 * ratio), day=day)
+    if np.median(abs(own - excess - others)) < np.median(abs(own - ratio * others)):
+        return remark("above", excess=_rounded(excess), day=day)
+    return remark("multiple", factor=round(ratio, 0 if ratio > 2.5 else 1), day=day)
 
 
 def _rounded(value: float) -> int:

@@ -191,7 +191,7 @@ class Network:
                     record.adjust(settings.corrections(timeline.steps[index].marks))
             record.standing.note(index, pair)
             fault = record.standing.fault
-            notice = Notice.of(DISAGREES, fault.text, 24 * STEP_SECONDS * fault.since) if fault else None
+            notice = Notice.of(DISAGREES, 24 * STEP_SECONDS * fault.since, fault.problem) if fault else None
             timeline.state.disagreement = notice
 
     def _reference(self, id: str, index: int) -> float | None:

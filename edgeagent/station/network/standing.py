@@ -12,6 +12,7 @@ import msgspec
 
 from edgeagent.readings import STEP_SECONDS
 from edgeagent.station.network.days import FLOOR, Day, Level, Motion, describe, level_of, motion_of
+from edgeagent.station.series.health import Problem
 
 LEAST_HOURS = 8
 """A day with fewer beside the neighbours is not judged."""
@@ -37,7 +38,7 @@ class Fault(msgspec.Struct):
 
     since: int
     """The day on which it began, counted from 1970."""
-    text: str = ""
+    problem: Problem = msgspec.field(default="", name="text")
     follows: bool = True
     excess: float | None = None
     """In µg/m³, where the station reads too high."""
@@ -90,7 +91,7 @@ class Standing(msgspec.Struct):
             fault.follows = not lost and (fault.follows or (motion is not None and motion.correlation > 0.5))
             fault.excess = level.air * math.expm1(departure) if off > 0 else None
             fault.agreed = 0.0
-            fault.text = describe(
+            fault.problem = describe(
                 self.recent[-3:], follows=fault.follows, since=24 * STEP_SECONDS * fault.since
             )
         if self.fault:

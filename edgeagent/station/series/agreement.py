@@ -4,6 +4,8 @@ import math
 
 import msgspec
 
+from edgeagent.remarks import Remark, remark
+
 MAX_DEVICES = 8
 
 _FLOOR = 5.0
@@ -43,12 +45,12 @@ class Agreement(msgspec.Struct, omit_defaults=True):
         apart = len(levels) > 1 and levels[-1] - levels[0] > (_TOGETHER if self.apart_since else _APART)
         self.apart_since = (self.apart_since or time) if apart else None
 
-    def sentence(self) -> str | None:
-        """What is wrong and what to do, while they disagree."""
+    def problem(self) -> Remark | None:
+        """While they disagree."""
         if self.apart_since is None:
             return None
-        lowest, *_, highest = (f"{name} reads about {_about(share)}" for name, share in self._compared())
-        return f"its devices disagree, since {lowest} and {highest} µg/m³: check both, and keep the right one"
+        (lower, low), *_, (higher, high) = self._compared()
+        return remark("devices_apart", lower=lower, low=_about(low), higher=higher, high=_about(high))
 
     def _compared(self) -> list[tuple[str, Share]]:
         """From the lowest to the highest."""
@@ -56,7 +58,7 @@ class Agreement(msgspec.Struct, omit_defaults=True):
         return sorted(proven, key=lambda pair: pair[1].level)
 
 
-def _about(share: Share) -> str:
-    """Coarse, since each change of the sentence is published."""
+def _about(share: Share) -> int:
+    """Coarse, since each change is published."""
     pm25 = max(0, round(math.exp(share.level) - _FLOOR))
-    return str(pm25 if pm25 < 10 else round(pm25, 1 - len(str(pm25))))
+    return pm25 if pm25 < 10 else round(pm25, 1 - len(str(pm25)))

@@ -48,10 +48,6 @@ _BELOW_CURVE, _ABOVE_CURVE = 2.5, 5.0
 _RECENT_PAIRS, _FAILED_PAIRS, _SOUND_PAIRS = 12, 6, 11
 _STUCK_REPEATS = 3
 """A sound monitor that gives whole numbers often repeats one."""
-_BAD_REFERENCE = (
-    "its reference is stuck, at zero, or implausibly far from it, so the calibration learns nothing: "
-    "check the monitor, its unit and this sensor"
-)
 
 
 def is_plausible(pm25: float, reference: float) -> bool:
@@ -95,7 +91,7 @@ class Calibrator:
         """It ends when the reference is sound again, or has been away for days."""
         if self.doubted_since is None or self._seen - self._last_pair[0] > _REACH_STEPS:
             return None
-        return Notice.of("bad_reference", _BAD_REFERENCE, self.doubted_since * STEP_SECONDS)
+        return Notice.of("bad_reference", self.doubted_since * STEP_SECONDS)
 
     def recall(self, settled: Iterable[Step]) -> None:
         """Take stored steps back."""

@@ -6,8 +6,12 @@ from typing import Literal, NamedTuple, Self
 import msgspec
 
 from edgeagent.readings import format_time
+from edgeagent.remarks import Remark, remark
 
 State = Literal["ok", "stale", "sensor_fault"]
+
+Problem = Remark | str
+"""Text is shown as it is: it is a decoder's word on a device, or was stored by an earlier release."""
 
 Condition = Literal["smoke", "at_limit", "no_broker", "doubted"]
 """Why a station's forecast is not all that advice can go by."""
@@ -34,45 +38,27 @@ _LEAST_PATIENCE, _FIRST_PATIENCE = _HOUR / 2, 2 * _HOUR
 _ERRORS_IN_A_ROW = 3
 _EXCUSED_LAG = 4 * _HOUR
 """A monitor's feed runs hours behind, and so does a clock in the wrong zone."""
-_NO_BROKER = "no readings can come, since the agent has been cut off from its broker: see the agent's log"
-_EITHER = (
-    "so either the air is hazardous or the sensor is faulty: keep the windows closed, and check its inlet"
-)
-_SEND_CHECK = "check that it is switched on, and its cable"
-_REFUSALS = {
-    "sentinel": f"the sensor sends an invalid value for PM2.5, an error code such as -1: {_SEND_CHECK}",
-    "not_a_number": f"the sensor sends an invalid value for PM2.5, not a number: {_SEND_CHECK}",
-    "out_of_range": "the sensor sends an invalid value for PM2.5, out of range: check its unit and its cable",
-    "above_range": f"the sensor sends an invalid value for PM2.5, above its range, {_EITHER} and its unit",
-    "malformed": "the sensor's messages are malformed, such as broken JSON: see why in the agent's log",
-    "too_large": "the sensor's messages are too large: raise limits.payload_bytes",
-    "too_deep": "the sensor's messages are nested too deeply: raise limits.nesting",
-    "too_late": "the sensor's readings are stamped over 7 hours ago: set its clock",
-    "no_time": "the sensor's readings have no time, which the replay clock needs: add one",
-}
-
-
 _ERROR_VALUES = ("sentinel", "not_a_number", "out_of_range", "above_range")
 
 
 class Notice(msgspec.Struct, frozen=True):
-    """A warning: forecasts go on."""
+    """A warning: forecasts go on. Several problems may share its code, which is public."""
 
     code: str
-    text: str
-    """What is wrong, and what to do."""
+    problem: Problem = msgspec.field(name="text")
     since: str | None = None
 
     @classmethod
-    def of(cls, code: str, text: str, since: float | None) -> Self:
-        return cls(code, text, format_time(since) if since else None)
+    def of(cls, code: str, since: float | None, problem: Problem | None = None) -> Self:
+        """By default the problem has the warning's own code, and no values."""
+        return cls(code, Remark(code) if problem is None else problem, format_time(since) if since else None)
 
 
 class Health(msgspec.Struct, frozen=True):
-    """The payload of the health topic. A reason beside `ok` is the first warning's text."""
+    """A reason beside `ok` is the first warning's problem. A stored format."""
 
     state: State
-    reason: str | None
+    reason: Problem | None
     dropped: dict[str, int]
     since: str | None = None
     """When what the reason names began, or when PM2.5 last arrived."""
@@ -101,15 +87,15 @@ class Health(msgspec.Struct, frozen=True):
         """With further warnings."""
         health = msgspec.structs.replace(self, warnings=self.warnings + notices)
         if notices and self.reason is None:
-            return msgspec.structs.replace(health, reason=notices[0].text, since=notices[0].since)
+            return msgspec.structs.replace(health, reason=notices[0].problem, since=notices[0].since)
         return health
 
 
 class Verdict(NamedTuple):
-    """A state, what is wrong and what to do, and since when in Unix seconds."""
+    """A state, what is wrong, and since when in Unix seconds."""
 
     state: State
-    reason: str | None = None
+    reason: Problem | None = None
     since: float | None = None
 
 
@@ -123,8 +109,8 @@ class Refusal(msgspec.Struct):
     fault: str | None = None
     """What the message itself gave as the cause, such as a flat battery."""
 
-    def reason(self) -> str:
-        return self.fault or _REFUSALS[self.cause]
+    def reason(self) -> Problem:
+        return self.fault or Remark(self.cause)
 
 
 class Run(msgspec.Struct):
@@ -221,7 +207,7 @@ class Monitor(msgspec.Struct):
             self.complaint, self.complained = complaint, time
 
     def refuse(self, cause: str, now: float, fault: str | None = None) -> None:
-        """Note that something arrived which gave no PM2.5, for one of the causes in `_REFUSALS`."""
+        """Note that something arrived which gave no PM2.5. The cause is the code of a problem."""
         before = self.refusal or Refusal(cause, now, now, 0)
         self.refusal = Refusal(cause, before.first, now, before.count + 1, fault)
 
@@ -248,7 +234,7 @@ class Monitor(msgspec.Struct):
         """Whether the latest reading is the SDS011's highest, which a dirty inlet gives too."""
         return self.pm25.value == _SDS011_CEILING
 
-    def stuck(self) -> tuple[State, str] | None:
+    def stuck(self) -> tuple[State, Remark] | None:
         """The state and reason, where PM2.5 is pinned or frozen."""
         run = self.pm25
         if run.value <= 1 or (run.value < LOWEST_CEILING and run.count < 10):
@@ -257,9 +243,9 @@ class Monitor(msgspec.Struct):
         topped = self.topped_out() and (run.count > 1 or (self.cadence or 0) > 600)
         hours = 0.25 if run.value in _INDOOR_CEILINGS else 3
         if topped or (run.value >= LOWEST_CEILING and run.lasted(hours, 3)):
-            return "sensor_fault", f"PM2.5 is pinned at {run.value:g}, the sensor's limit, {_EITHER}"
+            return "sensor_fault", remark("pinned", pm25=run.value)
         if run.lasted(_FROZEN_HOURS if run.value > 3 else 48, 10):
-            return "stale", f"PM2.5 is frozen at {run.value:g}: restart the sensor"
+            return "stale", remark("frozen", pm25=run.value)
         return None
 
     def humidity_stuck(self) -> bool:
@@ -290,18 +276,16 @@ class Monitor(msgspec.Struct):
         """What is amiss with a sensor that is `ok`, the gravest first."""
         refusal, overdue = self.refusal, now - (self.heard or now) >= (self.cadence or 0)
         if refusal and (refusal.fault or (refusal.count >= 3 and overdue)):
-            yield Notice.of("unusable", refusal.reason(), refusal.first)
+            yield Notice.of("unusable", refusal.first, refusal.reason())
         if self.complaint:
-            yield Notice.of("device_fault", self.complaint, self.complained)
+            yield Notice.of("device_fault", self.complained, self.complaint)
         if self.usual > 5 and self.pm25.last - self.last_usual > 72 * _HOUR:
-            text = "PM2.5 has stayed near zero for days: unless the air is filtered, check the inlet"
-            yield Notice.of("near_zero", text, self.last_usual)
+            yield Notice.of("near_zero", self.last_usual)
         if self.humidity_stuck():
-            text = f"humidity is stuck at {self.humidity.value:g}% and is left out: dry or replace its sensor"
-            yield Notice.of("humidity_stuck", text, self.humidity.first)
+            stuck = remark("humidity_stuck", humidity=self.humidity.value)
+            yield Notice.of(stuck.code, self.humidity.first, stuck)
         elif self.humidity.value >= _FOG_HUMIDITY and now - self.humidity.last < 2 * _HOUR:
-            text = "humidity is over 90%, and fog can read as PM2.5: doubt high values until it lifts"
-            yield Notice.of("fog", text, self.fogged)
+            yield Notice.of("fog", self.fogged)
 
     def cut_off(self, now: float) -> Notice | None:
         """Where the agent's own outage explains the silence of a sensor that was sending until then."""
@@ -311,7 +295,7 @@ class Monitor(msgspec.Struct):
         (start, end), patience = self.outage, self.patience()
         missed = min(end, now) - max(start, last)
         explains = start <= last + patience and missed >= patience / 2 and now <= end + patience
-        return Notice.of(NO_BROKER, _NO_BROKER, last) if explains and now - last > patience else None
+        return Notice.of(NO_BROKER, last) if explains and now - last > patience else None
 
     def _overdue(self, now: float) -> bool:
         patience = min(self.patience(), _LEAST_PATIENCE) if self.sends_errors() else self.patience()
@@ -322,19 +306,19 @@ class Monitor(msgspec.Struct):
             return False
         return self.sends_errors() and now - self.refusal.last <= self.patience()
 
-    def _absence(self, now: float) -> str:
+    def _absence(self, now: float) -> Problem:
         """Why there is no PM2.5. What the sensor sent instead counts for as long as PM2.5 would."""
         lately = now - self.patience()
         if notice := self.cut_off(now):
-            return notice.text
+            return notice.problem
         if self.offline and self.heard is not None:
-            return "the sensor is offline or switched off, as its own messages say: switch it on"
+            return Remark("offline")
         if self.refusal and self.refusal.last >= lately:
             return self.refusal.reason()
         if self.heard and self.heard >= lately and self.lag > _HOUR:
-            return "the sensor's newest reading was hours old when it came: check its clock and its network"
+            return Remark("lagging")
         if self.heard_other and self.heard_other >= lately:
-            return "the device sends other values, but no PM2.5: check its particle sensor's cable"
+            return Remark("no_pm25")
         if self.heard is None and not self.refusal:
-            return "no PM2.5 has arrived yet: check the sensor's topic with `edgeagent discover`"
-        return "the sensor is silent: check its power and its network"
+            return Remark("never_heard")
+        return Remark("silent")

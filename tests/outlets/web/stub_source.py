@@ -11,6 +11,7 @@ from edgeagent.forecast.scorecard import RECENT_STEPS
 from edgeagent.outlets.web.source import History, Latest, Snapshot, Vitals
 from edgeagent.places import Place
 from edgeagent.readings import QUANTITIES, format_time
+from edgeagent.remarks import remark
 from edgeagent.sources.weather.issue import BEHIND, WEATHER
 from edgeagent.sources.weather.view import HOURS, WeatherView
 from edgeagent.station.series.health import Health
@@ -74,16 +75,16 @@ def every_state():
     """One station in each state that the page must handle, from the most urgent to the least."""
     sparse = summary("sparse", 22, scale="eu-eaqi")
     sparse.recent[::2] = sparse.issued[::2] = np.nan
-    unheard = summary("unheard", hours=0, state="stale", reason="the sensor sends -1: check its cable")
+    unheard = summary("unheard", hours=0, state="stale", reason=remark("sentinel"))
     return [
-        summary("pinned", state="sensor_fault", reason="PM2.5 is pinned at 999.9: check its inlet", ahead=9),
-        summary("silent", state="stale", reason="the sensor is silent: check its power", ahead=0),
+        summary("pinned", state="sensor_fault", reason=remark("pinned", pm25=999.9), ahead=9),
+        summary("silent", state="stale", reason=remark("silent"), ahead=0),
         msgspec.structs.replace(unheard, forecast=None, last_reading_time=None, last_values={}, origin=0),
         summary("a_very_long_name_" * 4, 1200, scale="in-naqi"),
         summary("hazardous", 308),
         summary("worsening", 7, smog=52),
         sparse,
-        summary("porch", 18, reason="humidity is over 90%, and fog can read as PM2.5: doubt high values"),
+        summary("porch", 18, reason=remark("fog")),
         summary("new", 12, hours=0),
         summary("clean", 4),
         summary("spotless", 0, scale="cn-hj633"),

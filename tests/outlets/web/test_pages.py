@@ -13,6 +13,7 @@ from edgeagent.outlets.web.map import pins
 from edgeagent.outlets.web.pages import Pages
 from edgeagent.outlets.web.visible import Visible
 from edgeagent.places import Place
+from edgeagent.remarks import remark
 from edgeagent.sources.weather.issue import BEHIND, WEATHER
 from edgeagent.station.series.health import Health, Notice
 from edgeagent.words import sentences
@@ -71,20 +72,25 @@ def test_the_table_has_units_and_does_not_round_onto_the_threshold():
 
 def test_nothing_is_said_of_a_sound_sensor_and_all_of_another():
     assert not re.search(r"\b(ok|Sensor)\b", station_page(summary("porch", 308)))
-    page = station_page(summary("porch", state="stale", reason="the sensor is silent: check its power"))
-    assert "Sensor problem since Wed 4 Mar, 08:00 The sensor is silent. Check its power." in page
+    page = station_page(summary("porch", state="stale", reason=remark("silent")))
+    assert (
+        "Sensor problem since Wed 4 Mar, 08:00 The sensor is silent. Check its power and its network." in page
+    )
     assert "µg/m³ now" not in page
 
 
 def test_a_sensor_that_disagrees_with_its_neighbours_is_not_taken_for_bad_air():
-    notices = (Notice("disagrees", "it reads 4 times its neighbours: clean it"), Notice("fog", "it is foggy"))
+    notices = (
+        Notice("disagrees", remark("multiple", factor=4, day="2026-03-01")),
+        Notice("fog", "it is foggy"),
+    )
     liar = msgspec.structs.replace(
-        summary("liar", 90), health=Health("ok", notices[0].text, {}, warnings=notices)
+        summary("liar", 90), health=Health("ok", notices[0].problem, {}, warnings=notices)
     )
     source = StubSource([liar, summary("worsening", 7, smog=52)], places={"liar": Place((50, 20))})
     page = text(Pages(Visible(source, "local"), WebConfig(), "./").stations("", 1, troubled=False))
     assert page.index("worsening") < page.index("liar Air unknown")
-    assert "Clean it. Sensor needs attention It is foggy." in page
+    assert "else clean or replace it. Sensor needs attention It is foggy." in page
     assert "Unhealthy" not in page + station_page(liar)
     assert [pin.pm25 for pin in pins(Visible(source, "local"), 0)[1]] == [None]
 

@@ -1,3 +1,4 @@
+import html
 import json
 import re
 import socket
@@ -20,6 +21,7 @@ from edgeagent.outlets.web.pages import STATIONS_PER_PAGE
 from edgeagent.outlets.web.server import MAX_CONNECTIONS, serve
 from edgeagent.outlets.web.source import Snapshot
 from edgeagent.readings import format_time
+from edgeagent.words import problems
 from tests.cli.commands import edgeagent
 from tests.feeds import HOUR, START, WallClock
 from tests.mosquitto import PATIENCE, Client, Daemon, wait_for
@@ -60,7 +62,7 @@ def test_every_state_has_a_page_and_strict_json(url, station):
     status, page = fetch(url, f"/stations/{station.station}")
     assert status == 200
     assert not re.search(r"\b(nan|None|inf)\b", page)
-    assert all(part[1:] in page for part in (station.health.reason or "").split(": "))
+    assert all(part[1:] in html.unescape(page) for part in problems.line(station.health.reason).split(": "))
     document = json.loads(fetch(url, f"/api/stations/{station.station}")[1], parse_constant=pytest.fail)
     assert (document["name"], document["health"]["state"]) == (station.station, station.health.state)
     assert document["forecast"] == (station.forecast and station.forecast.message())

@@ -3,6 +3,7 @@ import re
 import numpy as np
 import pytest
 
+from edgeagent.words import problems
 from tests.feeds import HOUR, START
 from tests.towns import DAY, surroundings, town
 
@@ -36,7 +37,7 @@ def test_a_fault_is_named_in_time_and_for_as_long_as_it_holds(fault, days, said)
     [(name, [spell])] = spells(stations).items()
     assert (name, spell.notice.code, spell.end) == ("s2", "disagrees", None)
     assert 0 < spell.start - (START + ONSET * HOUR) <= days * DAY
-    assert re.search(said, spell.notice.text)
+    assert re.search(said, problems.line(spell.notice.problem))
 
 
 def test_smoke_that_all_see_and_one_evenings_bonfire_are_no_fault():

@@ -2,6 +2,7 @@ from edgeagent.readings import Reading
 from edgeagent.station.series.agreement import MAX_DEVICES
 from edgeagent.station.series.state import TimelineState
 from edgeagent.station.series.timeline import Timeline
+from edgeagent.words import problems
 from tests.feeds import START
 
 
@@ -17,7 +18,9 @@ def fed(values):
 
 def test_two_devices_that_disagree_are_named_until_they_agree_or_one_goes():
     apart = [("left", 20), ("right", 200)] * 3
-    assert "left reads about 20 and right reads about 200 µg/m³" in fed(apart).devices.sentence()
+    assert "left reads about 20 and right reads about 200 µg/m³" in problems.line(
+        fed(apart).devices.problem()
+    )
     assert fed(apart).disputed
     assert not fed(apart + [("left", 20), ("right", 22)] * 30).disputed
     assert not fed(apart + [("left", 20)] * 361).devices.shares

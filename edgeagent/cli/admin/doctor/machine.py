@@ -21,6 +21,7 @@ from edgeagent.sources.wording import listed
 from edgeagent.store.lock import is_locked
 from edgeagent.store.reader import Reader, unreadable
 from edgeagent.store.sqlite import database
+from edgeagent.words import problems
 
 _EARLIEST_TIME = 1_767_225_600  # 2026, before which this program did not exist
 _LEAST_FREE_MB, _AMPLE_FREE_MB = 20, 200
@@ -142,7 +143,7 @@ def _check_stations(store: Reader, config: Config, now: float) -> tuple[list[Fin
     for id, health in unwell[:_SHOWN_STATIONS]:
         since = f" (since {health.since})" if health.since else ""
         fix = "If the sensor is gone for good, `edgeagent remove` deletes its station"
-        findings.append(warned("station", f"{id}: {health.reason}{since}", fix))
+        findings.append(warned("station", f"{id}: {problems.line(health.reason)}{since}", fix))
     if len(unwell) > _SHOWN_STATIONS:
         findings.append(
             warned("station", f"and {len(unwell) - _SHOWN_STATIONS} more", "See `edgeagent status`")

@@ -17,6 +17,7 @@ from edgeagent.errors import EdgeagentError
 from edgeagent.outlets.mqtt import topics
 from edgeagent.outlets.web.source import Latest
 from edgeagent.readings import STEP_SECONDS
+from edgeagent.words import problems
 from edgeagent.words.terminal_chart import bars
 from edgeagent.words.wording import amount, chance, local_time, percent, ratio, words
 
@@ -112,7 +113,8 @@ def _row(station: Latest) -> str:
     name, health, forecast, _ = station
     peak = forecast and forecast.peak
     if health.state != "ok":
-        return f"{name:<15.15} " + click.style(f"{words(health.state)}: {health.reason}", fg="red")
+        fault = f"{words(health.state)}: {problems.line(health.reason)}"
+        return f"{name:<15.15} {click.style(fault, fg='red')}"
     if not (forecast and peak) or forecast.current is None:
         return f"{name:<15.15} waiting for a full hour of PM2.5"
     (chart,) = bars(forecast.points[:, 1].tolist(), max(peak.pm25, 10), forecast.aqi.scale)
