@@ -3,7 +3,7 @@
 import sys
 from concurrent.futures import ProcessPoolExecutor
 
-from benchmarks.costs import daemon, files, fleet, hour, pages
+from benchmarks.costs import commands, daemon, files, fleet, hour, pages
 from benchmarks.suite import table
 
 _MEASUREMENTS = {
@@ -24,6 +24,7 @@ _MEASUREMENTS = {
         daemon.growth,
         daemon.age,
         pages.pages,
+        commands.commands,
     )
 }
 

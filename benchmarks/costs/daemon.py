@@ -2,10 +2,12 @@
 
 import contextlib
 import os
+import random
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from statistics import fmean
 from typing import Any, NamedTuple
 from urllib.request import urlopen
@@ -235,29 +237,44 @@ def resting() -> list[Row]:
 
 
 def writes() -> list[Row]:
-    """Bytes sent to the disk in a day of a sped-up live clock, with a reading a minute."""
+    """Bytes sent to the disk in a day of the live clock with a reading a minute. Both clocks are sped up."""
     return [*_writes("a new station", 0), *_writes("two years of history", 17_520)]
 
 
 def _writes(age: str, hours: int) -> Iterator[Row]:
+    """A week, so that a large backup falls into it."""
     with bench() as (folder, broker, client):
         wall = WallClock(folder, START)
-        daemon = Daemon(folder, broker, launcher=wall.launcher)
+        both = f"real = time.monotonic; time.monotonic = lambda: real() + wall[0] - {START}; main()"
+        launcher = wall.launcher[0], wall.launcher[1].replace("main()", both)
+        daemon = Daemon(folder, broker, launcher=launcher, config="keepalive_seconds = 3600")
         with Writer(daemon.state) as store:
             past = [Reading("porch", *row) for row in feeds.air(hours, start=START - hours * HOUR)]
             put_addition(store, feeds.addition(past), lambda _: Settings(), {})
             store.commit()
             learn_stored(store, "porch", Settings())
         with daemon:
-            io = f"/proc/{daemon.process.pid}/io"
-            for day, name in enumerate(("first", "second")):
-                before = field(io, "write_bytes")
-                for at, values in feeds.air(24, every=60, seed=day, start=START + day * 24 * HOUR):
-                    wall.set(at)
-                    client.publish("sensors/porch/air", values)
-                    time.sleep(0.03)
-                written = (field(io, "write_bytes") - before) / 1e6
-                yield at_most(f"bytes written on the {name} day, {age}", written, 4, " MB")
+            marks = []
+            for at, values in _by_the_minute(7 * 24):
+                if at % (24 * HOUR) == 0:
+                    marks.append(field(f"/proc/{daemon.process.pid}/io", "write_bytes") / 1e6)
+                wall.set(at)
+                client.publish("sensors/porch/air", values)
+                time.sleep(0.015)
+    yield at_most(f"written on the first day, {age}", marks[1] - marks[0], 4, " MB")
+    yield at_most("a day, over the first week", (marks[-1] - marks[0]) / 7, 4, " MB")
+
+
+def _by_the_minute(hours: int) -> Iterator[tuple[int, dict[str, float]]]:
+    """The simulated hours, joined by straight lines, with 5% of noise on each reading."""
+    rng = random.Random(0)
+    for (start, first), (_, second) in pairwise(feeds.air(hours + 2)):
+        for minute in range(60):
+            line = {name: value + (second[name] - value) * minute / 60 for name, value in first.items()}
+            yield (
+                start + 60 * minute,
+                {name: round(value * rng.gauss(1, 0.05), 1) for name, value in line.items()},
+            )
 
 
 def shards() -> list[Row]:

@@ -44,7 +44,7 @@ def _hours(folder: Path, count: int, *, surrounded: bool) -> Generator[None, Non
     home, issues = HomeAssistant(config, "benchmark"), weather_ahead(_HOURS + 60) if surrounded else {}
     with Writer(folder) as store:
         network = Neighbourhood(config, store, roster, Devices(config, {}))
-        saver = Saver(store, config, roster, network, home.adviser.outlooks, bugs := Bugs())
+        saver = Saver(store, config, roster, network, home.adviser.outlooks, time.time, bugs := Bugs())
         models, viewer = ModelFiles(store, roster), stored_weather.viewer(store, ["all"])
         for id in map(str, range(count)):
             settings = Settings(place=Place((50, 8 + int(id) / 100))) if surrounded else Settings()
@@ -68,7 +68,7 @@ def _hours(folder: Path, count: int, *, surrounded: bool) -> Generator[None, Non
                 roster.touch(id, end)
                 saver.note_steps(served, 1)
                 models.watch(served)
-            if memory := home.take_memory():
+            if memory := home.switches.take_memory():
                 store.put_fact(switches.FACT, memory)
             assert saver.save(end, last=True)
             models.write(math.inf)

@@ -46,12 +46,12 @@ class Switches:
             self._memory = msgspec.json.decode(memory or "{}", type=_Memory)
         except msgspec.DecodeError:
             self._memory = _Memory()
-        self._changed = False
+        self.changed = False
 
     def replace_windows(self, names: list[str]) -> list[str]:
         """Remember the config's windows, and return those that it had at the last start and has no more."""
         before, self._memory.windows = self._memory.windows, names
-        self._changed |= before != names
+        self.changed |= before != names
         return [name for name in before if name not in names]
 
     def settle(self, name: Name, forecast: Forecast, verdict: bool | None) -> bool:
@@ -65,7 +65,7 @@ class Switches:
         if verdict is not None and verdict != switch.on and (forecast.provisional or not recent):
             switch = _Switch(verdict, forecast.origin if forecast.provisional else None)
         if switches.get(forecast.station) != switch:
-            switches[forecast.station], self._changed = switch, True
+            switches[forecast.station], self.changed = switch, True
         return switch.on
 
     def all(self, name: Name) -> dict[str, _Switch]:
@@ -76,9 +76,9 @@ class Switches:
         """Drop a station's switches: those named, or all."""
         for name in names or get_args(Name):
             self.all(name).pop(station, None)
-        self._changed = True
+        self.changed = True
 
     def take_memory(self) -> str | None:
         """The memory, if it has changed since the last call."""
-        changed, self._changed = self._changed, False
+        changed, self.changed = self.changed, False
         return msgspec.json.encode(self._memory).decode() if changed else None

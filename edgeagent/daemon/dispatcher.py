@@ -38,7 +38,7 @@ class Dispatcher:
             if elapsed - self.saved_at >= (_BATCH_SECONDS if more_to_come else _LEAST_SECONDS):
                 self.save()
         elif self._saver.rest() <= 0 or self._broker_waits(elapsed - heard_at):
-            self.save()
+            self.save(briefly=True)
         elif not (link.inbox or link.unsent) and self.outbox.confirm():
             self.save()  # at once, or a crash would have those messages sent again
         else:
@@ -70,12 +70,14 @@ class Dispatcher:
         self.publisher.greet()
         self._saver.within()
 
-    def save(self) -> None:
+    def save(self, *, briefly: bool = False) -> None:
         self._models.write_first()
         self.publisher.check_doubted()  # or a failed sensor would be saved with the outlook that it had
         self.outbox.confirm()
+        self.publisher.put_memory()
         was_failing = self._saver.failing
-        saved = self._saver.save(time.time())
+        save = self._saver.save_briefly if briefly and not self.outbox.needs_save else self._saver.save
+        saved = save(time.time())
         if was_failing != self._saver.failing:
             self.publisher.doubt_all()
         self.saved_at = time.monotonic()

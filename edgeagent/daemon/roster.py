@@ -50,6 +50,8 @@ class Roster(Mapping[str, Served]):
         self._served: dict[str, Served] = {}
         self.unsaved: set[str] = set()
         self.unsaved_since = 0.0
+        self.briefly_saved: set[str] = set()
+        """Only their running hour is saved of their latest changes."""
         self.doubted: set[str] = set()
         """Their health may have changed."""
         self.stirred: set[str] = set()
@@ -99,7 +101,7 @@ class Roster(Mapping[str, Served]):
 
     def cancel(self, id: str) -> None:
         """Drop all the work that waits for a station."""
-        for ids in (self.unsaved, self.doubted, self.stirred):
+        for ids in (self.unsaved, self.briefly_saved, self.doubted, self.stirred):
             ids.discard(id)
         for queue in (
             self.to_tick,

@@ -98,7 +98,7 @@ def _start(config: Config, life: Life, notifier: Notifier, calls: Calls, stack: 
     devices = Devices(config, store.devices(), store.fact(labels.FACT), store.stations())
     home = HomeAssistant(config, session.id, devices.shown_name, store.fact(switches.FACT), devices.area)
     neighbourhood = Neighbourhood(config, store, roster, devices)
-    saver = Saver(store, config, roster, neighbourhood, home.adviser.outlooks, bugs)
+    saver = Saver(store, config, roster, neighbourhood, home.adviser.outlooks, lambda: link.heard, bugs)
     saver.save(time.time())  # the id must last before a broker keeps a session under it
     models, backups = ModelFiles(store, roster), Backups(store)
     stack.callback(backups.cancel)

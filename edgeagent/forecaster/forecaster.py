@@ -8,7 +8,7 @@ import logging
 import operator
 import os
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
@@ -27,12 +27,13 @@ from edgeagent.forecaster.result import Forecast, Message, from_message
 from edgeagent.forecaster.snapshot import Snapshot, encode_snapshot, read_snapshot
 from edgeagent.forecaster.tables import read_table, read_weather_table
 from edgeagent.ids import station_id
-from edgeagent.readings import ALL_HORIZONS, HORIZONS
+from edgeagent.readings import ALL_HORIZONS, HORIZONS, Reading
 from edgeagent.sources.weather.issue import Issue, first_origin, merged, pack, unpack
 from edgeagent.sources.weather.view import Viewer
 from edgeagent.station.playback import Playback
 from edgeagent.station.replay import ReplayStation
 from edgeagent.station.restore import Saved, restore
+from edgeagent.steps import step_of
 from edgeagent.threads import one_thread
 
 _ID = "forecaster"
@@ -68,6 +69,8 @@ class Forecaster:
         self._station = ReplayStation(_ID, settings)
         self._given = Snapshot(settings)
         """The history, the weather and the latest message. The rest of a snapshot is the station's."""
+        self._ahead: tuple[ReplayStation, Snapshot] | None = None
+        """The same with the last step closed. The next hour's rows go on from there."""
 
     def __getstate__(self) -> Snapshot:
         with _turn:
@@ -86,7 +89,7 @@ class Forecaster:
         readings = [] if table is None and weather is not None else read_table(table)
         issues = [] if weather is None else read_weather_table(weather)
         with _alone():
-            station, given = self._with(issues)
+            station, given = self._with(issues) if issues else self._before(readings)
             late = station.timeline.state.dropped.get("too_late", 0)
             forecasts = (one for _, made in Playback({station: readings}).play() for one in made)
             given = replace(given, latest=_latest(given.latest, forecasts))
@@ -100,7 +103,7 @@ class Forecaster:
         if not 1 <= operator.index(hours) <= ALL_HORIZONS:
             raise ValueError(f"hours must be from 1 to {ALL_HORIZONS}, not {hours}")
         with _alone():
-            latest = _latest(self._given.latest, self._copy().finish())
+            latest = self._finished()[1].latest
         if latest is None:
             raise ValueError(_NOTHING_LEARNED)
         return from_message(latest, hours)
@@ -115,8 +118,7 @@ class Forecaster:
         if horizons not in (HORIZONS, ALL_HORIZONS):
             raise ValueError(f"horizons must be {HORIZONS} or {ALL_HORIZONS}, not {horizons!r}")
         with _alone():
-            station = self._copy()
-            station.finish()
+            station, _ = self._finished()
             try:
                 frozen = station.frozen()
             except LookupError:
@@ -143,6 +145,18 @@ class Forecaster:
     def _copy(self) -> ReplayStation:
         return self._station.copy(self._station.trainer.weather)
 
+    def _finished(self) -> tuple[ReplayStation, Snapshot]:
+        if self._ahead is None:
+            station = self._copy()
+            self._ahead = station, replace(self._given, latest=_latest(self._given.latest, station.finish()))
+        return self._ahead
+
+    def _before(self, readings: Sequence[Reading]) -> tuple[ReplayStation, Snapshot]:
+        """A station to give these readings to. A forecast may have closed its last step already."""
+        ahead, self._ahead, state = self._ahead, None, self._station.timeline.state
+        follows = readings and state.open == step_of(readings[0].time or 0) - 1 and state.leap is None
+        return ahead if ahead and follows else (self._copy(), self._given)
+
     def _with(self, issues: Iterable[Issue]) -> tuple[ReplayStation, Snapshot]:
         """A station that has this weather too. Closed steps that should have seen it are learned again."""
         known, news = self._given.weather, dict[int, bytes]()
@@ -160,7 +174,7 @@ class Forecaster:
     def _keep(self, station: ReplayStation, given: Snapshot) -> None:
         station.trainer.revise(station.timeline.take_revised())
         given.steps.update({step.index: msgspec.msgpack.encode(step) for step in station.take_steps()})
-        self._station, self._given = station, given
+        self._station, self._given, self._ahead = station, given, None
 
 
 @contextmanager

@@ -1,14 +1,17 @@
 """Reading a state folder. Safe beside a running daemon."""
 
 import contextlib
+import heapq
 import logging
 import sqlite3
 import sys
 from collections.abc import Iterator
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from edgeagent.errors import EdgeagentError
 from edgeagent.forecast.settings import Settings
@@ -16,6 +19,7 @@ from edgeagent.ids import station_id
 from edgeagent.sources.weather.issue import Issue, unpack
 from edgeagent.station.network.overheard import Peer
 from edgeagent.station.series.health import Health
+from edgeagent.station.series.state import read_state
 from edgeagent.steps import Step
 from edgeagent.store import checkpoints
 from edgeagent.store.lock import is_locked
@@ -42,6 +46,18 @@ class SavedStatus(msgspec.Struct, frozen=True, kw_only=True):
     """When that run of the daemon last had PM2.5 for it from the broker."""
     outlook: bytes = b"null"
     """The payload of the outlook topic."""
+
+
+class Running(msgspec.Struct):
+    """A station's open step and state, where they are newer than those in the other tables. A stored format.
+
+    This one small row is all that the daemon writes within the hour, at a third of the cost of those tables.
+    """
+
+    step: Step
+    state: bytes
+    heard: float | None
+    """When the broker had last sent something."""
 
 
 class Reader:
@@ -113,6 +129,8 @@ class Reader:
             return Settings()
 
     def state(self, station: str) -> bytes | None:
+        if running := self._running(station):
+            return running.state
         return schema.unpack(self._value("SELECT state FROM stations WHERE station = ?", station))
 
     def checkpoint(self, station: str) -> bytes | None:
@@ -121,7 +139,11 @@ class Reader:
 
     def status(self, station: str) -> SavedStatus | None:
         """None for a station that the daemon has not served since its import, or now ignores."""
-        return decode(self._value("SELECT report FROM stations WHERE station = ?", station), SavedStatus)
+        status = decode(self._value("SELECT report FROM stations WHERE station = ?", station), SavedStatus)
+        if status and (running := self._running(station)):
+            state = read_state(running.state)
+            return replace(status, last_reading_time=state.last_time, last_values=state.last_values)
+        return status
 
     def peers(self) -> list[str]:
         """The stations that the network knows, on any shard."""
@@ -137,6 +159,19 @@ class Reader:
 
     def steps(self, station: str, since: int = -sys.maxsize, until: int = sys.maxsize) -> Iterator[Step]:
         """The stored steps whose index is at least `since` and below `until`, ascending."""
+        newer = {index: step for index, step in self._newer_steps(station).items() if since <= index < until}
+        older = (step for step in self._table_steps(station, since, until) if step.index not in newer)
+        return heapq.merge(older, map(newer.__getitem__, sorted(newer)), key=attrgetter("index"))
+
+    def _newer_steps(self, station: str) -> dict[int, Step]:
+        """Those that take the place of the table's."""
+        running = self._running(station)
+        return {running.step.index: running.step} if running else {}
+
+    def _running(self, station: str) -> Running | None:
+        return decode(self._value("SELECT data FROM running WHERE station = ?", station), Running)
+
+    def _table_steps(self, station: str, since: int, until: int) -> Iterator[Step]:
         query = "SELECT step, data FROM steps WHERE station = ? AND step >= ? AND step < ? ORDER BY 1 LIMIT ?"
         while rows := self._rows(query, station, since, until, _PAGE_STEPS):
             for index, blob in rows:

@@ -7,8 +7,7 @@ disk costs nothing once it recovers.
 import contextlib
 import logging
 import sqlite3
-import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import reduce
 from pathlib import Path
 
@@ -23,7 +22,7 @@ from edgeagent.station.network.overheard import Peer
 from edgeagent.station.series.state import TimelineState, read_state
 from edgeagent.steps import Step
 from edgeagent.store import checkpoints, copies
-from edgeagent.store.reader import Reader, SavedStatus, decode
+from edgeagent.store.reader import Reader, Running, SavedStatus, decode
 from edgeagent.store.sqlite import backup, database, erasing, schema
 from edgeagent.store.sqlite.batch import Batch, Statement
 from edgeagent.store.sqlite.faults import is_bug, why_unwritable
@@ -59,6 +58,7 @@ class Writer(Reader):
 
         self.unchecked = self._file.unchecked
         """Whether the start has left the oldest hours for later, so as not to grow with them."""
+        self._take_in_running()
 
     @property
     def saved(self) -> bool:
@@ -169,10 +169,15 @@ class Writer(Reader):
         self._batch.add(change, change)
 
     def put_state(self, station: str, state: bytes | None) -> None:
-        """None has the station derive its state from its steps."""
+        """None has the station derive its state from its steps. Put the open step too, if it has changed."""
+        self._update(station, "DELETE FROM running WHERE station = ?1")
         self._update(
             station, "UPDATE stations SET state = ?2 WHERE station = ?1", state and schema.pack(state)
         )
+
+    def put_running(self, station: str, running: Running) -> None:
+        statement = "INSERT INTO running VALUES (?1, ?2) ON CONFLICT DO UPDATE SET data = ?2"
+        self._update(station, statement, schema.pack(msgspec.msgpack.encode(running)))
 
     def reset_state(self, station: str, *formerly: str) -> None:
         """Have a station derive its state from its steps. Those do not say where it stands, so that stays."""
@@ -261,14 +266,19 @@ class Writer(Reader):
         rows = self._rows("SELECT * FROM outbox ORDER BY number")
         return [(n, topic, data) for n, topic, blob in rows if (data := schema.unpack(blob)) is not None]
 
-    def steps(self, station: str, since: int = -sys.maxsize, until: int = sys.maxsize) -> Iterator[Step]:
-        waiting = self._batch.steps.items()
-        unsaved = {i: blob for (id, i), blob in waiting if id == station and since <= i < until}
-        stored = super().steps(station, since, until)
-        if not unsaved:
-            return stored
-        steps = {step.index: step for step in stored} | {i: decode(b, Step) for i, b in unsaved.items()}
-        return (step for _, step in sorted(steps.items()) if step)
+    def _take_in_running(self) -> None:
+        """Have the next commit move what a killed daemon left of its last hour into the other tables."""
+        heard = float(self.fact("heard") or 0)
+        for (station,) in self._rows("SELECT station FROM running"):
+            if running := self._running(station):
+                self.put_steps(station, [running.step])
+                self.put_state(station, running.state)
+                heard = max(heard, running.heard or 0)
+                self.put_fact("heard", str(heard))
+
+    def _newer_steps(self, station: str) -> dict[int, Step]:
+        unsaved = (decode(blob, Step) for (id, _), blob in self._batch.steps.items() if id == station)
+        return super()._newer_steps(station) | {step.index: step for step in unsaved if step}
 
     def _weather_blobs(self, owner: str, after: float, until: float) -> dict[int, bytes | None]:
         waiting = self._batch.weather.items()

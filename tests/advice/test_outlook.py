@@ -101,7 +101,7 @@ def test_wavering_around_a_bound_changes_the_level_once_also_across_restarts(key
         levels.append(
             outlook(assistant, provisional=True, **{key: middle + rng.uniform(-swing, swing)})["level"]
         )
-        memory = assistant.take_memory() or memory
+        memory = assistant.switches.take_memory() or memory
     assert len(list(groupby(levels))) == 2
 
 

@@ -57,7 +57,7 @@ def test_what_belongs_together_shares_a_shard():
         assert shard.serves(shard.claim("", "gate")) == shard.serves("gate")
 
 
-def test_rooms_that_name_each_other_share_a_shard():
+def test_a_room_behind_a_room_shares_the_shard_of_the_station_outside():
     for index in range(5):
-        shard = devices(f"{index}/5", a={"outdoor": "b"}, b={"outdoor": "a"})
-        assert shard.serves("a") == shard.serves("b")
+        shard = devices(f"{index}/5", a={"outdoor": "b"}, b={"outdoor": "c"})
+        assert shard.serves("a") == shard.serves("b") == shard.serves("c")

@@ -1,5 +1,6 @@
 """The live clock, against Mosquitto: a day in the daemon's life, and the faults that it must survive."""
 
+import contextlib
 import os
 import random
 import resource
@@ -9,9 +10,12 @@ from pathlib import Path
 
 import pytest
 
+from edgeagent.daemon.command_socket import request_save
 from edgeagent.forecast.settings import Settings
 from edgeagent.readings import Reading, format_time
 from edgeagent.store.importing import learn_stored, put_addition
+from edgeagent.store.reader import Reader
+from edgeagent.store.sqlite.database import open_for_reading
 from edgeagent.store.writer import Writer
 from tests import feeds
 from tests.cli.commands import edgeagent
@@ -347,3 +351,26 @@ def test_a_device_adopts_the_history_imported_under_its_name(tmp_path, broker):
         assert forecast["skill"]["steps"] > 100
         rig.daemon.stop()
         assert len(rig.counts()) == 201
+
+
+def test_readings_within_the_hour_outlive_a_kill_and_count_once(tmp_path, broker):
+    def briefly_saved():
+        with contextlib.closing(open_for_reading(rig.daemon.state / "state.db")) as connection:
+            return connection.execute("SELECT * FROM running").fetchall()
+
+    with Rig(tmp_path, broker) as rig:
+        rig.report(START + 600, 10)
+        rig.daemon.stop()
+        rig.daemon.start()
+        request_save(rig.daemon.state)
+        for at, pm25 in ((1500, 12), (2400, 14)):
+            rig.report(START + at, pm25)
+            rig.wall.set(START + at + 290)
+            wait_for(lambda at=at: rig.counts() == {START: 1 + at // 900})
+        rig.daemon.kill()
+        assert briefly_saved()
+        with Reader(rig.daemon.state) as store:
+            assert store.status("porch").last_values == {"pm25": 14}
+        rig.daemon.start()
+        assert rig.close(START)["current"] == 12
+        assert (rig.counts(), briefly_saved()) == ({START: 3}, [])

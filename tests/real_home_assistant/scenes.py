@@ -83,7 +83,7 @@ def scenes():
     yield scene("the agent returns", {STATUS: b"online"}, [], ["turn_on"])
     yield scene("Home Assistant reloads", {}, reload=True)
     yield scene("a name that is no slug", broker_after(home(), forecast("Node-7_")))
-    changed = home(memory=assistant.take_memory())
+    changed = home(memory=assistant.switches.take_memory())
     yield scene(
         "the room is unpaired, and the windows go", broker_after(changed, forecast("bedroom"), forecast())
     )

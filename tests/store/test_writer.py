@@ -11,7 +11,8 @@ import pytest
 
 from edgeagent.errors import EdgeagentError, UsageError
 from edgeagent.forecast.settings import Settings
-from edgeagent.store.reader import Reader
+from edgeagent.steps import Step
+from edgeagent.store.reader import Reader, Running
 from edgeagent.store.sqlite import batch, schema
 from edgeagent.store.writer import SaveError, Writer
 from tests.disks import size_limit
@@ -217,3 +218,25 @@ def test_damage_without_a_backup_starts_afresh(tmp_path):
     (tmp_path / "state.db").write_bytes(b"junk" * 1000)
     fill(tmp_path, [1])
     assert [aside.read_bytes() for aside in tmp_path.glob("*.damaged-*")] == [b"junk" * 1000]
+
+
+def test_a_running_hour_is_read_at_once_and_joins_the_history_at_the_next_start(tmp_path):
+    with Writer(tmp_path) as store:
+        store.put_station("porch", Settings())
+        store.put_steps("porch", [Step(index, {"pm25": 5.0}, {"pm25": 1}) for index in (7, 8)])
+        store.put_state("porch", b"old")
+        store.commit()
+        store.put_running("porch", Running(Step(8, {"pm25": 12.0}, {"pm25": 2}), b"new", 1234.5))
+        store.commit()
+
+    def seen():
+        with Reader(tmp_path) as reader:
+            return [step.means()["pm25"] for step in reader.steps("porch")], reader.state("porch")
+
+    assert seen() == ([5, 6], b"new")
+    with Writer(tmp_path) as store:
+        store.commit()
+        assert store.fact("heard") == "1234.5"
+    with contextlib.closing(sqlite3.connect(tmp_path / "state.db")) as connection:
+        assert not connection.execute("SELECT * FROM running").fetchall()
+    assert seen() == ([5, 6], b"new")

@@ -118,6 +118,11 @@ class Publisher:
         for id in self._roster:
             self._announce_later(id, with_forecast=with_forecasts)
 
+    def put_memory(self) -> None:
+        """Have the next save hold what keeps the advice from flapping."""
+        if (memory := self._home.switches.take_memory()) is not None:
+            self._store.put_fact(switches.FACT, memory)
+
     def release(self) -> None:
         """Call only once everything that the outbox waits for is saved, or cannot be."""
         if not self.outbox.release():
@@ -162,9 +167,7 @@ class Publisher:
     def _advise(self, messages: Iterable[Retained]) -> None:
         for topic, payload in messages:
             self.outbox.stage(topic, payload)
-        if (memory := self._home.take_memory()) is not None:
-            self._store.put_fact(switches.FACT, memory)
-            self.outbox.needs_save = True
+        self.outbox.needs_save |= self._home.switches.changed
 
     def _announce_later(self, id: str, *, with_forecast: bool) -> None:
         """A lossless outbox has brought each forecast to the broker, and publishes it only once."""

@@ -95,9 +95,7 @@ class Session:
         link = self.link
         if not link.ready or link.connections != self._connections:
             self.outage = self._heard, time.time() if link.ready else math.inf
-        if link.heard:
-            self._heard = link.heard
-            self._store.put_fact("heard", str(link.heard))  # it goes with the next save, and causes none
+        self._heard = link.heard or self._heard
         if link.problem and link.problem != self._logged_problem:
             self._logged_problem = link.problem
             _log.warning("%s. Trying again every few seconds", link.problem)

@@ -18,7 +18,7 @@ from edgeagent.store.writer import Writer
 
 _SHORTEST_SECONDS = 30.0
 _RETRY_SECONDS = 600.0
-_DAY = 86_400.0
+_DAY, _BYTES_A_DAY = 86_400.0, 500_000
 
 _log = logging.getLogger(__name__)
 
@@ -83,7 +83,7 @@ class Backups:
 
     def _schedule(self, at_least: float, *, first: bool = False) -> None:
         size, written = self._stat(database.BACKUP)
-        gap = min(size / 1e6, 7) * _DAY
+        gap = min(max(size / _BYTES_A_DAY, 1), 7) * _DAY if size else 0
         age = max(time.time() - written, 0) if first else 0
         self._earliest = time.monotonic() + at_least
         self._latest = time.monotonic() + gap - age

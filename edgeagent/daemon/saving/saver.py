@@ -1,12 +1,13 @@
 """Decides when the stations are saved: as seldom as the promises allow, to spare an SD card.
 
-A closed step is saved before its forecast is published, and any reading within `SAVE_SECONDS`.
+A closed step is saved before its forecast is published, and any reading within `SAVE_SECONDS`. Where
+only the running hour has changed, a brief save writes that and nothing else.
 """
 
 import logging
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import islice
 
 import msgspec
@@ -18,7 +19,7 @@ from edgeagent.daemon.neighbourhood import Neighbourhood
 from edgeagent.daemon.process.logs import Trouble
 from edgeagent.daemon.roster import Checkpointed, Roster, Served
 from edgeagent.readings import STEP_SECONDS
-from edgeagent.store.reader import SavedStatus
+from edgeagent.store.reader import Running, SavedStatus
 from edgeagent.store.writer import SaveError, Writer
 
 SAVE_SECONDS = 280.0
@@ -43,10 +44,12 @@ class Saver:
         roster: Roster,
         neighbourhood: Neighbourhood,
         outlooks: Mapping[str, Outlook],
+        heard: Callable[[], float | None],
         bugs: Bugs,
     ) -> None:
+        """`heard` says when the broker last sent something, which the next start needs to date a backlog."""
         self._store, self._roster, self._neighbourhood = store, roster, neighbourhood
-        self._outlooks, self._bugs = outlooks, bugs
+        self._outlooks, self._heard, self._bugs = outlooks, heard, bugs
         self._history_steps = config.limits.history_steps
         self._other_changes = False
         self._deadline = math.inf
@@ -65,7 +68,7 @@ class Saver:
     @property
     def expected_seconds(self) -> float:
         """How long a save would take now, going by the last large one."""
-        return self._seconds_each * len(self._roster.unsaved)
+        return self._seconds_each * len(self._roster.unsaved | self._roster.briefly_saved)
 
     def note_other(self, seconds: float) -> None:
         """Something has been put in the store that no station holds, and must be saved within this time."""
@@ -99,10 +102,30 @@ class Saver:
         waited = time.time() - self._roster.unsaved_since if self._roster.unsaved else -math.inf
         return min(self._deadline - time.monotonic(), SAVE_SECONDS - waited)
 
+    def save_briefly(self, now: float) -> bool:
+        """As `save`, but it writes only the stations' running hours if nothing else has changed."""
+        roster = self._roster
+        stations = [roster[id].station for id in roster.unsaved]
+        steps = list(filter(None, (station.timeline.only_change() for station in stations)))
+        more = roster.to_checkpoint or self._neighbourhood.unsaved or not self._store.saved
+        if more or len(steps) < len(stations):
+            return self.save(now)
+        for station, step in zip(stations, steps, strict=True):
+            with self._bugs.contained(f"station {station.id}"):
+                self._store.put_running(station.id, Running(step, station.state(), self._heard()))
+        roster.briefly_saved |= roster.unsaved
+        roster.unsaved.clear()
+        self._deadline = math.inf
+        return self._commit()
+
     def save(self, now: float, *, last: bool = False) -> bool:
         """Commit, and say whether that worked. After a failure it tries again by itself."""
         roster, elapsed = self._roster, time.monotonic()
+        roster.unsaved |= roster.briefly_saved
+        roster.briefly_saved.clear()
         count = len(roster.unsaved)
+        if (count or last) and (heard := self._heard()):
+            self._store.put_fact("heard", str(heard))
         ripe = [] if self.failing else self._ripe(math.inf if last else elapsed)
         for served in ripe:
             with self._bugs.contained(f"station {served.station.id}"):
@@ -120,18 +143,23 @@ class Saver:
         if not last and elapsed - self._failed_at < SOON_SECONDS:
             self.within(_RETRY_SECONDS)
             return False
+        if not self._commit():
+            for served in ripe:
+                self.note_steps(served, CHECKPOINT_STEPS)
+            return False
+        if count >= _LARGE_SAVE:
+            self._seconds_each = (time.monotonic() - elapsed) / count
+        return True
+
+    def _commit(self) -> bool:
         try:
             self._store.commit()
         except SaveError as error:
             self.trouble.report(f"{error}. Forecasts go on, and saving resumes once the disk takes writes")
             self._failed_at = time.monotonic()
             self.within(_RETRY_SECONDS)
-            for served in ripe:
-                self.note_steps(served, CHECKPOINT_STEPS)
             return False
         self.trouble.clear()
-        if count >= _LARGE_SAVE:
-            self._seconds_each = (time.monotonic() - elapsed) / count
         return True
 
     def _ripe(self, elapsed: float) -> list[Served]:

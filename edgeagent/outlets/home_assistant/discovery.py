@@ -33,10 +33,10 @@ class HomeAssistant:
         self._config = config
         self._status_topic = topics.agent_status(config.prefix, agent_id)
         self._shown_name, self._area = shown_name, area
-        self._switches = Switches(memory)
-        self._former_windows = self._switches.replace_windows(list(config.windows))
-        self._former_rooms = self._switches.all("ventilation").keys() - config.links.outdoors.keys()
-        self.adviser = AdviceTopics(config, self._switches)
+        self.switches = Switches(memory)
+        self._former_windows = self.switches.replace_windows(list(config.windows))
+        self._former_rooms = self.switches.all("ventilation").keys() - config.links.outdoors.keys()
+        self.adviser = AdviceTopics(config, self.switches)
         self._stations: set[str] = set()
 
     def update(self, forecast: Forecast) -> list[Retained]:
@@ -55,10 +55,6 @@ class HomeAssistant:
         """Drop a station. `topics.retained` lists what to clear."""
         self._stations.discard(station)
         self.adviser.forget(station)
-
-    def take_memory(self) -> str | None:
-        """What the next start needs so that no advice flaps, if it has changed since the last call."""
-        return self._switches.take_memory()
 
     def _device(self, station: str) -> Iterator[Retained]:
         prefix, home = self._config.prefix, self._config.home_assistant

@@ -310,6 +310,12 @@ class Timeline:
         first, self._revised_from = self._revised_from, None
         return [] if first is None else [step for step in self.unsettled() if step.index >= first]
 
+    def only_change(self) -> Step | None:
+        """The open step, if no other needs saving."""
+        if self.open in self.protected or list(self._changed) != [self.open]:
+            return None
+        return next(iter(self._changed.values()))
+
     def take_changed(self) -> list[Step]:
         """The steps that need saving."""
         changed, self._changed = self._changed, {}

@@ -112,6 +112,8 @@ PEERS = Table(
     is_whole=has_whole_blob,
 )
 
+RUNNING = Table("running", "(station TEXT PRIMARY KEY, data BLOB NOT NULL)", per_station=True)
+
 # Tells a backup's steps that were deleted on purpose from those that the state has lost.
 _COUNT_STEPS = """CREATE TRIGGER IF NOT EXISTS {} ON steps BEGIN
     INSERT INTO facts VALUES ('deleted_steps', 1) ON CONFLICT (name) DO UPDATE SET value = value + 1;
@@ -126,6 +128,7 @@ MIGRATIONS: dict[int, list[Table | str]] = {
         _COUNT_STEPS.format("step_deleted AFTER DELETE"),
         _COUNT_STEPS.format("step_moved AFTER UPDATE OF station"),
     ],
+    3: [RUNNING],
 }
 """The new tables and the statements that lead to each format from the one before."""
 

@@ -76,9 +76,9 @@ def test_what_a_short_forecast_lacks_is_unknown(points):
 def test_a_forecast_that_changes_nothing_costs_no_message():
     assistant = home()
     first = assistant.update(forecast())
-    assert assistant.take_memory()
+    assert assistant.switches.take_memory()
     assert assistant.update(forecast(provisional=True, risk=0.12)) == []
-    assert assistant.take_memory() is None
+    assert assistant.switches.take_memory() is None
     assert assistant.retained("porch") == first
 
 
@@ -107,14 +107,14 @@ def test_removal_covers_all_that_was_published():
     assert published == set(own_topics.retained("edgeagent", "homeassistant", "room"))
     assistant.forget("room")
     assert assistant.retained("room") == []
-    assert "room" not in assistant.take_memory()
+    assert "room" not in assistant.switches.take_memory()
     assert set(broker_after(assistant, forecast("room"))) - {STATUS} == published
 
 
 def test_a_room_that_loses_its_outdoor_station_loses_its_advice():
     before = home(outdoors={"room": "porch"})
     before.update(forecast("room"))
-    messages = dict(home(memory=before.take_memory()).update(forecast("room")))
+    messages = dict(home(memory=before.switches.take_memory()).update(forecast("room")))
     assert messages["edgeagent/room/ventilation"] == b""
     components = json.loads(messages["homeassistant/device/edgeagent_room/config"])["components"]
     assert components["air_now"] == {"platform": "binary_sensor"}
@@ -124,7 +124,7 @@ def test_a_window_is_an_entity_until_the_config_drops_it():
     before = home(windows={'Léa\'s "run" }}': Window(start="00:00", end="24:00")})
     shown = states(broker_after(before, forecast(medians=[7] * 24)))
     assert [state for entity, state in shown.items() if "window_lea_s_run" in entity] == ["7.0"]
-    components = device(home(memory=before.take_memory()))[1]["components"]
+    components = device(home(memory=before.switches.take_memory()))[1]["components"]
     assert [own for key, own in components.items() if key.startswith("window")] == [{"platform": "sensor"}]
 
 
