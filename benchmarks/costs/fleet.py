@@ -22,6 +22,8 @@ from benchmarks.costs.rig import (
     scratch,
     write_csv,
 )
+from edgeagent.daemon.loop import GLANCE_SECONDS
+from edgeagent.store.reader import Reader
 from tests import feeds
 from tests.feeds import HOUR, START, WallClock
 from tests.mosquitto import Daemon, wait_for
@@ -34,7 +36,7 @@ class _Hour(NamedTuple):
     wait: float
     """From the hour's end until a subscriber has every station's forecast."""
     cpu: float
-    """Of daemon and worker: a reading and its revision, the close, and what follows it."""
+    """A reading and its revision, the close, and what follows it."""
 
 
 class _Fleet(NamedTuple):
@@ -58,6 +60,7 @@ class _Fleet(NamedTuple):
         self.client.publish_all((f"sensors/s{n}/air", values) for n in range(self.size))
         self._await(b'"provisional":true')
         self.wall.set(start + HOUR - 0.005)  # so it wakes for the hour's end, as on a clock that runs
+        time.sleep(GLANCE_SECONDS)
         self.settle()
         self.client.messages.clear()
         begun = time.monotonic()
@@ -96,13 +99,21 @@ def _fleet(size: int, **env: str) -> Iterator[_Fleet]:
 
 
 def close() -> list[Row]:
-    """A day of 200 stations."""
-    with _fleet(200) as fleet:
+    """A day of 1,000 stations, and a stop just after ten readings for each."""
+    with _fleet(1000) as fleet:
         day = [fleet.live_through(*row) for row in feeds.air(24)]
-    wait, cpu = fmean(hour.wait for hour in day), fmean(hour.cpu for hour in day)
+        fleet.wall.set(START + 24 * HOUR + 600)
+        fleet.client.publish_all((f"sensors/s{n % 1000}/air", {"pm25": 10 + n % 7}) for n in range(10_000))
+        fleet.daemon.stop()
+        with Reader(fleet.daemon.state) as store:
+            last = (step for id in store.stations() for step in store.steps(id, START // HOUR + 24))
+            lost = 10_000 - sum(step.counts["pm25"] for step in last)
+    waits = [hour.wait for hour in day]
     return [
-        Row("200 stations: the hour's close", f"{wait:.2f} s"),
-        Row("CPU for each one's hour, with MQTT and a revision", f"{1000 * cpu / 200:.1f} ms"),
+        Row("1,000 stations: the hour's close, a day's mean", f"{fmean(waits):.2f} s"),
+        at_most("in the hour in which all of them freeze", max(waits), 5, " s"),
+        Row("CPU for each one's hour, with MQTT and a revision", f"{fmean(hour.cpu for hour in day):.1f} ms"),
+        at_most("readings that the stop has left unsaved", lost, 0, ""),
     ]
 
 

@@ -27,7 +27,7 @@ _SLICE_SECONDS, _BUSY_SECONDS = 0.05, 0.005
 _GATHER_SECONDS, _GATHER_MESSAGES = 0.25, 8
 _CHORE_SECONDS, _LONGEST_REST_SECONDS = 0.5, 60.0
 """The chores are done after any turn, but no more often than the first, and no less often than the second."""
-_GLANCE_SECONDS = 2.0
+GLANCE_SECONDS = 2.0
 """Nothing tells a sleeper that the wall clock was set, or that the machine has slept, so it looks."""
 
 _log = logging.getLogger(__name__)
@@ -120,7 +120,7 @@ class Loop:
         clock_ahead = time.time() - time.monotonic()
         while True:
             left = max(began + seconds - time.monotonic(), 0.0)
-            woken = link.poll(min(left, _GLANCE_SECONDS), self._calls)
+            woken = link.poll(min(left, GLANCE_SECONDS), self._calls)
             elapsed = time.monotonic()
             if woken or elapsed >= began + seconds or abs(time.time() - elapsed - clock_ahead) > 1:
                 break
