@@ -6,10 +6,12 @@ from pathlib import Path
 import jinja2
 import numpy as np
 
+from edgeagent.advice.switches import Switches
 from edgeagent.config.schema import Config, HomeAssistantConfig, StationConfig
 from edgeagent.forecast import aqi
 from edgeagent.forecast.message import Forecast, Risk, Skill
-from edgeagent.outlets.home_assistant.discovery import HomeAssistant
+from edgeagent.outlets.home_assistant.discovery import Discovery
+from edgeagent.outlets.mqtt.adviser import AdviceTopics
 from tests.mosquitto import Client, wait_for
 
 STATUS = "edgeagent/_agent/pi/status"
@@ -53,7 +55,8 @@ def config(outdoors=(), discovery=True, **settings):
 
 
 def home(agent_id="pi", memory=None, **settings):
-    return HomeAssistant(config(**settings), agent_id, memory=memory)
+    own, switches = config(**settings), Switches(memory)
+    return AdviceTopics(own, switches, Discovery(own, agent_id, switches).device)
 
 
 def broker_after(assistant, *forecasts):

@@ -22,7 +22,8 @@ from edgeagent.daemon.roster import Roster
 from edgeagent.daemon.saving.model_files import ModelFiles
 from edgeagent.daemon.saving.saver import Saver
 from edgeagent.forecast.settings import Settings
-from edgeagent.outlets.home_assistant.discovery import HomeAssistant
+from edgeagent.outlets.home_assistant.discovery import Discovery
+from edgeagent.outlets.mqtt.adviser import AdviceTopics
 from edgeagent.places import Place
 from edgeagent.readings import Reading, format_time
 from edgeagent.station.live import LiveStation
@@ -41,10 +42,12 @@ _YOUNG_HOURS = 200
 def _hours(folder: Path, count: int, *, surrounded: bool) -> Generator[None, None, None]:
     """Do what the live daemon does but for MQTT and revisions, and yield after each hour."""
     config, roster, rng = Config(state_dir=folder), Roster(), random.Random(0)
-    home, issues = HomeAssistant(config, "benchmark"), weather_ahead(_HOURS + 60) if surrounded else {}
+    remembered = switches.Switches(None)
+    home = AdviceTopics(config, remembered, Discovery(config, "benchmark", remembered).device)
+    issues = weather_ahead(_HOURS + 60) if surrounded else {}
     with Writer(folder) as store:
         network = Neighbourhood(config, store, roster, Devices(config, {}))
-        saver = Saver(store, config, roster, network, home.adviser.outlooks, time.time, bugs := Bugs())
+        saver = Saver(store, config, roster, network, home.outlooks, time.time, bugs := Bugs())
         models, viewer = ModelFiles(store, roster), stored_weather.viewer(store, ["all"])
         for id in map(str, range(count)):
             settings = Settings(place=Place((50, 8 + int(id) / 100))) if surrounded else Settings()

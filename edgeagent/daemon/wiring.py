@@ -41,7 +41,8 @@ from edgeagent.daemon.timekeeping.timekeeper import Timekeeper
 from edgeagent.daemon.weather.calls import WeatherCalls
 from edgeagent.daemon.weather.messages import LiveWeatherMessages, WeatherMessages
 from edgeagent.daemon.weather.shelf import LiveShelf, Shelf
-from edgeagent.outlets.home_assistant.discovery import HomeAssistant
+from edgeagent.outlets.home_assistant.discovery import Discovery
+from edgeagent.outlets.mqtt.adviser import AdviceTopics
 from edgeagent.sources.home_assistant import labels
 from edgeagent.store.writer import Writer
 
@@ -96,14 +97,16 @@ def _start(config: Config, life: Life, notifier: Notifier, calls: Calls, stack: 
 
     # What leaves the agent: to the disk, and then to the broker.
     devices = Devices(config, store.devices(), store.fact(labels.FACT), store.stations())
-    home = HomeAssistant(config, session.id, devices.shown_name, store.fact(switches.FACT), devices.area)
+    memory = switches.Switches(store.fact(switches.FACT))
+    discovery = Discovery(config, session.id, memory, devices.shown_name, devices.area)
+    advice = AdviceTopics(config, memory, discovery.device)
     neighbourhood = Neighbourhood(config, store, roster, devices)
-    saver = Saver(store, config, roster, neighbourhood, home.adviser.outlooks, lambda: link.heard, bugs)
+    saver = Saver(store, config, roster, neighbourhood, advice.outlooks, lambda: link.heard, bugs)
     saver.save(time.time())  # the id must last before a broker keeps a session under it
     models, backups = ModelFiles(store, roster), Backups(store)
     stack.callback(backups.cancel)
     outbox = Outbox(link, store, config.limits.outgoing_messages, lossless=not live)
-    publisher = Publisher(config, link, outbox, store, roster, saver.trouble, home)
+    publisher = Publisher(config, link, outbox, store, roster, saver.trouble, advice)
     dispatcher = Dispatcher(link, saver, publisher, models, life)
 
     # The stations, and what feeds them.

@@ -15,7 +15,7 @@ def alert(adviser, **fields):
 
 
 def pair(switches=None):
-    return AdviceTopics(config(outdoors={"room": "porch"}), switches or Switches(None))
+    return AdviceTopics(config(outdoors={"room": "porch"}), switches or Switches(None), lambda _: [])
 
 
 def ventilation(adviser, *forecasts):
@@ -118,7 +118,7 @@ def test_no_advice_without_both_sensors():
 
 
 def advice(adviser, indoor, outdoor, co2=None, threshold=35.0):
-    adviser.update_co2("room", co2)
+    adviser.update_sensor("room", None, co2)
     now = {"porch": outdoor, "room": indoor}.items()
     return ventilation(
         adviser, *(forecast(s, current=c, provisional=True, threshold=threshold) for s, c in now)
@@ -166,7 +166,7 @@ def test_a_closed_hour_of_bad_air_outside_bars_open_whatever_is_forecast():
 def test_co2_speaks_up_between_forecasts_only_when_it_turns_the_advice():
     adviser = pair()
     advice(adviser, 5, 20, 700)
-    said = [adviser.update_co2("room", co2) for co2 in (900, 1200, 1000, 800)]
+    said = [adviser.update_sensor("room", None, co2) for co2 in (900, 1200, 1000, 800)]
     assert [[json.loads(payload)["advice"] for _, payload in each] for each in said] == [
         [],
         ["open_briefly"],
@@ -178,20 +178,20 @@ def test_co2_speaks_up_between_forecasts_only_when_it_turns_the_advice():
 def test_nothing_but_the_alert_rests_on_a_sensor_that_disagrees():
     adviser = pair()
     assert air_now(adviser, 40, 3)
-    assert set(dict(adviser.update_condition("porch", "doubted"))) == {
+    assert set(dict(adviser.update_sensor("porch", "doubted", None))) == {
         "edgeagent/porch/outlook",
         "edgeagent/room/ventilation",
     }
     assert (air_now(adviser, 40, 2), ventilation(adviser)["advice"]) == (None, "unknown")
     assert adviser.outlooks["porch"].level == "unknown"
     assert "disagrees" in summary(adviser.outlooks["porch"].summary)
-    adviser.update_condition("porch", None)
+    adviser.update_sensor("porch", None, None)
     assert (ventilation(adviser)["advice"], adviser.outlooks["porch"].level) == ("open", "clear")
 
 
 def test_a_room_follows_an_outdoor_station_that_the_config_is_matched_to_later():
     settings = config(outdoors={"room": "front-porch"})
-    adviser = AdviceTopics(settings, Switches(None))
+    adviser = AdviceTopics(settings, Switches(None), lambda _: [])
     assert ventilation(adviser, forecast("room"))["advice"] == "unknown"
     settings.links.outdoors["room"] = "porch"
     assert ventilation(adviser, forecast())["advice"] == "open"

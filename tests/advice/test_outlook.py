@@ -123,5 +123,5 @@ def test_a_zone_that_comes_late_rewords_the_outlook():
     assistant = home()
     outlook(assistant, current=36)
     use_timezone("Asia/Kolkata")
-    [(_, payload)] = assistant.adviser.reword()
+    [(_, payload)] = assistant.reword()
     assert json.loads(payload)["summary"].endswith("Wed 17:30.")

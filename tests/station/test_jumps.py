@@ -24,7 +24,7 @@ def sensed(values, every, start=START, porch=None, **fields):
 
 def told(porch):
     """The outlook's level and the advice for a room at 20 µg/m³, after each forecast."""
-    adviser, said = home(outdoors={"room": "porch"}).adviser, []
+    adviser, said = home(outdoors={"room": "porch"}), []
     for issued in porch.forecasts:
         adviser.update(forecast("room", current=20, provisional=True, hour=(issued.origin - ORIGIN) // 3600))
         adviser.update(issued)

@@ -14,9 +14,8 @@ from edgeagent.daemon.process.logs import Trouble
 from edgeagent.daemon.publishing.outbox import Outbox
 from edgeagent.daemon.roster import Roster, Served
 from edgeagent.forecast.message import Forecast
-from edgeagent.outlets.home_assistant.discovery import HomeAssistant
 from edgeagent.outlets.mqtt import payloads, topics
-from edgeagent.outlets.mqtt.adviser import Retained
+from edgeagent.outlets.mqtt.adviser import AdviceTopics, Retained
 from edgeagent.station.series.health import Health, Notice, Problem
 from edgeagent.store.writer import Writer
 from edgeagent.words import problems
@@ -38,15 +37,15 @@ class Publisher:
         store: Writer,
         roster: Roster,
         disk: Trouble,
-        home: HomeAssistant,
+        advice: AdviceTopics,
     ) -> None:
         """While `disk` is in trouble, each station's health says so."""
         self._config, self._link, self._store, self._roster = config, link, store, roster
-        self._disk, self._home = disk, home
+        self._disk, self._advice = disk, advice
         discovery = config.home_assistant
         self._prefixes = config.prefix, discovery.prefix if discovery.discovery else None
         self._earlier = store.fact("prefix") or config.prefix, store.fact("discovery_prefix") or None
-        self.outbox, self.outlooks = outbox, home.adviser.outlooks
+        self.outbox, self.outlooks = outbox, advice.outlooks
         self.forecasts = 0
 
     def introduce(self, served: Served, *, published: bool) -> None:
@@ -59,8 +58,8 @@ class Publisher:
         if health.state != "ok":
             _log.warning("station %s: %s: %s", id, health.state, problems.line(health.reason))
         if forecast := served.station.forecast:
-            self._tell_adviser(served, health)
-            self._home.update(forecast.given(health.sensor_state))
+            self._advice.update_sensor(id, health.condition, served.station.co2)
+            self._advice.update(forecast.given(health.sensor_state))
         elif not published:  # all its hours may have been deleted
             for place in (topics.forecast, topics.alert, topics.outlook, topics.ventilation):
                 self.outbox.stage(place(self._config.prefix, id), b"", keep=True)
@@ -79,12 +78,12 @@ class Publisher:
             self.forecasts += 1
             self.outbox.needs_save |= not forecast.provisional
             self.outbox.stage(topics.forecast(self._config.prefix, id), forecast.encode())
-            self._advise(self._home.update(forecast.given(health.sensor_state)))
+            self._advise(self._advice.update(forecast.given(health.sensor_state)))
 
     def use_timezone(self, name: str) -> None:
         """Make a zone the local one, and give the outlooks in it. Raises ValueError for an unknown one."""
         use_timezone(name)
-        self._advise(self._home.adviser.reword())
+        self._advise(self._advice.reword())
 
     def doubt_all(self) -> None:
         self._roster.doubted.update(self._roster)
@@ -95,16 +94,15 @@ class Publisher:
             before, forecast = served.health, served.station.forecast
             health = self._check_health(served)
             if forecast and before and before.state != health.state:
-                self._advise(self._home.update(forecast.given(health.sensor_state)))
+                self._advise(self._advice.update(forecast.given(health.sensor_state)))
 
     def reconsider(self, station: str) -> None:
         """Let a station's next advice owe nothing to the last, which rested on readings that were wrong."""
-        self._home.adviser.forget(station)
+        self._advice.forget(station)
 
     def retract(self, station: str) -> None:
         """Clear a station's retained topics, which also removes its Home Assistant device."""
-        self._home.forget(station)
-        self._advise(())
+        self._advice.forget(station)
         for topic in {t for both in (self._earlier, self._prefixes) for t in topics.retained(*both, station)}:
             self.outbox.stage(topic, b"", keep=True)
 
@@ -120,7 +118,7 @@ class Publisher:
 
     def put_memory(self) -> None:
         """Have the next save hold what keeps the advice from flapping."""
-        if (memory := self._home.switches.take_memory()) is not None:
+        if (memory := self._advice.switches.take_memory()) is not None:
             self._store.put_fact(switches.FACT, memory)
 
     def release(self) -> None:
@@ -136,8 +134,7 @@ class Publisher:
         """Stage what has changed of a station's health, and by its CO₂. Counts alone may have to wait."""
         id, health, before = served.station.id, self._health(served), served.health
         self._roster.doubted.discard(id)
-        if messages := self._tell_adviser(served, health):
-            self._advise(messages)
+        self._advise(self._advice.update_sensor(id, health.condition, served.station.co2))
         if health == before:
             return health
         elapsed = time.monotonic()
@@ -154,20 +151,13 @@ class Publisher:
             self.outbox.needs_save = True
             _log.warning("station %s: %s", id, problems.line(health.warnings[0].problem))
         served.health, served.health_at = health, elapsed
-        self.outbox.stage(
-            topics.health(self._config.prefix, id), msgspec.json.encode(payloads.health(health))
-        )
+        self.outbox.stage(*self._health_message(id, health))
         return health
-
-    def _tell_adviser(self, served: Served, health: Health) -> list[Retained]:
-        adviser, station = self._home.adviser, served.station
-        messages = adviser.update_condition(station.id, health.condition)
-        return messages + adviser.update_co2(station.id, station.co2)
 
     def _advise(self, messages: Iterable[Retained]) -> None:
         for topic, payload in messages:
             self.outbox.stage(topic, payload)
-        self.outbox.needs_save |= self._home.switches.changed
+        self.outbox.needs_save |= self._advice.switches.changed
 
     def _announce_later(self, id: str, *, with_forecast: bool) -> None:
         """A lossless outbox has brought each forecast to the broker, and publishes it only once."""
@@ -177,11 +167,14 @@ class Publisher:
     def _announce(self, served: Served, with_forecast: bool) -> None:
         prefix, id, forecast = self._config.prefix, served.station.id, served.station.forecast
         served.health = self._health(served)
-        self._link.publish(topics.health(prefix, id), msgspec.json.encode(payloads.health(served.health)))
+        self._link.publish(*self._health_message(id, served.health))
         if forecast and with_forecast:
             self._link.publish(topics.forecast(prefix, id), forecast.encode())
-        for topic, payload in self._home.retained(id):
+        for topic, payload in self._advice.retained(id):
             self._link.publish(topic, payload)
+
+    def _health_message(self, id: str, health: Health) -> Retained:
+        return topics.health(self._config.prefix, id), msgspec.json.encode(payloads.health(health))
 
     def _health(self, served: Served) -> Health:
         health = served.station.health()

@@ -5,61 +5,39 @@ another agent.
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import msgspec
 
 from edgeagent import __version__
 from edgeagent.advice.switches import Switches
 from edgeagent.config.schema import Config
-from edgeagent.forecast.message import Forecast
 from edgeagent.outlets.home_assistant import entities
 from edgeagent.outlets.mqtt import topics
-from edgeagent.outlets.mqtt.adviser import AdviceTopics, Retained
+from edgeagent.outlets.mqtt.adviser import Retained
 
 
-class HomeAssistant:
-    """Everything that is published for a home beside the forecast and health: devices and advice."""
-
+class Discovery:
     def __init__(
         self,
         config: Config,
         agent_id: str,
+        switches: Switches,
         shown_name: Callable[[str], str] = str,
-        memory: str | None = None,
         area: Callable[[str], str | None] = lambda _: None,
     ) -> None:
-        """With discovery off no device is announced, and the advice is still given."""
+        """`switches` remember which windows and rooms there were at the last start."""
         self._config = config
         self._status_topic = topics.agent_status(config.prefix, agent_id)
         self._shown_name, self._area = shown_name, area
-        self.switches = Switches(memory)
-        self._former_windows = self.switches.replace_windows(list(config.windows))
-        self._former_rooms = self.switches.all("ventilation").keys() - config.links.outdoors.keys()
-        self.adviser = AdviceTopics(config, self.switches)
-        self._stations: set[str] = set()
+        self._former_windows = switches.replace_windows(list(config.windows))
+        self._former_rooms = switches.all("ventilation").keys() - config.links.outdoors.keys()
 
-    def update(self, forecast: Forecast) -> list[Retained]:
-        """What to publish beside this forecast: the advice that it changes, and the device with the first."""
-        advice = self.adviser.update(forecast)
-        if forecast.station in self._stations:
-            return advice
-        self._stations.add(forecast.station)
-        return [*self._device(forecast.station), *advice]
-
-    def retained(self, station: str) -> list[Retained]:
-        """All that the broker should hold for a station, to send again after a reconnect or a birth."""
-        return [*self._device(station), *self.adviser.retained(station)] if station in self._stations else []
-
-    def forget(self, station: str) -> None:
-        """Drop a station. `topics.retained` lists what to clear."""
-        self._stations.discard(station)
-        self.adviser.forget(station)
-
-    def _device(self, station: str) -> Iterator[Retained]:
+    def device(self, station: str) -> list[Retained]:
+        """The message that announces a station, unless discovery is off."""
         prefix, home = self._config.prefix, self._config.home_assistant
         if not home.discovery:
-            return
+            return []
         agent = {"topic": self._status_topic}
         sensor = entities.available_if(topics.health(prefix, station), "value_json.state == 'ok'")
         config = {
@@ -77,7 +55,7 @@ class HomeAssistant:
             "availability_mode": "all",
             "components": self._components(station, agent),
         }
-        yield topics.device_config(prefix, home.prefix, station), msgspec.json.encode(config)
+        return [(topics.device_config(prefix, home.prefix, station), msgspec.json.encode(config))]
 
     def _components(self, station: str, agent: dict[str, str]) -> dict[str, entities.Entity]:
         prefix, outlook = self._config.prefix, topics.outlook(self._config.prefix, station)

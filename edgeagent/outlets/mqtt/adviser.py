@@ -1,5 +1,7 @@
 """The adviser's values as the messages of the alert, outlook and ventilation topics. No I/O."""
 
+from collections.abc import Callable
+
 import msgspec
 
 from edgeagent.advice.adviser import Adviser, Given
@@ -20,27 +22,28 @@ _TOPICS = {"alert": topics.alert, "outlook": topics.outlook, "ventilation": topi
 class AdviceTopics:
     """Each update returns the messages that it changes."""
 
-    def __init__(self, config: Config, switches: Switches) -> None:
-        self._prefix = config.prefix
+    def __init__(self, config: Config, switches: Switches, device: Callable[[str], list[Retained]]) -> None:
+        """`device` announces a station to Home Assistant, which must come before its first advice."""
+        self._prefix, self.switches, self._device = config.prefix, switches, device
         self._adviser = Adviser(config.links.outdoors, config.windows, config.sensitivity_of, switches)
         self.outlooks = self._adviser.outlooks
 
     def update(self, forecast: Forecast) -> list[Retained]:
-        return self._messages(self._adviser.update(forecast))
+        device = [] if forecast.station in self.outlooks else self._device(forecast.station)
+        return device + self._messages(self._adviser.update(forecast))
 
-    def update_co2(self, room: str, co2: float | None) -> list[Retained]:
-        return self._messages(self._adviser.update_co2(room, co2))
-
-    def update_condition(self, station: str, condition: Condition | None) -> list[Retained]:
-        return self._messages(self._adviser.update_condition(station, condition))
+    def update_sensor(self, station: str, condition: Condition | None, co2: float | None) -> list[Retained]:
+        adviser = self._adviser
+        return self._messages(adviser.update_condition(station, condition) + adviser.update_co2(station, co2))
 
     def reword(self) -> list[Retained]:
         """Call when the local time zone has changed."""
         return self._messages(self._adviser.update_zone())
 
     def retained(self, station: str) -> list[Retained]:
-        """The station's latest messages."""
-        return self._messages(self._adviser.standing(station))
+        """All that the broker should hold for a station, to send again after a reconnect or a birth."""
+        device = self._device(station) if station in self.outlooks else []
+        return device + self._messages(self._adviser.standing(station))
 
     def forget(self, station: str) -> None:
         self._adviser.forget(station)

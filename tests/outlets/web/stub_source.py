@@ -173,7 +173,7 @@ class StubSource:
 
 
 def _outlook(summary):
-    adviser = home().adviser
+    adviser = home()
     if summary.forecast:
         adviser.update(summary.forecast)
     return adviser.outlooks.get(summary.station)
