@@ -12,7 +12,7 @@ from edgeagent.sources.files.merged import Merged
 from edgeagent.sources.files.stations import Series, group_by_station
 from edgeagent.sources.files.table_reader import TableReader
 from edgeagent.sources.files.tables.columns import Allowance, Origin, Table
-from edgeagent.sources.files.tables.headers import Layout, read_header
+from edgeagent.sources.files.tables.headers import read_header
 from edgeagent.sources.files.tables.notes import FileError, Notes
 from edgeagent.sources.files.tables.shapes import lay_out
 from edgeagent.sources.weather.file import weather_from_tables
@@ -32,7 +32,7 @@ def read_table(table: object) -> list[Reading]:
     """One station's readings, in time order. Raises TypeError or ValueError."""
     notes = Notes()
     try:
-        series = _series(_columns(table), notes)
+        series = _series(_timed_columns(table, "table"), notes)
     except FileError as error:
         raise ValueError(_without_flags(error.note)) from None
     stations = group_by_station(series, notes) or {"": series}
@@ -47,15 +47,12 @@ def read_table(table: object) -> list[Reading]:
 
 def read_weather_table(table: object) -> list[Issue]:
     """One station's weather forecasts. Raises TypeError or ValueError."""
-    columns, notes = _columns(table), Notes()
-    names = [name for name, _ in columns]
-    if not _has_time(names):
-        raise ValueError(f"the weather has no time column; it has {listed(names) or 'no columns'}")
+    notes = Notes()
     try:
-        cells = _cells(columns, read_header(names, {}))
+        cells = _cells(_timed_columns(table, "weather"), FileOptions(), notes)
         if not cells.lines:
             return []
-        weather = weather_from_tables([cells], FileOptions(), notes, "table")
+        weather = weather_from_tables([cells], "table")
     except FileError as error:
         raise ValueError(f"the weather: {_without_flags(error.note)}") from None
     if len(stations := sorted(weather.issues.keys() - {EVERY_STATION})) > 1:
@@ -76,6 +73,14 @@ def _tell(notes: Notes) -> None:
 
 def _without_flags(note: Note) -> str:
     return note.sentence(on_format=False, on_columns=False)
+
+
+def _timed_columns(table: object, noun: str) -> Columns:
+    columns = _columns(table)
+    names = [name for name, _ in columns]
+    if not _has_time(names):
+        raise ValueError(f"the {noun} has no time column; it has {listed(names) or 'no columns'}")
+    return columns
 
 
 def _columns(table: Any) -> Columns:
@@ -109,22 +114,18 @@ def _has_time(names: list[str]) -> bool:
 
 def _series(columns: Columns, notes: Notes) -> list[Series]:
     names = [name for name, _ in columns]
-    if not _has_time(names):
-        raise ValueError(f"the table has no time column; it has {listed(names) or 'no columns'}")
     options = FileOptions(columns={"time": "time"} if "time" in names else {})
     layout = read_header(names, options.columns)
-    if (layout.value is None or not layout.labels) and all(
-        meaning.quantity != "pm25" for meaning in layout.measures.values()
-    ):
+    is_long = layout.value is not None and layout.labels
+    if not is_long and all(meaning.quantity != "pm25" for meaning in layout.measures.values()):
         raise ValueError(f"the table has no pm25 column; it has {listed(names)}")
-    table = _cells(columns, layout)
-    if not table.lines:
-        return []
-    return list(TableReader(lay_out(table, options, notes), options, notes).series("table"))
+    table = _cells(columns, options, notes)
+    return list(TableReader(lay_out(table)).series("table")) if table.lines else []
 
 
-def _cells(columns: Columns, layout: Layout) -> Table:
-    table = Table(layout, Origin(Allowance()))
+def _cells(columns: Columns, options: FileOptions, notes: Notes) -> Table:
+    layout = read_header([name for name, _ in columns], options.columns)
+    table = Table(layout, Origin(options, notes, Allowance()))
     table.columns = {at: _texts(*columns[at]) for at in table.columns}
     lengths = {columns[at][0]: len(cells) for at, cells in table.columns.items()}
     if len(set(lengths.values())) > 1:

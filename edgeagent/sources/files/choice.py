@@ -7,7 +7,7 @@ from edgeagent.sources.files.stations import node_of
 from edgeagent.sources.files.tables import say
 from edgeagent.sources.files.tables.columns import Rows, Table
 from edgeagent.sources.files.tables.headers import Meaning, key
-from edgeagent.sources.files.tables.notes import Notes, OptionError
+from edgeagent.sources.files.tables.notes import OptionError
 from edgeagent.sources.sensors.units import SAME, conversion
 
 _DIGIT = re.compile(r"\d")
@@ -22,7 +22,7 @@ class Source(NamedTuple):
     rows: Rows
 
 
-def choose(table: Table, sources: list[Source], notes: Notes) -> dict[str, list[Source]]:
+def choose(table: Table, sources: list[Source]) -> dict[str, list[Source]]:
     """Of one sensor's sources, those to read for each quantity: one label's, or channels A and B.
 
     Raises OptionError if PM2.5 has no best one. Any other quantity is then left out, with a note.
@@ -43,7 +43,7 @@ def choose(table: Table, sources: list[Source], notes: Notes) -> dict[str, list[
             advice = (say.RENAME_ONE if len(set(labels)) < len(labels) else say.CHOOSE_ONE)(role=quantity)
             if quantity == "pm25":
                 raise OptionError(say.AMBIGUOUS(role="PM2.5", headers=labels, advice=advice))
-            notes.add(say.LEFT_OUT_AMBIGUOUS(role=quantity, headers=labels, advice=advice))
+            table.notes.add(say.LEFT_OUT_AMBIGUOUS(role=quantity, headers=labels, advice=advice))
     return chosen
 
 

@@ -91,8 +91,8 @@ def _read_file(
     for found in read_tables(path, options, allowance, notes):
         if options.required and find(found.layout.header, options.required) is None:
             continue
-        table = lay_out(found, options, notes)
-        reader = TableReader(table, options, notes)
+        table = lay_out(found)
+        reader = TableReader(table)
         series += reader.series(stem)
         layout = table.layout
         names.headers.extend(layout.header)

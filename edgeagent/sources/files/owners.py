@@ -10,12 +10,11 @@ from edgeagent.sources.files.tables import say
 from edgeagent.sources.files.tables.columns import Rows, Table
 from edgeagent.sources.files.tables.headers import Layout
 from edgeagent.sources.files.tables.labels import Labels
-from edgeagent.sources.files.tables.notes import Notes
 from edgeagent.sources.files.tables.times import Times
 
 
 def sources_by_sensor(
-    table: Table, labels: Labels, times: Times, rows: Rows, notes: Notes
+    table: Table, labels: Labels, times: Times, rows: Rows
 ) -> tuple[dict[Sensor, list[Source]], list[int]]:
     """Split rows by the place and device columns, and by any tag that hides several PM2.5 sensors.
 
@@ -33,10 +32,10 @@ def sources_by_sensor(
             devices.append(tag)
             sources, skipped = _split(table, labels, rows, places, devices)
     if places or devices:
-        notes.add(say.READ_FROM(role="station", headers=table.headers(places + devices)))
+        table.notes.add(say.READ_FROM(role="station", headers=table.headers(places + devices)))
     if skipped:
         wording = say.SKIPPED if any(skipped) else say.SKIPPED_UNNAMED
-        notes.add(wording(count=skipped.total(), labels=list(skipped)))
+        table.notes.add(wording(count=skipped.total(), labels=list(skipped)))
     return sources, places + devices
 
 

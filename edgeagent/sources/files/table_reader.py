@@ -17,9 +17,8 @@ from edgeagent.sources.files.tables import say
 from edgeagent.sources.files.tables.columns import Rows, Table
 from edgeagent.sources.files.tables.headers import key
 from edgeagent.sources.files.tables.labels import Labels
-from edgeagent.sources.files.tables.notes import Notes, OptionError
+from edgeagent.sources.files.tables.notes import OptionError
 from edgeagent.sources.files.tables.numbers import Numbers, Values
-from edgeagent.sources.files.tables.options import FileOptions
 from edgeagent.sources.files.tables.times import Times
 from edgeagent.sources.sensors.channels import Channels
 from edgeagent.sources.sensors.coordinates import read_position
@@ -32,13 +31,11 @@ _DAY_LONG = re.compile(r"24 ?-?h|1440|day|daily|month|year", re.IGNORECASE)
 
 
 class TableReader:
-    """Reads one table."""
-
-    def __init__(self, table: Table, options: FileOptions, notes: Notes) -> None:
-        self._table, self._layout, self._options, self._notes = table, table.layout, options, notes
-        self._labels = Labels(table, options.columns)
+    def __init__(self, table: Table) -> None:
+        self._table, self._layout, self._notes = table, table.layout, table.notes
+        self._labels = Labels(table)
         columns = (*self._layout.measures, self._layout.value, self._layout.corrected)
-        self._numbers = Numbers(table, [at for at in columns if at is not None], options, notes)
+        self._numbers = Numbers(table, [at for at in columns if at is not None])
 
     def labels(self) -> list[str]:
         """What a long table's rows are called, the most telling names first."""
@@ -51,15 +48,15 @@ class TableReader:
         if not layout.has_values():
             notes.drop(len(table.lines), say.NO_QUANTITY(headers=layout.header), table.lines[0])
             return
-        times = Times(table, self._options, notes)
-        times.move_to_starts(self._options.stamped, notes)
+        times = Times(table)
+        times.move_to_starts()
         rows = self._hourly(self._valid(times.rows))
-        owned, naming = sources_by_sensor(table, self._labels, times, rows, notes)
+        owned, naming = sources_by_sensor(table, self._labels, times, rows)
         used = {*times.columns, *naming, *self._labels.naming, *layout.where}
         used |= {*layout.privacy, layout.verdict, layout.duration, layout.marks}
         origins: dict[str, list[str]] = {quantity: [] for quantity in QUANTITIES}
         for sensor, sources in owned.items():
-            chosen = choose(table, sources, notes)
+            chosen = choose(table, sources)
             if "pm25" in chosen:
                 chosen["pm25"] += self._corrected(chosen["pm25"][0])
             columns = [source.column for own in chosen.values() for source in own]
@@ -73,7 +70,7 @@ class TableReader:
                     yield self._series(owner, source, times.of(source.rows, source.column), values)
         if read := [say.READ_FROM(role=quantity, headers=own) for quantity, own in origins.items() if own]:
             notes.add(say.SEVERAL(notes=read))
-        table.note_unused(used, notes)
+        table.note_unused(used)
 
     def _series(self, sensor: Sensor, source: Source, moments: Values, values: Values) -> Series:
         quantity, known = source.meaning.quantity, ~np.isnan(values)

@@ -35,7 +35,7 @@ def read_weather(path: str | os.PathLike[str], options: FileOptions) -> WeatherB
     options, notes = msgspec.structs.replace(options, columns={}, units={}, station=None), Notes()
     try:
         tables = read_tables(Path(path), options, Allowance(), notes)
-        read = weather_from_tables(tables, options, notes, "file")
+        read = weather_from_tables(tables, "file")
     except FileError as error:
         cause = error.note
         if cause.code is say.NO_PM25_HEADER:
@@ -47,11 +47,9 @@ def read_weather(path: str | os.PathLike[str], options: FileOptions) -> WeatherB
     return read._replace(notes=told + read.notes)
 
 
-def weather_from_tables(
-    tables: Sequence[Table], options: FileOptions, notes: Notes, source: str
-) -> WeatherByStation:
+def weather_from_tables(tables: Sequence[Table], source: str) -> WeatherByStation:
     """From cells of text. Raises FileError."""
-    parts = [_columns(table, options, notes) for table in tables]
+    parts = [_columns(table) for table in tables]
     columns = {
         name: np.concatenate([part.get(name, part["time"] * math.nan) for part in parts])
         for name in {name for part in parts for name in part}
@@ -73,18 +71,18 @@ def _stations(table: Table) -> list[str]:
     return [usual.get(name, name) for name in names]
 
 
-def _columns(table: Table, options: FileOptions, notes: Notes) -> dict[str, Values]:
+def _columns(table: Table) -> dict[str, Values]:
     layout, issued = table.layout, table.layout.issued
-    columns = {"time": _times(table, [at for at in layout.times if at != issued], issued, options, notes)}
+    columns = {"time": _times(table, [at for at in layout.times if at != issued], issued)}
     if issued is not None:
-        columns["issued"] = _times(table, [issued], None, options, notes)
+        columns["issued"] = _times(table, [issued], None)
     found = _quantities(layout)
     own = [at for at, _ in found.values()]
-    numbers = Numbers(table, own, options, notes)
+    numbers = Numbers(table, own)
     for quantity, (at, unit) in found.items():
         columns[quantity] = numbers.read(at, np.arange(len(table.lines)), quantity, unit)
     timing = (issued, *layout.times, *layout.time_parts, *layout.minutes, layout.zone, layout.half_day)
-    table.note_unused({*timing, *layout.places[:1], *own, *map(layout.units.get, own)}, notes)
+    table.note_unused({*timing, *layout.places[:1], *own, *map(layout.units.get, own)})
     return columns
 
 
@@ -99,15 +97,13 @@ def _quantities(layout: Layout) -> dict[str, tuple[int, str | None]]:
     return found
 
 
-def _times(
-    table: Table, columns: list[int], issued: int | None, options: FileOptions, notes: Notes
-) -> Values:
+def _times(table: Table, columns: list[int], issued: int | None) -> Values:
     """Each row's time by these columns, or NaN. An hour that the clock repeats is placed within its issue."""
     if not columns and not table.layout.time_parts:
         raise OptionError(say.NO_WEATHER_TIME(headers=table.layout.header))
     narrowed = copy.copy(table)
     narrowed.layout = table.layout._replace(times=columns)
-    times = Times(narrowed, options, notes)
+    times = Times(narrowed)
     seconds = np.full(len(table.lines), math.nan)
     issues: dict[str, list[int]] = {}
     for row in times.rows.tolist():

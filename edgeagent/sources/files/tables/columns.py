@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from edgeagent.sources.files.tables import say
 from edgeagent.sources.files.tables.headers import Layout
 from edgeagent.sources.files.tables.notes import FileError, Notes, OptionError
+from edgeagent.sources.files.tables.options import FileOptions
 
 MAX_LINES = 3_000_000
 MAX_CELLS = 20_000_000
@@ -87,6 +88,8 @@ def _unpacked(text: bytes) -> list[str]:
 class Origin(NamedTuple):
     """What the tables of one file share."""
 
+    options: FileOptions
+    notes: Notes
     allowance: Allowance
     delimiter: str = ","
     header_line: int = 1
@@ -99,6 +102,7 @@ class Table:
 
     def __init__(self, layout: Layout, origin: Origin) -> None:
         self.layout, self.origin = layout, origin
+        self.options, self.notes = origin.options, origin.notes
         self.lines = array("I")
         """Each row's line in the file."""
         self.unit_row: list[str] = []
@@ -149,9 +153,9 @@ class Table:
     def headers(self, columns: Iterable[int]) -> list[str]:
         return [self.layout.header[at] for at in columns]
 
-    def note_unused(self, used: Container[int | None], notes: Notes) -> None:
+    def note_unused(self, used: Container[int | None]) -> None:
         if unused := [cell for at, cell in enumerate(self.layout.header) if cell and at not in used]:
-            notes.add(say.NOT_USED(headers=unused))
+            self.notes.add(say.NOT_USED(headers=unused))
 
     def groups(self, columns: Sequence[int], rows: Rows) -> dict[tuple[str, ...], Rows]:
         """Split rows by their texts in some columns, keeping their order."""

@@ -1,7 +1,6 @@
 """What the rows of a long table measure, going by columns such as `parameter`, `entity_id` or `_field`."""
 
 import re
-from collections.abc import Mapping
 
 import numpy as np
 
@@ -35,13 +34,13 @@ def meaning_in(header: str, label: str) -> Meaning | None:
 class Labels:
     """Every combination of texts in a table's label columns, and what it means."""
 
-    def __init__(self, table: Table, chosen: Mapping[str, str]) -> None:
+    def __init__(self, table: Table) -> None:
         columns = table.layout.labels
         combinations = table.groups(columns, np.arange(len(table.lines))) if columns else {}
         texts = list(dict.fromkeys(text for labels in combinations for text in labels))
         self._chosen = {
             texts[at]: quantity
-            for quantity, wanted in chosen.items()
+            for quantity, wanted in table.options.columns.items()
             if quantity in QUANTITIES and (at := find(texts, wanted)) is not None
         }
         self._headers = table.headers(columns)

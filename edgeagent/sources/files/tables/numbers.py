@@ -17,8 +17,7 @@ from edgeagent.readings import ALL_QUANTITIES
 from edgeagent.sources.files.tables import say
 from edgeagent.sources.files.tables.columns import Rows, Table
 from edgeagent.sources.files.tables.headers import unit_in
-from edgeagent.sources.files.tables.notes import Notes, OptionError
-from edgeagent.sources.files.tables.options import FileOptions
+from edgeagent.sources.files.tables.notes import OptionError
 from edgeagent.sources.sensors.units import BEARINGS, INDEX, SAME, conversion, measure
 from edgeagent.sources.wording import Note
 
@@ -48,13 +47,13 @@ Values = NDArray[np.float64]
 class Numbers:
     """Reads some columns of a table, and notes what it converts and drops."""
 
-    def __init__(self, table: Table, columns: list[int], options: FileOptions, notes: Notes) -> None:
-        self._table, self._options, self._notes = table, options, notes
-        self._marks = _decimal_marks(table, columns, options)
+    def __init__(self, table: Table, columns: list[int]) -> None:
+        self._table, self._notes = table, table.notes
+        self._marks = _decimal_marks(table, columns)
 
     def read(self, column: int, rows: Rows, quantity: str, named_unit: str | None) -> Values:
         """The values of some rows, which are in order. `named_unit` is that of their header or label."""
-        forced = self._options.units.get(quantity)
+        forced = self._table.options.units.get(quantity)
         usual = forced or self._unit_of(column, quantity, named_unit)
         unit_column = self._table.layout.units.get(column)
         if forced or unit_column is None:
@@ -140,10 +139,10 @@ def _shown_mark(cells: Iterable[str]) -> str | None:
     return next((mark for mark, count in shown.items() if count > 0.9 * shown.total()), None)
 
 
-def _decimal_marks(table: Table, columns: list[int], options: FileOptions) -> dict[int, str | None]:
+def _decimal_marks(table: Table, columns: list[int]) -> dict[int, str | None]:
     """For each column, the decimal mark that the user, it, or else the others show."""
-    if options.decimal:
-        return dict.fromkeys(columns, "." if options.decimal == "point" else ",")
+    if decimal := table.options.decimal:
+        return dict.fromkeys(columns, "." if decimal == "point" else ",")
     distinct = {at: set(table.columns[at]) for at in columns}
     if table.origin.delimiter == "," and not any("," in cell for cell in chain(*distinct.values())):
         return dict.fromkeys(columns, ".")

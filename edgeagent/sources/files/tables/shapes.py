@@ -19,8 +19,7 @@ from edgeagent.sources.files.tables.headers import (
     value_columns,
 )
 from edgeagent.sources.files.tables.labels import meaning_in
-from edgeagent.sources.files.tables.notes import Notes, OptionError
-from edgeagent.sources.files.tables.options import FileOptions
+from edgeagent.sources.files.tables.notes import OptionError
 from edgeagent.sources.files.tables.times import kind_of
 from edgeagent.sources.sensors.units import POLLUTANTS, conversion
 
@@ -39,14 +38,14 @@ _NO_STATION = re.compile("avg|average|mean|median|^raw|corrected|value|total")
 _SAMPLE = 20_000
 
 
-def lay_out(table: Table, options: FileOptions, notes: Notes) -> Table:
+def lay_out(table: Table) -> Table:
     """The table, or its long form, with a layout that has times.
 
     Raises OptionError if the values cannot be told from the other columns.
     """
     if not table.layout.open:
         return table
-    table = _without_hour_columns(table, options, notes)
+    table = _without_hour_columns(table)
     layout = table.layout
     if not layout.has_time():
         times = [at for at, cells in table.columns.items() if _is_time(cells)]
@@ -54,11 +53,11 @@ def lay_out(table: Table, options: FileOptions, notes: Notes) -> Table:
     if not layout.has_time():
         raise no_column(layout, table.origin.header_line)
     named = {meaning.quantity: at for at, meaning in layout.measures.items() if meaning.chosen}
-    labels = _label_columns(table, options) or ([] if "pm25" in named else layout.labels)
-    if options.station_columns:
-        return _without_station_columns(table, labels, options, notes)
+    labels = _label_columns(table) or ([] if "pm25" in named else layout.labels)
+    if table.options.station_columns:
+        return _without_station_columns(table, labels)
     if labels and ("pm25" not in named or _is_mixed(table, labels)):
-        return _as_long(table, labels, named, options, notes)
+        return _as_long(table, labels, named)
     table.layout = layout._replace(value=None, labels=[])
     return table
 
@@ -82,12 +81,12 @@ def _placing(layout: Layout) -> list[int]:
     return [*layout.times, *layout.time_parts, *layout.minutes, *layout.places, *layout.devices]
 
 
-def _label_columns(table: Table, options: FileOptions) -> list[int]:
+def _label_columns(table: Table) -> list[int]:
     """The columns that say what each row measures."""
     layout = table.layout
-    if "quantity" in options.columns and layout.labels:
+    if "quantity" in table.options.columns and layout.labels:
         return layout.labels
-    wanted = {key(options.columns.get("pm25", ""))} - {""}
+    wanted = {key(table.options.columns.get("pm25", ""))} - {""}
     texts = {
         at: distinct
         for at, cells in table.columns.items()
@@ -129,15 +128,13 @@ def _is_mixed(table: Table, labels: list[int]) -> bool:
     return bool(others or (meaning and meaning.quantity != "pm25"))
 
 
-def _as_long(
-    table: Table, labels: list[int], named: dict[str, int], options: FileOptions, notes: Notes
-) -> Table:
+def _as_long(table: Table, labels: list[int], named: dict[str, int]) -> Table:
     layout = table.layout
-    if "value" in options.columns and layout.value is not None:
+    if "value" in table.options.columns and layout.value is not None:
         values = [layout.value]
     elif "pm25" in named:
         values = [named["pm25"]]
-        notes.add(say.ONLY_PM25_ROWS(header=layout.header[values[0]]))
+        table.notes.add(say.ONLY_PM25_ROWS(header=layout.header[values[0]]))
     else:
         values = [at for at in value_columns(layout.keys) if _is_numeric(table.columns[at])][:1]
         values = values or _number_columns(table, labels)
@@ -189,13 +186,13 @@ def _number_columns(table: Table, labels: list[int]) -> list[int]:
     return [at for at in numbers if len(set(zip(*owners, table.columns[at], strict=True))) > kinds] or numbers
 
 
-def _without_station_columns(table: Table, labels: list[int], options: FileOptions, notes: Notes) -> Table:
+def _without_station_columns(table: Table, labels: list[int]) -> Table:
     columns = [at for at in _number_columns(table, labels) if not _NO_STATION.search(table.layout.keys[at])]
     if not columns:
         raise OptionError(say.NO_NUMBERS(headers=table.layout.header))
     names = table.headers(columns)
-    notes.add(say.STATION_COLUMNS(headers=names))
-    long = _stacked(table, "station", names, {"value" if labels else "pm25": columns}, options)
+    table.notes.add(say.STATION_COLUMNS(headers=names))
+    long = _stacked(table, "station", names, {"value" if labels else "pm25": columns})
     long.layout = long.layout._replace(
         times=table.layout.times, places=[len(table.layout.header)], devices=[]
     )
@@ -204,7 +201,7 @@ def _without_station_columns(table: Table, labels: list[int], options: FileOptio
     return long
 
 
-def _without_hour_columns(table: Table, options: FileOptions, notes: Notes) -> Table:
+def _without_hour_columns(table: Table) -> Table:
     """Headers such as `0` to `23`, `1 PM` or `00-01`, or `H01` with its validity under `V01`."""
     runs: dict[str, dict[int, int]] = {}
     for at, cell in enumerate(table.layout.header):
@@ -219,18 +216,16 @@ def _without_hour_columns(table: Table, options: FileOptions, notes: Notes) -> T
             columns = {"value": [runs[word][hour] for hour in hours]}
             if sorted(runs.get("v", ())) == hours:
                 columns["valid"] = [runs["v"][hour] for hour in hours]
-            notes.add(say.HOUR_COLUMNS())
-            return _stacked(table, "hour", list(map(str, hours)), columns, options)
+            table.notes.add(say.HOUR_COLUMNS())
+            return _stacked(table, "hour", list(map(str, hours)), columns)
     return table
 
 
-def _stacked(
-    table: Table, header: str, names: Sequence[str], columns: dict[str, list[int]], options: FileOptions
-) -> Table:
+def _stacked(table: Table, header: str, names: Sequence[str], columns: dict[str, list[int]]) -> Table:
     """A table with a row for each of `names` in each row. The other columns keep their positions."""
     stacked = {at for own in columns.values() for at in own}
     kept = ["" if at in stacked else cell for at, cell in enumerate(table.layout.header)]
-    long = Table(read_header([*kept, header, *columns], options.columns), table.origin)
+    long = Table(read_header([*kept, header, *columns], table.options.columns), table.origin)
     table.origin.allowance.spend("cells", len(table.lines) * len(names) * (len(kept) - len(stacked) + 1))
     long.lines = array("I", (line for line in table.lines for _ in names))
     long.columns = {

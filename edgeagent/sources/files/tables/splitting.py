@@ -27,8 +27,9 @@ def read_tables(path: Path, options: FileOptions, allowance: Allowance, notes: N
         header = _find_header(text, options)
         if header.line > 1:
             notes.add(say.HEADER_LINE(line=header.line))
-        origin = Origin(allowance, header.delimiter, header.line, "".join(text.opening[: header.line - 1]))
-        splitter = _Splitter(header.cells, origin, options)
+        title = "".join(text.opening[: header.line - 1])
+        origin = Origin(options, notes, allowance, header.delimiter, header.line, title)
+        splitter = _Splitter(header.cells, origin)
         for line, row in text.rows(header, most_delimiters=splitter.width - 2):
             splitter.take(row, line)
     return splitter.finish(notes)
@@ -81,8 +82,8 @@ def _is_header(row: list[str], options: FileOptions) -> bool:
 class _Splitter:
     """Deals rows to the table of the header above them, and accounts for those that do not fit it."""
 
-    def __init__(self, header: list[str], origin: Origin, options: FileOptions) -> None:
-        self._origin, self._options = origin, options
+    def __init__(self, header: list[str], origin: Origin) -> None:
+        self._origin, self._options = origin, origin.options
         self._tables: dict[tuple[str, ...], Table] = {}
         self._short: list[int] = []
         self._overlong: list[int] = []

@@ -4,12 +4,12 @@ import csv
 import gzip
 import io
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 
 from edgeagent.sources.files.tables import say
 from edgeagent.sources.files.tables.columns import Allowance
@@ -19,8 +19,6 @@ MAX_LINE_LENGTH = 65_536
 MAX_COLUMNS = 1000
 MAX_HEADER_LINE = 100
 
-_PACKED: dict[str, Callable[[Path, str], Any]] = {".gz": gzip.open}
-"""By the end of its name, what opens a file that is not plain text."""
 _DELIMITERS = ",;\t|"
 _LINES_AT_ONCE = 128
 
@@ -80,7 +78,7 @@ class Text:
 def open_text(path: Path, encoding: str, allowance: Allowance) -> Iterator[Text]:
     """Raises FileError, also for what goes wrong while the text is read."""
     try:
-        with _PACKED.get(path.suffix.lower(), open)(path, "rb") as data:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as data:
             if path.is_file():  # it can be read twice, and counting takes far less than parsing
                 _check_length(data, allowance)
             with io.TextIOWrapper(data, encoding) as text:
@@ -95,7 +93,7 @@ def open_text(path: Path, encoding: str, allowance: Allowance) -> Iterator[Text]
         raise FileError(say.NOT_CSV(cause=str(error))) from error
 
 
-def _check_length(data: IO[bytes], allowance: Allowance) -> None:
+def _check_length(data: io.BufferedIOBase, allowance: Allowance) -> None:
     lines = 0
     # No further than a file within the limits could be of use, however well it was compressed.
     for block in islice(iter(partial(data.read, 1 << 20), b""), 1000):

@@ -15,7 +15,6 @@ from edgeagent.sources.files.tables.columns import Packed, Rows, Table
 from edgeagent.sources.files.tables.dates import CLOCK, DAY, EPOCH, parse_times, parse_zone
 from edgeagent.sources.files.tables.headers import HOURS, key
 from edgeagent.sources.files.tables.notes import Notes, OptionError
-from edgeagent.sources.files.tables.options import FileOptions
 
 # 1980 to 2100. A clock that was never set says 1970.
 _EARLIEST, _LATEST = 315_532_800, 4_102_444_800
@@ -57,8 +56,9 @@ _KNOWN_ENDS = {
 class Times:
     """The times of a table's rows."""
 
-    def __init__(self, table: Table, options: FileOptions, notes: Notes) -> None:
-        columns, texts = _texts(table, options)
+    def __init__(self, table: Table) -> None:
+        options, notes = table.options, table.notes
+        columns, texts = _texts(table)
         half_day = table.layout.half_day
         if half_day is not None and any(map(_OPEN_CLOCK.search, texts)):
             columns, texts = [*columns, half_day], Packed(map(_with_half_day, texts, table.columns[half_day]))
@@ -70,15 +70,16 @@ class Times:
         if zone is None and (at := table.layout.zone) is not None and (zone := _only_zone(table.columns[at])):
             self.columns = [*columns, at]
         seconds, zoned = parse_times(texts, options.date_order, zone, notes)
-        self.rows: Rows = np.flatnonzero((seconds >= _EARLIEST) & (seconds < _LATEST))
+        usable = (seconds >= _EARLIEST) & (seconds < _LATEST)
+        self.rows: Rows = np.flatnonzero(usable)
         """The rows that have a usable time."""
-        _account_for_losses(table, texts, seconds, notes)
+        _account_for_losses(table, texts, seconds)
 
         self._table, self._headers = table, headers
         self._days_only = not any(":" in text for text in texts) and not np.any(seconds[self.rows] % DAY)
         self._runs_to_24 = _runs_to_24(texts)
         self._early, self._late = seconds, seconds
-        local = ~zoned & (seconds >= _EARLIEST) & (seconds < _LATEST)
+        local = usable & ~zoned
         if local.any() and zone is None:
             notes.add(say.NO_ZONE())
         elif local.any() and zone:
@@ -93,9 +94,9 @@ class Times:
             if repeated := int(np.sum(self._early < self._late)):
                 notes.add(say.REPEATED_HOUR(count=repeated, zone=str(zone)))
 
-    def move_to_starts(self, stamped: str | None, notes: Notes) -> None:
+    def move_to_starts(self) -> None:
         """Take times that are the ends of their periods, by the user's word or the file's, to the starts."""
-        header = self._table.layout.header
+        header, stamped, notes = self._table.layout.header, self._table.options.stamped, self._table.notes
         if stamped is None and (
             self._runs_to_24
             or any(map(_END_HEADER.search, self._headers))
@@ -203,7 +204,7 @@ def kind_of(column: Sequence[str]) -> str | None:
     return "date" if any(_DATE.match(cell[:40]) for cell in sample) else None
 
 
-def _texts(table: Table, options: FileOptions) -> tuple[list[int], Sequence[str]]:
+def _texts(table: Table) -> tuple[list[int], Sequence[str]]:
     """The columns that give the time, and each row's time as one text."""
     layout, columns = table.layout, table.columns
 
@@ -215,13 +216,11 @@ def _texts(table: Table, options: FileOptions) -> tuple[list[int], Sequence[str]
     }
     instants, dates = ([at for at in kinds if kinds[at] == kind] for kind in ("instant", "date"))
     dates = [at for at in dates if layout.header[at]]  # an unnamed column of numbers counts the rows
-    clocks = [
-        at for at in kinds if kinds[at] == "clock" and _is_clock(layout.header[at], columns[at], options)
-    ]
+    clocks = [at for at in kinds if kinds[at] == "clock" and _is_clock(table, at)]
     if clocks and not dates and instants and _all_midnight(columns[instants[0]]):
         dates, instants = instants, []
     if instants:
-        best = _one_of(table, [at for at in instants if rank(at) == rank(instants[0])], options)
+        best = _one_of(table, [at for at in instants if rank(at) == rank(instants[0])])
         return [best], columns[best]
     if dates and (clocks or len(layout.time_parts) < 4):
         if not clocks:
@@ -239,10 +238,10 @@ def _texts(table: Table, options: FileOptions) -> tuple[list[int], Sequence[str]
     return [first], columns[first]
 
 
-def _is_clock(header: str, column: Sequence[str], options: FileOptions) -> bool:
+def _is_clock(table: Table, at: int) -> bool:
     """Bare numbers are hours only under a header that says so."""
-    named = key(header) in (*_CLOCK_HEADERS, key(options.columns.get("time", "hour")))
-    return named or any(":" in cell for cell in column[:_SAMPLE])
+    named = key(table.layout.header[at]) in (*_CLOCK_HEADERS, key(table.options.columns.get("time", "hour")))
+    return named or any(":" in cell for cell in table.columns[at][:_SAMPLE])
 
 
 def _with_clock(table: Table, used: list[int], days: Sequence[str], hour: int) -> tuple[list[int], Packed]:
@@ -270,12 +269,12 @@ def _all_midnight(column: Sequence[str]) -> bool:
     return all(not (clock := CLOCK.search(cell)) or not clock[0].strip("0:.") for cell in set(column))
 
 
-def _one_of(table: Table, rivals: list[int], options: FileOptions) -> int:
+def _one_of(table: Table, rivals: list[int]) -> int:
     """Of equally named columns, any if they agree. Those that say their zone count first."""
     if len(rivals) == 1:
         return rivals[0]
     samples = {at: table.columns[at][:_SAMPLE] for at in rivals}
-    parsed = {at: parse_times(samples[at], options.date_order, None, Notes()) for at in rivals}
+    parsed = {at: parse_times(samples[at], table.options.date_order, None, Notes()) for at in rivals}
     best, *others = [at for at in rivals if parsed[at][1].any()] or rivals
     if any(not np.array_equal(parsed[at][0], parsed[best][0], equal_nan=True) for at in others):
         advice = say.CHOOSE_ONE(role="time")
@@ -288,9 +287,7 @@ def _day(*parts: str) -> str:
     return f"{'20' * (len(year) == 2)}{year}-{month}-{day}" if all(map(str.strip, parts)) else "?"
 
 
-def _account_for_losses(
-    table: Table, texts: Sequence[str], seconds: NDArray[np.float64], notes: Notes
-) -> None:
+def _account_for_losses(table: Table, texts: Sequence[str], seconds: NDArray[np.float64]) -> None:
     unreadable = np.flatnonzero(np.isnan(seconds))
     unreal = np.flatnonzero((seconds < _EARLIEST) | (seconds >= _LATEST))
     lost = np.concatenate((unreadable, unreal))
@@ -300,4 +297,4 @@ def _account_for_losses(
         )
     for rows, cause in ((unreadable, say.UNREADABLE_TIME), (unreal, say.UNREAL_TIME)):
         if len(rows):
-            notes.drop(len(rows), cause(), table.lines[rows[0]], texts[rows[0]])
+            table.notes.drop(len(rows), cause(), table.lines[rows[0]], texts[rows[0]])
