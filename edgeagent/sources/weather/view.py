@@ -5,8 +5,10 @@ the daemon, a restart and a backtest agree.
 """
 
 import math
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Mapping
+from functools import reduce
+from itertools import groupby
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -81,30 +83,16 @@ class Viewer:
         self._first, self._until, self._grid = first, until, grid
 
 
-class Weather:
-    """The issues for one place, in memory."""
+class Weather(Viewer):
+    """Views of some issues in memory. Those of one time are parts of one, of which the later counts."""
 
-    def __init__(self, issues: Iterable[Issue] = ()) -> None:
-        self.issues: list[Issue] = []
+    def __init__(self, issues: Iterable[Issue]) -> None:
+        super().__init__(self._issued_between)
+        by_time = groupby(sorted(issues, key=_issued), _issued)
+        self.issues = [reduce(merged, parts) for _, parts in by_time]
         """Oldest first, one for each time of issue."""
-        self._viewer = Viewer(self._between)
-        for issue in issues:
-            self.add(issue)
 
-    def add(self, issue: Issue) -> None:
-        """Add an issue, or a further part of one."""
-        at = bisect_left(self.issues, issue.issued, key=_issued)
-        if at < len(self.issues) and self.issues[at].issued == issue.issued:
-            self.issues[at] = merged(self.issues[at], issue)
-        else:
-            self.issues.insert(at, issue)
-        self._viewer.notice(issue)
-
-    def at(self, origin: int) -> WeatherView | None:
-        """The view at the close of step `origin`, or None if nothing was known of the hours after it."""
-        return self._viewer.at(origin)
-
-    def _between(self, after: float, until: float) -> list[Issue]:
+    def _issued_between(self, after: float, until: float) -> list[Issue]:
         start, end = (bisect_right(self.issues, moment, key=_issued) for moment in (after, until))
         return self.issues[start:end]
 

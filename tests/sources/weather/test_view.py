@@ -7,7 +7,7 @@ import pytest
 from edgeagent.errors import UsageError
 from edgeagent.sources.weather.issue import BEHIND, WEATHER, make_issue, pack, unpack
 from edgeagent.sources.weather.rows import weather_from_columns
-from edgeagent.sources.weather.view import HOURS, Weather
+from edgeagent.sources.weather.view import HOURS, Viewer
 
 HOUR, STEP = 3600, 492_000
 WIND = list(WEATHER).index("wind_speed")
@@ -33,9 +33,15 @@ def by_the_rule(issues, origin):
 def test_a_view_has_the_newest_values_issued_by_its_close_in_whatever_order_things_happen():
     rng = np.random.default_rng(1)
     issues = [random_issue(rng, STEP * HOUR + 1800 * int(at)) for at in rng.permutation(1200)[:25]]
-    weather, origin, seen = Weather(), STEP, 0
+    known = []
+
+    def between(after, until):
+        return sorted((one for one in known if after < one.issued <= until), key=lambda one: one.issued)
+
+    weather, origin, seen = Viewer(between), STEP, 0
     for count, issue in enumerate(issues, 1):
-        weather.add(issue)
+        known.append(issue)
+        weather.notice(issue)
         for _ in range(25):
             origin = random.Random(origin + count).choice([*[origin + 1] * 6, origin + 60, STEP + 30 * count])
             view, expected = weather.at(origin), by_the_rule(issues[:count], origin)
