@@ -44,17 +44,13 @@ class Note(msgspec.Struct, frozen=True):
     def about(self, where: object) -> "Note":
         return Note(self.code, self.values, where)
 
+    @lru_cache(maxsize=128)  # noqa: B019 (most messages that are no reading give one of a few reasons)
     def sentence(self, *, on_format: bool = True, on_columns: bool = True) -> str:
         """With the advice on those options that the reader has. A weather file's columns take none."""
-        return _sentence(self, on_format, on_columns)
+        return _Sentences(on_format, on_columns).of(self)
 
     def __str__(self) -> str:
         return self.sentence()
-
-
-@lru_cache(maxsize=128)  # most messages that are no reading give one of a few reasons
-def _sentence(note: Note, on_format: bool, on_columns: bool) -> str:
-    return _Sentences(on_format, on_columns).of(note)
 
 
 class _Sentences(string.Formatter):

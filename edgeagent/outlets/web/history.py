@@ -51,7 +51,7 @@ def look_back(source: Visible, station: str, origin: int, span: str) -> Past:
         edges = np.arange(end - SPAN_DAYS[span] * 86_400, end + 1, STEP_SECONDS)
     else:
         days = [_day(origin) - timedelta(back) for back in reversed(range(SPAN_DAYS[span]))]
-        edges = np.array([*(int(_midnight(day)) for day in days), end])
+        edges = np.array([*(int(datetime.combine(day, time()).timestamp()) for day in days), end])
     times, values = source.history(station, math.ceil(edges[0] / STEP_SECONDS), step_of(end))
     hourly = np.round(values[:, list(QUANTITIES).index("pm25")].astype(float), 2)
     rows, size = np.searchsorted(edges, times, side="right") - 1, len(edges) - 1
@@ -78,7 +78,3 @@ def as_data(history: History) -> Iterator[dict[str, Any]]:
 
 def _day(seconds: float) -> date:
     return datetime.fromtimestamp(seconds).date()  # noqa: DTZ006
-
-
-def _midnight(day: date) -> float:
-    return datetime.combine(day, time()).timestamp()

@@ -131,10 +131,10 @@ def _snapshot(source: Visible, parts: list[str]) -> Snapshot:
 def _log_in(environ: WSGIEnvironment, key: str, pages: Pages) -> _Response:
     """The key comes in a form's body, since addresses end up in logs."""
     if environ["REQUEST_METHOD"] != "POST":
-        return _html(pages.login(wrong=False))
+        return _html(pages.render("login.html", wrong=False))
     form = dict(parse_qsl(environ["wsgi.input"].read().decode(errors="replace")))
     if not is_key(form.get("key", ""), key):
-        return _html(pages.login(wrong=True), HTTPStatus.FORBIDDEN)
+        return _html(pages.render("login.html", wrong=True), HTTPStatus.FORBIDDEN)
     remembered = cookie(key, secure=environ.get("HTTP_ORIGIN", "").startswith("https:"))
     return _Response("text/plain", [], HTTPStatus.SEE_OTHER, (("Location", "./"), ("Set-Cookie", remembered)))
 
@@ -257,7 +257,8 @@ class Application:
 
     def _refuse(self, refusal: _Refusal, path: str, pages: Pages) -> _Response:
         if not path.startswith("/api/"):
-            return _html(pages.refusal(str(refusal), refusal.suggestion), refusal.status)
+            page = pages.render("refusal.html", reason=str(refusal), suggestion=refusal.suggestion)
+            return _html(page, refusal.status)
         suggestion = {"suggestion": refusal.suggestion} if refusal.suggestion else {}
         return _json({"error": str(refusal)} | suggestion, refusal.status)
 

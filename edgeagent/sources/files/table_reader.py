@@ -48,7 +48,7 @@ class TableReader:
         if not layout.has_values():
             notes.drop(len(table.lines), say.NO_QUANTITY(headers=layout.header), table.lines[0])
             return
-        times = Times(table)
+        times = Times(table, layout.times)
         times.move_to_starts()
         rows = self._hourly(self._valid(times.rows))
         owned, naming = sources_by_sensor(table, self._labels, times, rows)

@@ -41,11 +41,8 @@ class Labels:
     def title(self, sensor: str) -> str | None:
         """Its device's name, if that is fit to tell it from the others."""
         title = self._labels.get(sensor, Label()).title
-        return (
-            title
-            if title and self._titles[title] == 1 and len(title) <= 200 and title.isprintable()
-            else None
-        )
+        is_fit = title and self._titles[title] == 1 and len(title) <= 200 and title.isprintable()
+        return title if is_fit else None
 
     def area(self, sensor: str) -> str | None:
         return self._labels.get(sensor, Label()).area

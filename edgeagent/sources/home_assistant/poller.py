@@ -10,7 +10,6 @@ import msgspec
 
 from edgeagent.bugs import Bugs
 from edgeagent.sources.home_assistant.client import REPLY_SECONDS, Client
-from edgeagent.sources.home_assistant.registry import read_devices
 from edgeagent.sources.home_assistant.sensors import NO_VALUE, Device, Entity, Sensor, find_sensors
 from edgeagent.sources.http import CallError
 
@@ -19,6 +18,23 @@ MAX_PM25_ENTITIES = 1000
 
 _SURVEY_SECONDS = 600.0
 _REFUSED_SECONDS = 600.0  # Home Assistant raises a notification at each wrong token
+_DEVICES_AT_ONCE = 40  # Home Assistant renders at most 256 kB
+
+# The REST API has no route for devices and areas, but a template can read them.
+_TEMPLATE = """
+{% set over_mqtt = integration_entities('mqtt') + integration_entities('tasmota') %}
+[{% for entity in ENTITIES %}{% set device = device_id(entity) %}
+{{ {
+  'name': device and device_attr(device, 'name'),
+  'name_by_user': device and device_attr(device, 'name_by_user'),
+  'manufacturer': device and device_attr(device, 'manufacturer'),
+  'area': area_name(entity),
+  'identifiers': ((device and device_attr(device, 'identifiers')) or []) | list,
+  'entities': device_entities(device) | list if device else [],
+  'over_mqtt': entity in over_mqtt,
+} | tojson }}{{ '' if loop.last else ',' }}
+{% endfor %}]
+"""
 
 _log = logging.getLogger(__name__)
 
@@ -98,14 +114,23 @@ class Poller:
             return
         pm25 = [id for id, entity in entities.items() if entity.may_be_pm25()]
         try:
-            self._devices = read_devices(self._client, pm25[:MAX_PM25_ENTITIES])
+            self._devices = self._read_devices(pm25[:MAX_PM25_ENTITIES])
         except CallError as error:
             if not self._registry_failed:
                 text = "cannot read Home Assistant's devices and areas, so entities are grouped by name: %s"
                 _log.info(text, error)
             self._registry_failed = True
         surplus = set(pm25[MAX_PM25_ENTITIES:])
-        self._sensors = find_sensors(
-            {id: one for id, one in entities.items() if id not in surplus}, self._devices
-        )
+        kept = {id: one for id, one in entities.items() if id not in surplus}
+        self._sensors = find_sensors(kept, self._devices)
         self._surveyed = seen, now
+
+    def _read_devices(self, entities: list[str]) -> dict[str, Device]:
+        """Each entity's device. Raises CallError, also where the token is not an administrator's."""
+        devices: dict[str, Device] = {}
+        for start in range(0, len(entities), _DEVICES_AT_ONCE):
+            some = entities[start : start + _DEVICES_AT_ONCE]
+            template = _TEMPLATE.replace("ENTITIES", msgspec.json.encode(some).decode())
+            rendered = self._client.ask("/api/template", list[Device], {"template": template})
+            devices.update(zip(some, rendered, strict=False))
+        return devices

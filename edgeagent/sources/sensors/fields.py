@@ -164,7 +164,6 @@ def screen(found: Iterable[tuple[Field, Any]]) -> tuple[dict[str, float], tuple[
     """
     values: dict[str, float] = {}
     ranks: dict[str, int] = {}
-    dropped: tuple[str, ...] = ()
     causes = {}
     for (quantity, convert, rank, _), sent in found:
         if quantity in ranks:
@@ -180,9 +179,9 @@ def screen(found: Iterable[tuple[Field, Any]]) -> tuple[dict[str, float], tuple[
             causes[quantity] = value
         else:
             values[quantity] = value
-    if causes:
-        dropped = tuple(cause for quantity, cause in causes.items() if quantity not in values)
-    return values, dropped
+    if not causes:
+        return values, ()
+    return values, tuple(cause for quantity, cause in causes.items() if quantity not in values)
 
 
 def _marks(found: Found) -> Marks:

@@ -120,9 +120,8 @@ def mapped_reader(mappings: Sequence[Mapping], topic: str) -> MessageReader | No
         for rule in rules:
             value = _follow(body, rule.steps)
             if value is not _ABSENT and not isinstance(value, dict | list):
-                groups.setdefault((rule.source, rule.stamp(body), rule.on_change), []).append(
-                    (rule.field, value)
-                )
+                found = groups.setdefault((rule.source, rule.stamp(body), rule.on_change), [])
+                found.append((rule.field, value))
         if not groups:
             paths = ", ".join(".".join(rule.steps) or "(a bare number)" for rule in rules)
             return refused("unknown", reasons.NOTHING_MAPPED(paths=paths))

@@ -19,8 +19,6 @@ _MAX_CANDIDATES = 3  # quantity words tried in one name, which bounds the work t
 
 
 class Name(NamedTuple):
-    """What a name says."""
-
     quantity: str
     unit: str | None
     """The unit spelled in the name, which `units.conversion` knows."""
@@ -117,11 +115,8 @@ _OTHER_THING = {
 
 
 def _words(text: str) -> str:
-    text = (
-        unicodedata.normalize("NFKC", text.removeprefix("sensor."))
-        .replace("\u03bc", "u")
-        .replace("\u039c", "U")
-    )
+    text = unicodedata.normalize("NFKC", text.removeprefix("sensor."))
+    text = text.replace("\u03bc", "u").replace("\u039c", "U")
     text = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", text)
     return re.sub(r"[\W_]+", " ", text.replace("%", " percent ").replace("º", " ")).lower().strip()
 
@@ -133,10 +128,8 @@ def parse_name(text: str) -> Name | None:
     words = _words(text)
     for match in islice(_QUANTITY.finditer(words), _MAX_CANDIDATES):
         quantity = str(match.lastgroup)
-        name = _qualified(
-            quantity, words[: match.start()].strip(), match[quantity], words[match.end(quantity) :]
-        )
-        if name:
+        before, after = words[: match.start()].strip(), words[match.end(quantity) :]
+        if name := _qualified(quantity, before, match[quantity], after):
             return name
     return None
 

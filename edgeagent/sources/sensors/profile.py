@@ -12,9 +12,6 @@ from edgeagent.sources.sensors.memory import Memory
 from edgeagent.sources.sensors.payload import Body, as_name, as_object
 from edgeagent.sources.wording import Note
 
-CAUSES = ("too_large", "too_deep", "malformed", "empty", "not_a_reading", "unknown", "no_value", "duplicate")
-"""Why a message gave no value."""
-
 
 class Decoded(msgspec.Struct, gc=False):
     """What one message means."""
@@ -24,7 +21,7 @@ class Decoded(msgspec.Struct, gc=False):
     why: Note | None = None
     """Why there is no value: one of `reasons`."""
     cause: str | None = None
-    """The same as one of `CAUSES`."""
+    """The same in one word, for counting, such as `malformed` or `duplicate`."""
     offline: list[tuple[str, str]] = []
     """The network and name of each device whose last value no longer holds."""
     duplicates: list[Reading] = []

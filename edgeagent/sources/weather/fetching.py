@@ -33,8 +33,6 @@ def fetch(settings: WeatherSettings, place: Locality | None, now: float, version
 
 
 class Outcome(NamedTuple):
-    """What came of a call."""
-
     place: Locality | None
     archive: bool
     result: Fetched | BaseException

@@ -1,6 +1,5 @@
 """A weather file, read with the same tolerance as a file of readings."""
 
-import copy
 import math
 import os
 from collections.abc import Sequence
@@ -101,9 +100,7 @@ def _times(table: Table, columns: list[int], issued: int | None) -> Values:
     """Each row's time by these columns, or NaN. An hour that the clock repeats is placed within its issue."""
     if not columns and not table.layout.time_parts:
         raise OptionError(say.NO_WEATHER_TIME(headers=table.layout.header))
-    narrowed = copy.copy(table)
-    narrowed.layout = table.layout._replace(times=columns)
-    times = Times(narrowed)
+    times = Times(table, columns)
     seconds = np.full(len(table.lines), math.nan)
     issues: dict[str, list[int]] = {}
     for row in times.rows.tolist():

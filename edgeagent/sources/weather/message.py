@@ -9,8 +9,6 @@ from edgeagent.sources.weather.services import home_assistant, met_norway, open_
 
 
 class Received(NamedTuple):
-    """A message, read."""
-
     issue: Issue
     dated: bool
     """It said when it was issued."""

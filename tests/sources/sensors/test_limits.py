@@ -12,10 +12,10 @@ from edgeagent.sources.sensors import fields, memory
 from edgeagent.sources.sensors.decoder import MAX_PAYLOAD_BYTES, MAX_TOPIC_LENGTH, Decoder
 from edgeagent.sources.sensors.mapping import Mapping
 from edgeagent.sources.sensors.payload import MAX_DEPTH
-from edgeagent.sources.sensors.profile import CAUSES
 from tests.sources.sensors.messages import read, send
 from tests.sources.sensors.test_payloads import CASES
 
+CAUSES = ("too_large", "too_deep", "malformed", "empty", "not_a_reading", "unknown", "no_value", "duplicate")
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "100"))
 ODD = [None, True, -1, 0, 1e308, 10**400, float("nan"), "", "x" * 300, "\0", "9999-12-31T23:59:59-23:00"]
 ODD += ["0001-01-01T00:00:00+23:00", "1e999", [], {}, [[]], [{}], {"value": []}, {"value": 1, "unit": {}}]

@@ -70,7 +70,7 @@ class Pages:
         pages = max(1, math.ceil(len(found) / STATIONS_PER_PAGE))
         page = min(max(page, 1), pages)
         shown = found[(page - 1) * STATIONS_PER_PAGE : page * STATIONS_PER_PAGE]
-        return self._render(
+        return self.render(
             "stations.html",
             total=len(stations),
             found=len(found),
@@ -88,7 +88,7 @@ class Pages:
         air = self._source.glance(Latest(id, summary.health, forecast, outlook))
         weather = forecast and influence(forecast)
         now = time.time() if self._source.vitals().clock == "live" else None
-        return self._render(
+        return self.render(
             "station.html",
             station=summary,
             air=air,
@@ -107,32 +107,21 @@ class Pages:
     def map(self, ahead: int) -> str:
         """The placed stations, now or some hours ahead."""
         hour, found = pins(self._source, ahead)
-        return self._render(
+        return self.render(
             "map.html", pins=found, ahead=ahead, furthest=FURTHEST, hour=hour, config=self._config
         )
 
-    def refusal(self, reason: str, suggestion: str | None) -> str:
-        """Why there is no such page, and the id of a station that may have been meant."""
-        return self._render("refusal.html", reason=reason, suggestion=suggestion)
-
-    def login(self, *, wrong: bool) -> str:
-        return self._render("login.html", wrong=wrong)
-
-    def _render(self, template: str, **values: object) -> str:
-        source = self._source
-        return (
-            _templates()
-            .get_template(template)
-            .render(
-                values,
-                vitals=source.vitals(),
-                shown_name=source.shown_name,
-                mapped=any(source.place(id).mapped for id in source.ids()),
-                audience=source.audience,
-                has_key=bool(self._config.key),
-                root=self._root,
-                now=time.time(),
-            )
+    def render(self, template: str, **values: object) -> str:
+        source, page = self._source, _templates().get_template(template)
+        return page.render(
+            values,
+            vitals=source.vitals(),
+            shown_name=source.shown_name,
+            mapped=any(source.place(id).mapped for id in source.ids()),
+            audience=source.audience,
+            has_key=bool(self._config.key),
+            root=self._root,
+            now=time.time(),
         )
 
     def _search(self, stations: Sequence[Latest], search: str) -> Iterator[Latest]:

@@ -54,11 +54,11 @@ _KNOWN_ENDS = {
 
 
 class Times:
-    """The times of a table's rows."""
+    """When each row was measured, by the best of the `candidates` among the columns."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, candidates: list[int]) -> None:
         options, notes = table.options, table.notes
-        columns, texts = _texts(table)
+        columns, texts = _texts(table, candidates)
         half_day = table.layout.half_day
         if half_day is not None and any(map(_OPEN_CLOCK.search, texts)):
             columns, texts = [*columns, half_day], Packed(map(_with_half_day, texts, table.columns[half_day]))
@@ -204,16 +204,15 @@ def kind_of(column: Sequence[str]) -> str | None:
     return "date" if any(_DATE.match(cell[:40]) for cell in sample) else None
 
 
-def _texts(table: Table) -> tuple[list[int], Sequence[str]]:
+def _texts(table: Table, candidates: list[int]) -> tuple[list[int], Sequence[str]]:
     """The columns that give the time, and each row's time as one text."""
     layout, columns = table.layout, table.columns
 
     def rank(at: int) -> int:
         return next(i for i, pattern in enumerate(_PREFERENCE) if pattern.search(layout.keys[at]))
 
-    kinds = {
-        at: kind_of(columns[at]) for at in sorted(layout.times, key=lambda at: (rank(at), layout.header[at]))
-    }
+    best_first = sorted(candidates, key=lambda at: (rank(at), layout.header[at]))
+    kinds = {at: kind_of(columns[at]) for at in best_first}
     instants, dates = ([at for at in kinds if kinds[at] == kind] for kind in ("instant", "date"))
     dates = [at for at in dates if layout.header[at]]  # an unnamed column of numbers counts the rows
     clocks = [at for at in kinds if kinds[at] == "clock" and _is_clock(table, at)]

@@ -45,7 +45,6 @@ def is_metrics(body: Body) -> bool:
 
 
 def read(source: Source, body: Body, memory: Memory) -> Decoded:
-    """Read every metric of the message."""
     message = as_object(body)
     metrics = _lines(body) if isinstance(body, str) else as_objects(message.get("metrics", [message]))
     readings = []

@@ -46,9 +46,8 @@ def read(source: Source, body: Body, memory: Memory) -> Decoded:
         if not time < _RELATIVE_BELOW:
             readings += reading(found, station, source.network, as_stamp(time))
         elif time <= _AHEAD_SECONDS:
-            readings += [
-                replace(each, age=max(0.0, -time)) for each in reading(found, station, source.network)
-            ]
+            [untimed] = reading(found, station, source.network)
+            readings.append(replace(untimed, age=max(0.0, -time)))
     return Decoded(readings)
 
 

@@ -147,20 +147,16 @@ def _read_status(source: Source, body: Body, memory: Memory) -> Decoded:
     return read_availability(source, body, memory, (network_name(_STATESTREAM, base),))
 
 
-def _read_entity(source: Source, body: Body, memory: Memory) -> Decoded:
-    return _read_state(source, body, memory, statestream=True)
-
-
 def _read_node(source: Source, body: Body, memory: Memory) -> Decoded:
     house = network_name(_STATESTREAM, source.topic.rsplit("/", 3)[0])
     if (_STATESTREAM, house) not in memory.devices:
         return _read_state(source, body, memory, statestream=False)
-    decoded = _read_entity(source._replace(network=house), body, memory)
+    decoded = _read_state(source._replace(network=house), body, memory)
     decoded.firmware = _STATESTREAM
     return decoded
 
 
-def _read_state(source: Source, body: Body, memory: Memory, *, statestream: bool) -> Decoded:
+def _read_state(source: Source, body: Body, memory: Memory, *, statestream: bool = True) -> Decoded:
     meaning = described(source.topic, source.key, memory)
     if meaning is None or meaning[0].quantity == "rain":  # a rain entity is a rate or a running total
         return refused("unknown", reasons.UNKNOWN_ENTITY(name=source.key))
@@ -208,7 +204,7 @@ STATESTREAM = Profile(
         rf"(?P<base>.+)/sensor/[^/]+/(?:{'|'.join(_ATTRIBUTES + _USUAL_ATTRIBUTES)}|last_updated)": (
             _read_attribute
         ),
-        rf"(?P<base>{_HOUSE})/sensor/(?P<key>[^/]+)/state": _read_entity,
+        rf"(?P<base>{_HOUSE})/sensor/(?P<key>[^/]+)/state": _read_state,
         rf"{_HOUSE}/(?:sensor|binary_sensor|number|input_number|climate|weather|fan)/[^/]+/[^/]+": None,
     },
     bare=True,

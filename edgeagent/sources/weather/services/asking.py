@@ -14,8 +14,6 @@ from edgeagent.sources.weather.settings import WeatherSettings
 
 
 class Fetched(NamedTuple):
-    """A service's answer."""
-
     issues: list[Issue]
     """Empty if nothing has changed."""
     flaws: list[str] = []  # noqa: RUF012

@@ -70,10 +70,7 @@ def _first_hourly(states: object) -> Object:
     for state in as_objects(states):
         features = as_object(state.get("attributes")).get("supported_features")
         hourly = isinstance(features, int) and features & _HOURLY
-        if (
-            hourly
-            and str(state.get("entity_id")).startswith("weather.")
-            and state.get("state") != "unavailable"
-        ):
+        is_weather = str(state.get("entity_id")).startswith("weather.")
+        if is_weather and hourly and state.get("state") != "unavailable":
             return state
     raise CallError("Home Assistant has no weather entity with an hourly forecast")
