@@ -1,19 +1,28 @@
-"""The options of every command that reads history files."""
+"""The options of every command that reads history files, and the check of what it writes."""
 
 import functools
 import io
 import os
 from collections.abc import Callable, Collection, Iterable
 from datetime import tzinfo
+from pathlib import Path
 from typing import Any
 
 import click
 
+from edgeagent.cli.terminal import tell
+from edgeagent.errors import UsageError
 from edgeagent.readings import QUANTITIES
 from edgeagent.sources.files import FileOptions, History, read_history
 from edgeagent.sources.files.tables.dates import parse_zone
 from edgeagent.sources.files.tables.options import ROLES
 from edgeagent.sources.sensors.units import conversion, unit_names
+
+OUTPUT_FILE = click.Path(dir_okay=False, writable=True, readable=False, path_type=Path)
+
+files_argument = click.argument(
+    "files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path)
+)
 
 
 def _zone(_context: click.Context, _option: click.Parameter, name: str | None) -> tzinfo | None:
@@ -107,9 +116,18 @@ def file_options(function: Callable[..., None]) -> Callable[..., None]:
     return with_reading
 
 
-def load_history(paths: Iterable[str | os.PathLike[str]], reading: FileOptions) -> History:
+def load_history(paths: Iterable[Path], reading: FileOptions) -> History:
     """Read the files, and tell the user on standard error what was used and dropped."""
     history = read_history(paths, reading)
-    for note in history.notes:
-        click.echo(note, err=True)
+    tell(*history.notes)
     return history
+
+
+def check_output(path: Path | None, inputs: Iterable[Path]) -> None:
+    """Refuse, before the long work, a path that cannot be written or that would replace an input."""
+    if path is None:
+        return
+    if not path.exists() and not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
+        raise UsageError(f"cannot write {path}: the folder {path.parent} does not exist, or is read-only")
+    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
+        raise UsageError(f"{path} is also an input: name another file for the output")

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 PATH = click.Path(path_type=Path, readable=False)
 
-config_option = click.option(
+config = click.option(
     "--config",
     "config_path",
     type=PATH,
@@ -22,21 +22,21 @@ config_option = click.option(
     help="The TOML settings. Default: /etc/edgeagent/config.toml, else ~/.config/edgeagent/config.toml.",
 )
 
-state_dir_option = click.option(
+state_dir = click.option(
     "--state-dir",
     type=PATH,
     metavar="DIR",
     help="Where history is kept. Default: /var/lib/edgeagent if it exists, else ~/.local/state/edgeagent.",
 )
 
-places_option = click.option(
+places = click.option(
     "--places",
     type=PATH,
     metavar="FILE",
     help="A CSV with station, latitude and longitude and, optionally, name, indoor and public.",
 )
 
-topic_option = click.option(
+topics = click.option(
     "--topic",
     "topics",
     multiple=True,
@@ -44,9 +44,11 @@ topic_option = click.option(
     help="Subscribe to this; may be repeated. Default: sensors/# and the known firmwares' topics.",
 )
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
 
-clock_option = click.option(
+yes = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+
+clock = click.option(
     "--clock",
     type=click.Choice(["live", "replay"]),
     help="What closes an hour: this machine's clock (the default), or the messages' own times.",
@@ -62,14 +64,14 @@ _BROKER_OPTIONS = (
 )
 
 
-def broker_options(command: _Command) -> _Command:
+def broker(command: _Command) -> _Command:
     """Add `--broker` and the options for logging in to it."""
     for flag, metavar, kind, text in reversed(_BROKER_OPTIONS):
         command = click.option(flag, type=kind, metavar=metavar, help=text)(command)
     return command
 
 
-def span_options(command: _Command) -> _Command:
+def span(command: _Command) -> _Command:
     """Add `--from` and `--to`, for `span_of`."""
     first = click.option("--from", "start", metavar="TIME", help="The first day or hour, such as 2026-03-04.")
     last = click.option("--to", "end", metavar="TIME", help="The last day, or the time at which to stop.")
@@ -96,7 +98,7 @@ def load_config(config_path: Path | None = None, **flags: Any) -> "Config":
     from edgeagent.config import loading
     from edgeagent.config.timezone import use_timezone
 
-    config = loading.load_config(config_path, **flags)
-    if config.timezone:
-        use_timezone(config.timezone)
-    return config
+    loaded = loading.load_config(config_path, **flags)
+    if loaded.timezone:
+        use_timezone(loaded.timezone)
+    return loaded

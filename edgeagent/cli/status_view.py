@@ -11,6 +11,7 @@ import msgspec
 from edgeagent.advice.adviser import Adviser
 from edgeagent.advice.outlook import Outlook
 from edgeagent.advice.switches import Switches
+from edgeagent.cli.terminal import tell
 from edgeagent.config.schema import Config
 from edgeagent.forecast.message import Forecast
 from edgeagent.forecast.ring import row_of
@@ -66,7 +67,7 @@ def _restored(store: Reader, config: Config, id: str) -> SavedStatus | None:
         settings, stored, weather = store.settings(id), saved(store, id), seen_by(store, id)
         summary = restore(id, settings, clock, stored, time.time(), weather=weather).summary()
     except Exception as error:
-        click.echo(f"Left out {id}, which cannot be restored: {error!r}. Please report this.", err=True)
+        tell(f"Left out {id}, which cannot be restored: {error!r}. Please report this.")
         return None
     adviser = Adviser({}, config.windows, config.sensitivity_of, Switches(None))
     adviser.update_condition(id, summary.health.condition)

@@ -1,24 +1,17 @@
 """`edgeagent backtest`: what the daemon would have forecast from a file, and how well."""
 
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import click
 import msgspec
 
-from edgeagent.cli.file_options import file_options, load_history
-from edgeagent.cli.model_option import model_option, with_model
-from edgeagent.cli.network_option import match_files, playbacks, progress_of, without_places
-from edgeagent.cli.options import config_option, json_option, load_config, places_option
-from edgeagent.cli.output import OUTPUT_FILE, check_output
-from edgeagent.cli.weather_option import (
-    fetch_weather,
-    fetch_weather_option,
-    horizons_option,
-    load_weather,
-    weather_of,
-    weather_option,
-)
+from edgeagent.cli import learning, options
+from edgeagent.cli.file_options import OUTPUT_FILE, check_output, file_options, files_argument, load_history
+from edgeagent.cli.terminal import tell
 from edgeagent.config.schema import Config
 from edgeagent.errors import EdgeagentError, UsageError
 from edgeagent.files import write_file, writing
@@ -31,52 +24,69 @@ from edgeagent.reports.figures import as_data, as_table
 from edgeagent.reports.findings import examine
 from edgeagent.reports.forecasts_file import write_forecasts
 from edgeagent.sources.files import FileOptions, History
-from edgeagent.sources.weather.settings import Locality
-from edgeagent.sources.weather.view import WeatherByStation
+from edgeagent.sources.weather.settings import Locality, WeatherSettings
+from edgeagent.sources.weather.view import EVERY_STATION, WeatherByStation
 from edgeagent.station.gauge import Gauge
-from edgeagent.station.replay import ReplayStation
+from edgeagent.steps import step_of
+
+
+def _place(_context: click.Context, _option: click.Parameter, text: str | None) -> Locality | None:
+    if text is None:
+        return None
+    with suppress(ValueError):
+        latitude, longitude = map(float, text.split(","))
+        if abs(latitude) <= 90 and abs(longitude) <= 180:
+            return Locality.around(latitude, longitude)
+    raise click.BadParameter(f"{text!r} is no place; give degrees north and east, such as 52.52,13.41")
 
 
 @click.command("backtest")
-@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path))
-@model_option
-@weather_option
-@fetch_weather_option
-@places_option
-@horizons_option
+@files_argument
+@learning.model_option
+@learning.weather_option
+@click.option(
+    "--fetch-weather",
+    "place",
+    callback=_place,
+    metavar="LAT,LON",
+    help="Learn from Open-Meteo's past forecasts for this place. Free for non-commercial use.",
+)
+@options.places
+@learning.horizons_option
 @click.option("--forecasts", type=OUTPUT_FILE, metavar="OUT.csv", help="Write every forecast.")
 @click.option("--report", type=OUTPUT_FILE, metavar="OUT.html", help="Write a self-contained report.")
-@json_option
-@config_option
+@options.as_json
+@options.config
 @file_options
 def command(
     files: tuple[Path, ...],
     model: ModelName | None,
     weather_path: Path | None,
     place: Locality | None,
-    places: Path | None,
     horizons: int,
     forecasts: Path | None,
     report: Path | None,
     as_json: bool,
-    config_path: Path | None,
     reading: FileOptions,
+    **flags: Any,
 ) -> None:
     """Replay history through the daemon's core, and print its skill by horizon.
 
     Each forecast sees only the readings before it, and is scored beside persistence, which repeats the
     last value.
     """
-    config = load_config(config_path, places=places)
+    config = options.load_config(**flags)
     for path in (forecasts, report):
         check_output(path, [*files, *filter(None, [weather_path, config.places])])
     if forecasts and report and forecasts.resolve() == report.resolve():
         raise UsageError("--forecasts and --report name the same file: give each its own")
     if place and weather_path:
         raise UsageError("give --weather or --fetch-weather, not both")
-    history = load_history(without_places(files, config), reading)
-    weather = fetch_weather(place, history, config.weather) if place else load_weather(weather_path, reading)
-    match_files(history, config)
+    history = load_history(learning.without_places(files, config), reading)
+    weather = learning.load_weather(weather_path, reading)
+    if place:
+        weather = _fetch_weather(place, history, config.weather)
+    learning.match_files(history, config)
     backtests = _backtests(history, config, model, weather, horizons)
     if not backtests:
         raise EdgeagentError("no station has PM2.5 to forecast")
@@ -90,10 +100,25 @@ def command(
     findings = [examine(backtest) for backtest in backtests]
     if as_json:
         if any(each.hindsight for each in findings):
-            click.echo("The weather is hindsight, so these figures flatter.", err=True)
+            tell("The weather is hindsight, so these figures flatter.")
         click.echo(msgspec.json.encode({"stations": [as_data(each) for each in findings]}))
     else:
         click.echo("\n\n".join(map(as_table, findings)))
+
+
+def _fetch_weather(place: Locality, history: History, settings: WeatherSettings) -> WeatherByStation:
+    """The forecasts that had been published during the history."""
+    from edgeagent.sources.weather.services.open_meteo import ARCHIVE_START, fetch_archive  # loads HTTP
+
+    if settings.source not in (None, "open-meteo"):
+        settings = WeatherSettings()  # the address and the token are another service's
+    ends = [step_of(readings[at].time or 0) for readings in history.stations.values() for at in (0, -1)]
+    start, end = max(min(ends), ARCHIVE_START), min(max(ends), step_of(time.time())) + 1
+    tell(f"Fetching Open-Meteo's past forecasts for {place}")
+    issues = fetch_archive(settings, place, start, end, strict=True).issues
+    if not issues:
+        raise EdgeagentError("Open-Meteo has no forecasts for these hours: its archive starts in 2024")
+    return WeatherByStation({EVERY_STATION: issues}, False, [])
 
 
 def _backtests(
@@ -103,23 +128,21 @@ def _backtests(
     names = {station_id(name): name for name in history.stations}
     histories: dict[Gauge, Sequence[Reading]] = {}
     for id, name in names.items():
-        station = ReplayStation(id, with_model(config.settings(id), model), weather=weather_of(weather, id))
-        histories[station] = history.stations[name]
+        histories[learning.new_station(id, config, model, weather)] = history.stations[name]
     backtests = {}
-    for playback in playbacks(histories, config):
-        with progress_of(playback) as progress:
+    for playback in learning.playbacks(histories, config):
+        with learning.progress_of(playback) as progress:
             collectors = collect(playback, horizons, progress)
         for id in list(collectors):
             try:
                 backtest = collectors.pop(id).backtest(names[id])
             except EdgeagentError as error:
-                click.echo(f"Left out: {error}", err=True)
+                tell(f"Left out: {error}")
                 continue
             backtests[id] = msgspec.structs.replace(backtest, spells=playback.spells[id])
             if weather and not backtest.weather:
-                baseline = backtest.model in BASELINES
-                cause = (
-                    f"{backtest.model} takes none" if baseline else "none is for this station and its hours"
-                )
-                click.echo(f"No weather was used for {id}: {cause}.", err=True)
+                cause = "none is for this station and its hours"
+                if backtest.model in BASELINES:
+                    cause = f"{backtest.model} takes none"
+                tell(f"No weather was used for {id}: {cause}.")
     return [backtests[id] for id in names if id in backtests]

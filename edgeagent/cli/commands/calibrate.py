@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 import msgspec
 
-from edgeagent.cli.file_options import file_options, load_history
-from edgeagent.cli.options import config_option, json_option, load_config
-from edgeagent.cli.output import OUTPUT_FILE, check_output
+from edgeagent.cli import options
+from edgeagent.cli.file_options import OUTPUT_FILE, check_output, file_options, files_argument, load_history
+from edgeagent.cli.terminal import tell
 from edgeagent.errors import EdgeagentError, UsageError
 from edgeagent.files import writing
 from edgeagent.ids import station_id
@@ -21,33 +22,36 @@ from edgeagent.sources.wording import listed
 
 
 @click.command("calibrate")
-@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@files_argument
 @click.option(
     "--reference", metavar="STATION", help="The files hold two stations, and this is the reference."
 )
 @click.option("--out", type=OUTPUT_FILE, metavar="OUT.csv", help="Write each hour, measured and calibrated.")
-@json_option
-@config_option
+@options.as_json
+@options.config
 @file_options
 def command(
     files: tuple[Path, ...],
     reference: str | None,
     out: Path | None,
     as_json: bool,
-    config_path: Path | None,
     reading: FileOptions,
+    **flags: Any,
 ) -> None:
     """Replay the daemon's calibration of a sensor, and say whether it helps.
 
     FILE has the sensor's pm25 and, in a column named reference, the PM2.5 of a monitor beside it. Each hour
     is corrected from earlier hours only. Nothing is stored.
     """
-    config = load_config(config_path)
+    config = options.load_config(**flags)
     check_output(out, files)
     reading = msgspec.structs.replace(reading, hourly=True)
     if reference:
         history = load_history(files, reading)
-        monitor = _take_station(history, reference)
+        if reference not in history.stations:
+            known = listed(history.stations)
+            raise UsageError(f"--reference: there is no station {reference!r}; there are {known}")
+        monitor = history.stations[reference]
     else:
         history, monitor = _read_columns(files, reading)
     sensors = [name for name, readings in history.stations.items() if readings is not monitor]
@@ -59,12 +63,6 @@ def command(
             write_rows(rows, file)
     outcome = judge(rows)
     click.echo(msgspec.json.encode(outcome) if as_json else as_table(outcome))
-
-
-def _take_station(history: History, name: str) -> Sequence[Reading]:
-    if name not in history.stations:
-        raise UsageError(f"--reference: there is no station {name!r}; there are {listed(history.stations)}")
-    return history.stations[name]
 
 
 def _read_columns(files: Sequence[Path], reading: FileOptions) -> tuple[History, Sequence[Reading]]:
@@ -84,5 +82,5 @@ def _read_columns(files: Sequence[Path], reading: FileOptions) -> tuple[History,
         raise kind(f"cannot read the reference, {header!r}: {cause}") from error
     for note in dict.fromkeys(history.notes + monitors.notes):
         if note.code is not say.NOT_USED:  # each reading leaves the other's column out
-            click.echo(note if note in history.notes else f"reference: {note}", err=True)
+            tell(note if note in history.notes else f"reference: {note}")
     return history, next(iter(monitors.stations.values()))

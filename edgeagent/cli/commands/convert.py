@@ -7,12 +7,12 @@ from typing import cast
 
 import click
 
-from edgeagent.cli.file_options import file_options, load_history
+from edgeagent.cli.file_options import file_options, files_argument, load_history
 from edgeagent.sources.files import FileOptions, write_readings
 
 
 @click.command("convert")
-@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@files_argument
 @file_options
 def command(files: tuple[Path, ...], reading: FileOptions) -> None:
     """Print the readings in history files as clean CSV.

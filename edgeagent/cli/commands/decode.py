@@ -10,7 +10,7 @@ from typing import Any, cast
 
 import click
 
-from edgeagent.cli.options import config_option, load_config
+from edgeagent.cli import options
 from edgeagent.readings import Reading
 from edgeagent.sources.sensors.decoder import Decoder, why_no_pm25
 
@@ -18,7 +18,7 @@ _BATCH_BYTES = 1 << 20
 
 
 @click.command("decode")
-@config_option
+@options.config
 def command(config_path: Path | None) -> None:
     """Show what MQTT messages mean, or why they mean nothing.
 
@@ -27,7 +27,7 @@ def command(config_path: Path | None) -> None:
     \b
         mosquitto_sub -t '#' -F %j | edgeagent decode
     """
-    decoder = load_config(config_path).decoder()
+    decoder = options.load_config(config_path).decoder()
     for lines in _batches():
         answers = [_describe(decoder, line) for line in lines]
         # Like the daemon, read a topic's first value again after the attributes that came with it.

@@ -8,8 +8,9 @@ from typing import Any
 import click
 import msgspec
 
+from edgeagent.cli import options
 from edgeagent.cli.admin.survey import Survey, visit
-from edgeagent.cli.options import broker_options, config_option, load_config
+from edgeagent.cli.terminal import tell
 from edgeagent.config import starter
 from edgeagent.config.schema import Config
 from edgeagent.daemon.broker.login import credentials
@@ -24,7 +25,7 @@ _OFFERED_MAPPINGS = 3
 
 
 @click.command("discover")
-@broker_options
+@options.broker
 @click.option("--topic", "topics", multiple=True, metavar="FILTER", help="Listen only to this, not to all.")
 @click.option(
     "--seconds",
@@ -35,14 +36,14 @@ _OFFERED_MAPPINGS = 3
     help="How long to listen. Ctrl-C ends it early.",
 )
 @click.option("--write", type=click.Path(path_type=Path), metavar="FILE", help="Write a commented config.")
-@config_option
-def command(seconds: float, write: Path | None, config_path: Path | None, **flags: Any) -> None:
+@options.config
+def command(seconds: float, write: Path | None, **flags: Any) -> None:
     """List the sensors on a broker, and the topics that are not understood."""
     if write and write.exists():
         raise UsageError(f"{write} exists already: delete it first, or name another file")
     if write and not write.parent.is_dir():
         raise UsageError(f"there is no folder {write.parent} to write the config in")
-    config = _with_password(load_config(config_path, **flags))
+    config = _with_password(options.load_config(**flags))
     survey = Survey(config)
     link = visit(config, flags["topics"] or ["#"])
     if link.refused_filters == ["#"]:
@@ -50,8 +51,8 @@ def command(seconds: float, write: Path | None, config_path: Path | None, **flag
         link = visit(config, config.filters())
     with link, contextlib.suppress(KeyboardInterrupt):
         if link.refused_filters:
-            click.echo(f"The broker refused these filters: {' '.join(link.refused_filters)}", err=True)
-        click.echo(f"Listening to {link.broker} for {seconds:g} s; Ctrl-C ends it early.", err=True)
+            tell(f"The broker refused these filters: {' '.join(link.refused_filters)}")
+        tell(f"Listening to {link.broker} for {seconds:g} s; Ctrl-C ends it early.")
         survey.listen(link, seconds)
 
     _show(survey)
@@ -119,7 +120,7 @@ def _write(config: Config, survey: Survey, path: Path) -> None:
     if path.exists():
         raise EdgeagentError(f"{path} was made meanwhile, and is left as it is")
     write_file(path, text.encode(), 0o600)  # it may hold the password
-    click.echo(f"Wrote {path}. Try it with: edgeagent run --config {path}", err=True)
+    tell(f"Wrote {path}. Try it with: edgeagent run --config {path}")
 
 
 def _why_none(survey: Survey, written: Path | None) -> str:

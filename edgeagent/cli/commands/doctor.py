@@ -4,16 +4,9 @@ from typing import Any
 
 import click
 
+from edgeagent.cli import options
 from edgeagent.cli.admin.doctor import examine
 from edgeagent.cli.admin.doctor.finding import Finding, passed, raised
-from edgeagent.cli.options import (
-    broker_options,
-    clock_option,
-    config_option,
-    load_config,
-    state_dir_option,
-    topic_option,
-)
 from edgeagent.config.locations import find_config
 from edgeagent.errors import EdgeagentError, UsageError
 from edgeagent.words.wording import printable
@@ -22,10 +15,10 @@ _COLOURS = {"ok": "green", "warn": "yellow", "FAIL": "red"}
 
 
 @click.command("doctor")
-@broker_options
-@topic_option
-@state_dir_option
-@clock_option
+@options.broker
+@options.topics
+@options.state_dir
+@options.clock
 @click.option(
     "--seconds",
     type=click.FloatRange(0, 86_400),
@@ -34,7 +27,7 @@ _COLOURS = {"ok": "green", "warn": "yellow", "FAIL": "red"}
     metavar="N",
     help="The longest wait for a sensor.",
 )
-@config_option
+@options.config
 def command(seconds: float, **flags: Any) -> None:
     """Check the set-up, and say how to fix what is wrong.
 
@@ -42,7 +35,7 @@ def command(seconds: float, **flags: Any) -> None:
     to publish and subscribe, and whether PM2.5 arrives. It is safe while the daemon runs.
     """
     try:
-        config = load_config(**flags)
+        config = options.load_config(**flags)
     except UsageError as error:
         _show(raised("config", error))
         raise UsageError("the config must be mended before the rest can be checked") from error

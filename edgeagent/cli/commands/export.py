@@ -2,16 +2,14 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 import msgspec
 
-from edgeagent.cli.file_options import file_options, load_history
-from edgeagent.cli.model_option import model_option, with_model
-from edgeagent.cli.network_option import match_files, playbacks, progress_of, without_places
-from edgeagent.cli.options import config_option, load_config, places_option, state_dir_option
-from edgeagent.cli.output import OUTPUT_FILE, check_output
-from edgeagent.cli.weather_option import horizons_option, load_weather, weather_of, weather_option
+from edgeagent.cli import learning, options
+from edgeagent.cli.file_options import OUTPUT_FILE, check_output, file_options, load_history
+from edgeagent.cli.terminal import tell
 from edgeagent.config.schema import Config
 from edgeagent.errors import EdgeagentError, UsageError
 from edgeagent.files import write_file
@@ -22,7 +20,6 @@ from edgeagent.ids import station_id
 from edgeagent.sources.files import FileOptions
 from edgeagent.sources.wording import listed
 from edgeagent.station.gauge import Gauge
-from edgeagent.station.replay import ReplayStation
 from edgeagent.station.station import Station
 from edgeagent.store.reader import Reader
 from edgeagent.store.saved import as_saved
@@ -39,48 +36,40 @@ from edgeagent.store.sqlite import database
     metavar="FILE",
     help="Learn from this history, not from the state folder. Repeatable.",
 )
-@weather_option
+@learning.weather_option
 @click.option("--weather-inputs", is_flag=True, help="Give the file a weather forecast as an input.")
-@places_option
+@options.places
 @click.option(
     "--neighbour-inputs", is_flag=True, help="Give the file the neighbours' last hours as an input."
 )
-@model_option
-@horizons_option
+@learning.model_option
+@learning.horizons_option
 @click.option("--out", required=True, type=OUTPUT_FILE, metavar="FILE.onnx", help="The file to write.")
-@state_dir_option
-@config_option
+@options.state_dir
+@options.config
 @file_options
 def command(
     name: str | None,
     files: tuple[Path, ...],
     weather_path: Path | None,
     weather_inputs: bool,
-    places: Path | None,
     neighbour_inputs: bool,
     model: ModelName | None,
     horizons: int,
     out: Path,
-    state_dir: Path | None,
-    config_path: Path | None,
     reading: FileOptions,
+    **flags: Any,
 ) -> None:
     """Write a frozen predictor as a self-contained ONNX file. It is safe while the daemon runs."""
     if name is None and not files:
         raise UsageError("say what to export: --station ID, or --from FILE")
     if weather_path and not files:
         raise UsageError("--weather goes with --from: a stored station has its own weather")
-    config = load_config(config_path, state_dir=state_dir, places=places)
+    config = options.load_config(**flags)
     check_output(out, [*files, *filter(None, [weather_path])] or [config.state_dir / database.FILE])
     if files:
-        station = _learned(
-            without_places(files, config),
-            neighbour_inputs,
-            weather_path,
-            msgspec.structs.replace(reading, station=name),
-            model,
-            config,
-        )
+        reading = msgspec.structs.replace(reading, station=name)
+        station = _learned(files, neighbour_inputs, weather_path, reading, model, config)
     else:
         station = _stored(name or "", model, config)
     try:
@@ -98,16 +87,10 @@ def command(
     form = Form(horizons, weather_inputs, neighbours if neighbour_inputs else None)
     write_file(out, to_onnx(frozen, station.id, form))
     if neighbours and not neighbour_inputs:
-        click.echo(
-            "The file forecasts without neighbours. For it to take them, add --neighbour-inputs.", err=True
-        )
+        tell("The file forecasts without neighbours. For it to take them, add --neighbour-inputs.")
     if frozen.lacks_weather() is None and not weather_inputs:
-        click.echo(
-            "The file forecasts without the weather. For it to take that, add --weather-inputs.", err=True
-        )
-    click.echo(
-        f"Wrote {frozen.model} of {station.id} to {out}. Columns: {','.join(frozen.columns)}", err=True
-    )
+        tell("The file forecasts without the weather. For it to take that, add --weather-inputs.")
+    tell(f"Wrote {frozen.model} of {station.id} to {out}. Columns: {','.join(frozen.columns)}")
 
 
 def _learned(
@@ -118,22 +101,22 @@ def _learned(
     model: ModelName | None,
     config: Config,
 ) -> Station:
+    files = learning.without_places(files, config)
     history = load_history(files, msgspec.structs.replace(reading, station=None) if among_others else reading)
-    match_files(history, config)
+    learning.match_files(history, config)
     names = list(history.stations)
     if among_others and reading.station in names:
         names = [reading.station]
     if len(names) > 1:
         raise UsageError(f"the history has several stations ({listed(names)}): pick one with --station")
-    id = station_id(names[0])
-    weather = weather_of(load_weather(weather_path, reading), id)
-    station = ReplayStation(id, with_model(config.settings(id), model), weather=weather)
+    weather = learning.load_weather(weather_path, reading)
+    station = learning.new_station(station_id(names[0]), config, model, weather)
     histories = {
         station if name in names else Gauge(station_id(name), config.settings(station_id(name))): readings
         for name, readings in history.stations.items()
     }
-    playback = next(each for each in playbacks(histories, config) if station in each.histories)
-    with progress_of(playback) as progress:
+    playback = next(each for each in learning.playbacks(histories, config) if station in each.histories)
+    with learning.progress_of(playback) as progress:
         for _ in playback.forecasts(progress):
             pass
     return station
@@ -145,5 +128,5 @@ def _stored(name: str, model: ModelName | None, config: Config) -> Station:
         station = as_saved(store, id)
         if model is None or station.runs(model):
             return station
-        click.echo(f"The agent does not run {model}, so it is learned from the history of {id}.", err=True)
-        return as_saved(store, id, with_model(store.settings(id), model))
+        tell(f"The agent does not run {model}, so it is learned from the history of {id}.")
+        return as_saved(store, id, learning.with_model(store.settings(id), model))

@@ -1,11 +1,12 @@
 """`edgeagent history`: stations' steps as CSV."""
 
 from collections.abc import Iterator
-from pathlib import Path
+from typing import Any
 
 import click
 
-from edgeagent.cli.options import config_option, load_config, span_of, span_options, state_dir_option
+from edgeagent.cli import options
+from edgeagent.cli.terminal import tell
 from edgeagent.daemon.command_socket import request_save
 from edgeagent.errors import UsageError
 from edgeagent.forecast.settings import Adjustment
@@ -18,11 +19,11 @@ from edgeagent.words.wording import adjusted
 @click.command("history")
 @click.argument("names", metavar="[STATION]...", nargs=-1)
 @click.option("--all", "every", is_flag=True, help="Every station, one after another.")
-@span_options
+@options.span
 @click.option("--daily", "by_day", is_flag=True, help="One mean for each local day, and its number of hours.")
 @click.option("--raw", is_flag=True, help="PM2.5 as measured, without correction or calibration.")
-@state_dir_option
-@config_option
+@options.state_dir
+@options.config
 def command(
     names: tuple[str, ...],
     every: bool,
@@ -30,8 +31,7 @@ def command(
     end: str | None,
     by_day: bool,
     raw: bool,
-    state_dir: Path | None,
-    config_path: Path | None,
+    **flags: Any,
 ) -> None:
     """Print stations' hourly means as CSV, which import reads back.
 
@@ -40,8 +40,8 @@ def command(
     """
     if every == bool(names):
         raise UsageError("name a station or give --all" + (", but not both" if every else ""))
-    config = load_config(config_path, state_dir=state_dir)
-    span = span_of(start or None, end or None)
+    config = options.load_config(**flags)
+    span = options.span_of(start or None, end or None)
     request_save(config.state_dir)
     with Reader(config.state_dir) as store, click.open_file("-", "w", encoding="utf-8") as out:
         stations = store.stations() if every else list(dict.fromkeys(map(store.find, names)))
@@ -57,14 +57,14 @@ def command(
         if raw:  # only the further column can mark an hour that must not be corrected again
             hours = (hour for station in corrected for hour in hours_of(station))
             if with_raw := any(hour.lacks_raw for hour in hours):
-                click.echo("Where pm25_raw is empty, only a value that may be corrected is known.", err=True)
+                tell("Where pm25_raw is empty, only a value that may be corrected is known.")
         else:
             with_raw = bool(corrected)
         rows = (lambda id: daily(hours_of(id))) if by_day else hours_of
         if write_hours(out, stations, rows, with_raw=with_raw) or (corrected and not raw):
             how = sorted({how for station in corrected for how in store.settings(station).corrections()})
             words = adjusted(how or [Adjustment("epa")])
-            click.echo(f"pm25 is {words}, and pm25_raw is what was measured, where known.", err=True)
+            tell(f"pm25 is {words}, and pm25_raw is what was measured, where known.")
         out.flush()
     if faulty:
-        click.echo(f"Left out the PM2.5 of {len(faulty)} hours in which the sensor was at fault.", err=True)
+        tell(f"Left out the PM2.5 of {len(faulty)} hours in which the sensor was at fault.")

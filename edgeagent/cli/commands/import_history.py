@@ -6,16 +6,15 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import click
 import msgspec
 
+from edgeagent.cli import learning, options
 from edgeagent.cli.admin.access import Access
-from edgeagent.cli.file_options import file_options, load_history
-from edgeagent.cli.network_option import playbacks, without_places
-from edgeagent.cli.options import config_option, load_config, places_option, state_dir_option
-from edgeagent.cli.progress import learning
-from edgeagent.cli.weather_option import load_weather, weather_option
+from edgeagent.cli.file_options import file_options, files_argument, load_history
+from edgeagent.cli.terminal import learning_bar, tell
 from edgeagent.config.matching import Standing
 from edgeagent.config.schema import Config
 from edgeagent.daemon.devices import Devices
@@ -24,7 +23,7 @@ from edgeagent.errors import UsageError
 from edgeagent.ids import station_id
 from edgeagent.readings import Reading, format_time
 from edgeagent.sources.files import FileOptions, History
-from edgeagent.sources.weather.issue import Issue, pack
+from edgeagent.sources.weather.issue import pack
 from edgeagent.sources.weather.view import WeatherByStation
 from edgeagent.sources.wording import listed
 from edgeagent.station.gauge import Gauge
@@ -39,25 +38,23 @@ _WIDEST_ZONE_HOURS = 14
 
 
 @click.command("import")
-@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@files_argument
 @click.option("--station", "name", metavar="ID", help="The station to add to. Default: as the file names it.")
 @click.option(
     "--replace", is_flag=True, help="Take the files' values over stored ones, which are kept in a file."
 )
-@weather_option
-@places_option
-@state_dir_option
-@config_option
+@learning.weather_option
+@options.places
+@options.state_dir
+@options.config
 @file_options
 def command(
     files: tuple[Path, ...],
     name: str | None,
     replace: bool,
     weather_path: Path | None,
-    places: Path | None,
-    state_dir: Path | None,
-    config_path: Path | None,
     reading: FileOptions,
+    **flags: Any,
 ) -> None:
     """Add history to a station, so that it is skilful at once.
 
@@ -66,12 +63,12 @@ def command(
     """
     if name is not None and not name.strip():
         raise UsageError("--station is empty: name a station, or leave the option out")
-    config = load_config(config_path, state_dir=state_dir, places=places)
+    config = options.load_config(**flags)
     history = load_history(
-        without_places(files, config), msgspec.structs.replace(reading, station=name, hourly=True)
+        learning.without_places(files, config), msgspec.structs.replace(reading, station=name, hourly=True)
     )
     _check_zone(history)
-    weather = load_weather(weather_path, reading)
+    weather = learning.load_weather(weather_path, reading)
     with Access(config.state_dir) as access:
         with access.reading() as store:
             ids = _choose_stations(list(history.stations), store, config, exact=name is not None)
@@ -82,11 +79,9 @@ def command(
             for id, readings in zip(ids, history.stations.values(), strict=True)
         }
         changed: dict[str, None] = {}
-        for addition in chain.from_iterable(map(additions_of, playbacks(histories, config))):
+        for addition in chain.from_iterable(map(additions_of, learning.playbacks(histories, config))):
             if weather:
-                addition.weather = list(
-                    map(pack, _issues(addition.station, names[addition.station], weather))
-                )
+                addition.weather = _packed_issues(addition.station, names[addition.station], weather)
             addition.replace = replace
             imported = _add(access, addition, config)
             _report(imported, addition, config.state_dir)
@@ -94,18 +89,14 @@ def command(
             with access.reading() as store:
                 _check_room(store, imported.station, config)
         if access.abandoned:
-            way_back = (
-                ", and the hours that it replaced are in the newest *.replaced-N.csv" if replace else ""
-            )
-            click.echo(
-                f"The daemon stopped meanwhile. What it stored counts as already stored{way_back}.", err=True
-            )
+            back = ", and the hours that it replaced are in the newest *.replaced-N.csv" if replace else ""
+            tell(f"The daemon stopped meanwhile. What it stored counts as already stored{back}.")
         if access.writer:
             for id in changed:
                 _learn(access.writer, id, config)
         elif changed:
-            click.echo("The running daemon has taken it, and learns from it while forecasts go on.", err=True)
-    click.echo(f"The history is in {config.state_dir}.", err=True)
+            tell("The running daemon has taken it, and learns from it while forecasts go on.")
+    tell(f"The history is in {config.state_dir}.")
 
 
 def _choose_stations(names: list[str], store: Reader, config: Config, *, exact: bool) -> list[str]:
@@ -123,12 +114,11 @@ def _choose_stations(names: list[str], store: Reader, config: Config, *, exact: 
         if len(alike) == 1:
             ids[at] = alike[0]
             free.remove(alike[0])
-            click.echo(f"{name!r} is taken for {devices.shown_name(alike[0])!r}", err=True)
+            tell(f"{name!r} is taken for {devices.shown_name(alike[0])!r}")
         elif known:
-            click.echo(
+            tell(
                 f"{id} is a new station. To add to one of {listed(alike or known)}, name it with --station, "
-                f'or join them afterwards with formerly = "{id}" under that station in the config',
-                err=True,
+                f'or join them afterwards with formerly = "{id}" under that station in the config'
             )
     for name, id in zip(names, ids, strict=True):
         devices.meet(id, name, Standing.IMPORTED)
@@ -151,25 +141,22 @@ def _until_now(id: str, readings: Sequence[Reading]) -> Sequence[Reading]:
     now = time.time()
     past = bisect_right(readings, now, key=lambda reading: reading.time or 0)
     if later := len(readings) - past:
-        click.echo(
+        tell(
             f"Warning: {id}: left out {later:,} rows that are in the future, since it is {format_time(now)}. "
-            "If they were measured, check their dates and this machine's clock.",
-            err=True,
+            "If they were measured, check their dates and this machine's clock."
         )
     return readings[:past] if later else readings
 
 
-def _issues(id: str, name: str, weather: WeatherByStation) -> list[Issue]:
+def _packed_issues(id: str, name: str, weather: WeatherByStation) -> list[bytes]:
     """The weather file may name the station as the other files do."""
     own = weather.of(id if id in weather.issues else station_id(name))
     if own is None:
-        click.echo(f"{id}: the weather file has no rows for this station", err=True)
+        tell(f"{id}: the weather file has no rows for this station")
         return []
     if weather.hindsight:
-        click.echo(
-            f"{id}: the weather is hindsight, so its skill flatters until real forecasts come", err=True
-        )
-    return own.issues
+        tell(f"{id}: the weather is hindsight, so its skill flatters until real forecasts come")
+    return list(map(pack, own.issues))
 
 
 def _add(access: Access, addition: Addition, config: Config) -> Imported:
@@ -197,20 +184,16 @@ def _report(imported: Imported, addition: Addition, folder: Path) -> None:
         back = shlex.join(["--replace", str(folder / imported.way_back), "--state-dir", str(folder)])
         click.echo(f"{id}: to put the replaced hours back: edgeagent import {back}")
     if imported.unfinished and addition.replace:
-        click.echo(
+        tell(
             f"{id}: {imported.unfinished:,} hours stay as stored, since they were not complete when the file "
-            "was written. To edit them, export them again once they are over",
-            err=True,
+            "was written. To edit them, export them again once they are over"
         )
     if imported.differing:
-        click.echo(
-            f"{id}: {imported.differing:,} stored hours differ from the file's, and stay without --replace",
-            err=True,
-        )
+        tell(f"{id}: {imported.differing:,} stored hours differ from the file's, and stay without --replace")
 
 
 def _learn(store: Writer, id: str, config: Config) -> None:
-    with learning(id, store.count_steps(id, RECENT_STEPS)) as progress:
+    with learning_bar(id, store.count_steps(id, RECENT_STEPS)) as progress:
         station = learn_stored(store, id, config.settings(id), lambda: progress(1))
     if station.forecast and (ratio := station.forecast.skill.mae_ratio) is not None:
         click.echo(f"{id}: over its last days, {versus_persistence(ratio)}")
@@ -218,8 +201,7 @@ def _learn(store: Writer, id: str, config: Config) -> None:
 
 def _check_room(store: Reader, id: str, config: Config) -> None:
     if (limit := config.limits.history_steps) and store.count_steps(id, limit + 1) > limit:
-        click.echo(
+        tell(
             f"{id}: the daemon keeps only the latest {limit:,} hours; "
-            "to keep all, remove history_steps under [limits]",
-            err=True,
+            "to keep all, remove history_steps under [limits]"
         )

@@ -4,17 +4,10 @@ from typing import Any
 
 import click
 
+from edgeagent.cli import options
 from edgeagent.cli.admin.access import Access
 from edgeagent.cli.admin.removal import remove
-from edgeagent.cli.consent import confirm, yes_option
-from edgeagent.cli.options import (
-    broker_options,
-    config_option,
-    load_config,
-    span_of,
-    span_options,
-    state_dir_option,
-)
+from edgeagent.cli.terminal import confirm, tell
 from edgeagent.daemon.command_socket import request_save
 from edgeagent.daemon.devices import Devices
 from edgeagent.errors import EdgeagentError
@@ -26,18 +19,18 @@ from edgeagent.store.writer import Writer
 
 @click.command("remove")
 @click.argument("name", metavar="STATION")
-@span_options
-@yes_option
-@state_dir_option
-@broker_options
-@config_option
+@options.span
+@options.yes
+@options.state_dir
+@options.broker
+@options.config
 def command(name: str, start: str | None, end: str | None, yes: bool, **flags: Any) -> None:
     """Delete a station with its topics and entities or, with --from or --to, only those of its hours.
 
     The backups lose it too, so save a copy with `history` first. It works while the daemon runs.
     """
-    config = load_config(**flags)
-    span = None if start is None and end is None else span_of(start, end)
+    config = options.load_config(**flags)
+    span = None if start is None and end is None else options.span_of(start, end)
     request_save(config.state_dir)
     with Reader(config.state_dir) as reader:  # a Writer would create a folder that is not there
         only_weather = not span and station_id(name) in reader.weather_owners()
@@ -57,11 +50,9 @@ def command(name: str, start: str | None, end: str | None, yes: bool, **flags: A
             leftovers, failure = store.leftovers, None
     click.echo(f"Removed {what if span else station}.")
     if leftovers:
-        click.echo(f"These files in {config.state_dir} may still hold it: {', '.join(leftovers)}.", err=True)
+        tell(f"These files in {config.state_dir} may still hold it: {', '.join(leftovers)}.")
     if failure:
-        click.echo(
-            f"Its topics, and with them its id, go when the daemon next runs, since {failure}", err=True
-        )
+        tell(f"Its topics, and with them its id, go when the daemon next runs, since {failure}")
     if not span:
         fix = f"[stations.{station}] has ignore = true"
-        click.echo(f"If its sensor still publishes it will come back, unless {fix}.", err=True)
+        tell(f"If its sensor still publishes it will come back, unless {fix}.")

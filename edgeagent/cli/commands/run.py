@@ -6,24 +6,16 @@ from typing import Any
 
 import click
 
-from edgeagent.cli.options import (
-    broker_options,
-    clock_option,
-    config_option,
-    load_config,
-    places_option,
-    state_dir_option,
-    topic_option,
-)
+from edgeagent.cli import options
 
 
 @click.command()
-@config_option
-@broker_options
-@topic_option
-@state_dir_option
-@clock_option
-@places_option
+@options.config
+@options.broker
+@options.topics
+@options.state_dir
+@options.clock
+@options.places
 @click.option("--http", metavar="HOST:PORT", help="Serve the status page there. Off by default.")
 @click.option("--shard", metavar="I/N", help="Serve one of N shares of the stations; I is from 0 to N-1.")
 @click.option("--prefix", metavar="TOPIC", help="Publish under this topic. Default: edgeagent.")
@@ -37,7 +29,7 @@ def command(**flags: Any) -> None:
     """Run the daemon: readings in, forecasts out."""
     # Until the daemon has something to save. A container's first process would ignore the signal.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    config = load_config(**flags)
+    config = options.load_config(**flags)
 
     from edgeagent.daemon import wiring
     from edgeagent.daemon.process import logs

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import click
 
+from edgeagent.cli import options
 from edgeagent.cli.admin import unit
 from edgeagent.cli.admin.install import Action, check_can_change, plan_install, plan_removal
-from edgeagent.cli.consent import confirm, yes_option
-from edgeagent.cli.options import PATH, load_config
+from edgeagent.cli.options import PATH
+from edgeagent.cli.terminal import confirm, tell
 
 _dry_run_option = click.option("--dry-run", is_flag=True, help="Only show what would be done.")
 
@@ -27,7 +28,7 @@ def command(context: click.Context, config: Path | None, state_dir: Path | None)
     if config:
         from edgeagent.config.loading import named_paths
 
-        settings = load_config(config)
+        settings = options.load_config(config)
         paths = {key: getattr(settings, key) for key in named_paths(config)}
     own_state_dir = paths.pop("state_dir", None)
     state_dir = state_dir.absolute() if state_dir else own_state_dir
@@ -36,7 +37,7 @@ def command(context: click.Context, config: Path | None, state_dir: Path | None)
 
 @command.command()
 @click.option("--config", type=PATH, metavar="FILE", help="Copy this in as /etc/edgeagent/config.toml.")
-@yes_option
+@options.yes
 @_dry_run_option
 def install(config: Path | None, yes: bool, dry_run: bool) -> None:
     """Set up the user, config, state folder and unit, then enable and start the service.
@@ -44,24 +45,23 @@ def install(config: Path | None, yes: bool, dry_run: bool) -> None:
     Run it again after moving or upgrading edgeagent. The config and state are kept.
     """
     if _carry_out(plan_install(config, os.environ.get("SUDO_USER")), yes, dry_run):
-        click.echo(
+        tell(
             "The service is running, and starts at boot. `edgeagent status` shows its forecasts: "
-            "with sudo until you next log in.",
-            err=True,
+            "with sudo until you next log in."
         )
 
 
 @command.command()
 @click.option("--purge", is_flag=True, help="Also delete all history, the config and the user.")
-@yes_option
+@options.yes
 @_dry_run_option
 def remove(purge: bool, yes: bool, dry_run: bool) -> None:
     """Stop the service and remove its unit. History and config stay, unless purged."""
     if not (plan := plan_removal(purge=purge)):
-        click.echo("The service is not installed.", err=True)
+        tell("The service is not installed.")
     elif _carry_out(plan, yes, dry_run):
         kept = "" if purge else " Its history and config are kept; --purge deletes them."
-        click.echo(f"The service is removed.{kept}", err=True)
+        tell(f"The service is removed.{kept}")
 
 
 def _carry_out(plan: list[Action], yes: bool, dry_run: bool) -> bool:

@@ -1,12 +1,13 @@
 """`edgeagent status`: each station, from the state folder."""
 
-from pathlib import Path
+from typing import Any
 
 import click
 import msgspec
 
-from edgeagent.cli.options import config_option, load_config, state_dir_option
+from edgeagent.cli import options
 from edgeagent.cli.status_view import render_station, render_table, saved_stations
+from edgeagent.cli.terminal import tell
 from edgeagent.daemon.command_socket import request_save
 from edgeagent.daemon.devices import Devices
 from edgeagent.outlets.web.documents import describe
@@ -20,17 +21,15 @@ _FEW_STATIONS = 5
 @click.argument("names", metavar="[STATION]...", nargs=-1)
 @click.option("--long", is_flag=True, help="Show every station in full, however many there are.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-@state_dir_option
-@config_option
-def command(
-    names: tuple[str, ...], long: bool, as_json: bool, state_dir: Path | None, config_path: Path | None
-) -> None:
+@options.state_dir
+@options.config
+def command(names: tuple[str, ...], long: bool, as_json: bool, **flags: Any) -> None:
     """Show each station's reading, forecast, skill and health.
 
     Faults come first, then the highest peaks. More than five stations get a line each, unless they are
     named. It reads the state folder, whether or not the daemon runs.
     """
-    config = load_config(config_path, state_dir=state_dir)
+    config = options.load_config(**flags)
     request_save(config.state_dir)
     with Reader(config.state_dir) as store:
         ids = list(dict.fromkeys(map(store.find, names))) or store.stations()
@@ -41,10 +40,10 @@ def command(
             click.echo(msgspec.json.encode({"running": running, "clock": clock, "stations": described}))
             return
         if not running:
-            click.echo(f"The agent is not running. This is what it last saved in {store.folder}.\n", err=True)
+            tell(f"The agent is not running. This is what it last saved in {store.folder}.\n")
         if len(stations) > _FEW_STATIONS and not (names or long):
             click.echo(render_table(store, stations, shown_name))
-            click.echo("\nPM2.5 in µg/m³. `edgeagent status STATION` shows one in full.", err=True)
+            tell("\nPM2.5 in µg/m³. `edgeagent status STATION` shows one in full.")
             return
         blocks = [render_station(store, one, record, shown_name(one.station)) for one, record in stations]
     click.echo("\n\n".join(blocks) or "No stations yet. `edgeagent doctor` says why.")

@@ -128,12 +128,11 @@ def _subscribing(config: Config, link: Link, survey: Survey, served: bool, probe
 
 def _sensors(config: Config, survey: Survey, seconds: float, served: list[str]) -> Iterator[Finding]:
     stations = survey.stations()
+    heard = set(survey.unread).union(*(device.topics for device in survey.devices.values()))
     slow = "If the sensor reports only every few minutes, use --seconds 330"
     if stations or served:
         yield passed("sensors", f"PM2.5 from {_some(served or sorted(device.name for device in stations))}")
-    elif others := sorted(
-        {*survey.unread, *(t for device in survey.devices.values() for t in device.topics)}
-    ):
+    elif others := sorted(heard):
         fix = "Run `edgeagent discover` to find its topic, then add that to `topics`, or write a [[mapping]]"
         yield failed(
             "sensors", f"no PM2.5 in {seconds:g} s, only messages on {_some(others)}", f"{fix}\n{slow}"

@@ -1,7 +1,5 @@
 """The demo's MQTT client: it plays the sensors, and subscribes as any user's program would."""
 
-from typing import Self
-
 import msgspec
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
@@ -27,10 +25,7 @@ class DemoClient:
         self._client.on_message = lambda _client, _data, message: self._receive(message)
         self._client.connect(host, port)
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._client.disconnect()
 
     def publish(self, message: Message) -> None:

@@ -99,14 +99,7 @@ def daemon(broker_port: int) -> Iterator[Daemon]:
     with tempfile.TemporaryDirectory(prefix="edgeagent-demo-") as folder:
         log = Path(folder, "log")
         command = [sys.executable, "-m", "edgeagent", "run", "--config", os.devnull, "--clock", "replay"]
-        command += [
-            "--broker",
-            f"mqtt://{HOST}:{broker_port}",
-            "--http",
-            http,
-            "--state-dir",
-            f"{folder}/state",
-        ]
+        command += [f"--broker=mqtt://{HOST}:{broker_port}", f"--http={http}", f"--state-dir={folder}/state"]
         with log.open("wb") as output:
             process = subprocess.Popen(
                 command,

@@ -6,7 +6,7 @@ import signal
 import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import click
 
@@ -17,6 +17,7 @@ from edgeagent.errors import EdgeagentError
 from edgeagent.outlets.mqtt import topics
 from edgeagent.outlets.web.source import Latest
 from edgeagent.readings import STEP_SECONDS
+from edgeagent.sources.wording import counted
 from edgeagent.words import problems
 from edgeagent.words.terminal_chart import bars
 from edgeagent.words.wording import amount, chance, local_time, percent, ratio, words
@@ -24,6 +25,7 @@ from edgeagent.words.wording import amount, chance, local_time, percent, ratio, 
 _UNATTENDED_SECONDS = 60
 _START_SECONDS = 120
 _SHOWN_STATIONS = 10
+_HEADING = f"{'station':<15}  now  {'next 24 hours':<24}  {'in 6 h (80%)':<14} peak  risk skill"
 _LEGEND = """\
 PM2.5 is in µg/m³. Risk: the chance of an hour over 35 within 24 hours.
 Skill: recent error over that of persistence, which repeats the last value.
@@ -39,7 +41,7 @@ def run(feed: Feed, seconds: float | None) -> None:
     with (
         suppress(KeyboardInterrupt),
         servers.broker() as port,
-        DemoClient(servers.HOST, port) as client,
+        closing(DemoClient(servers.HOST, port)) as client,
         servers.daemon(port) as daemon,
     ):
         deadline = time.monotonic() + _START_SECONDS
@@ -89,14 +91,12 @@ def _table(client: DemoClient, *, ended: bool) -> list[str]:
     if not origins:
         return ["", "No forecast yet: the first one needs readings from two different hours."]
     clock = local_time(max(origins) + STEP_SECONDS, "%a %d %b %Y, %H:%M")
+    ending = ". The file has ended." if ended else ""
     names = sorted(client.stations)
     lines = [
         "",
-        f"{clock}: {client.forecasts:,} forecast{'s' * (client.forecasts > 1)} received"
-        f"{'. The file has ended.' if ended else ''}",
-        click.style(
-            f"{'station':<15}  now  {'next 24 hours':<24}  {'in 6 h (80%)':<14} peak  risk skill", bold=True
-        ),
+        f"{clock}: {counted(client.forecasts, 'forecast')} received{ending}",
+        click.style(_HEADING, bold=True),
         *(_row(client.stations[name]) for name in names[:_SHOWN_STATIONS]),
     ]
     if len(names) > _SHOWN_STATIONS:
