@@ -36,44 +36,34 @@ def convert(value: Any, kind: Any) -> Any:
     return msgspec.convert(value, kind, strict=False, dec_hook=lambda _, text: Path(text))
 
 
-def mistakes(values: dict[str, Any]) -> list[tuple[str, str]]:
-    """Each key that is unknown or has a wrong value, and how to mend it."""
-    return list(_problems(values, inspect.type_info(Config), ""))
-
-
-def _problems(table: Any, kind: inspect.Type, where: str) -> Iterator[tuple[str, str]]:
-    """Check a table key by key, since msgspec stops at the first mistake."""
-    assert isinstance(kind, inspect.StructType)
+def mistakes(table: Any, kind: type[msgspec.Struct] = Config, where: str = "") -> list[tuple[str, str]]:
+    """Each unknown key and wrong value, and how to mend it. msgspec alone would stop at the first."""
     if not isinstance(table, dict):
-        yield where, f"expected a table, headed [{where}]"
-        return
-    fields = {field.encode_name: field for field in kind.fields}
-    annotations = {field.encode_name: field.type for field in msgspec.structs.fields(kind.cls)}
+        return [(where, f"expected a table, headed [{where}]")]
+    fields = {field.encode_name: field.type for field in msgspec.structs.fields(kind)}
     found = []
     for name, value in table.items():
         key = f"{where}.{name}" if where else name
         if name not in fields:
             found.append((key, f"unknown key; {_suggestion(name, list(fields), where)}"))
             continue
-        inner = fields[name].type
-        if isinstance(inner, inspect.StructType):
-            found += _problems(value, inner, key)
-        elif (
-            isinstance(inner, inspect.DictType) and key in ("stations", "windows") and isinstance(value, dict)
-        ):
-            for heading, own in value.items():
-                found += _problems(own, inner.value_type, f"{key}.{heading}")
-        elif isinstance(inner, inspect.VarTupleType) and key == "mapping" and isinstance(value, list):
-            for number, rule in enumerate(value, start=1):
-                found += _problems(rule, inner.item_type, f"{key}[{number}]")
-        elif mistake := _mistake(key, value, annotations[name], inner):
-            found.append((key, mistake if name in _SECRETS else f"{value!r} is wrong: {mistake}"))
+        match inspect.type_info(fields[name]), value:
+            case inspect.StructType(cls=inner), _:
+                found += mistakes(value, inner, key)
+            case inspect.DictType(value_type=inspect.StructType(cls=inner)), dict():
+                for heading, own in value.items():
+                    found += mistakes(own, inner, f"{key}.{heading}")
+            case inspect.VarTupleType(item_type=inspect.StructType(cls=inner)), list():
+                for number, rule in enumerate(value, start=1):
+                    found += mistakes(rule, inner, f"{key}[{number}]")
+            case expected, _ if mistake := _mistake(key, value, fields[name], expected):
+                found.append((key, mistake if name in _SECRETS else f"{value!r} is wrong: {mistake}"))
     if where and not found:
         try:
-            convert(table, kind.cls)
+            convert(table, kind)
         except (msgspec.ValidationError, UsageError) as error:
             found.append((where, str(error)))
-    yield from found
+    return found
 
 
 def _mistake(key: str, value: Any, annotation: Any, kind: inspect.Type) -> str | None:
