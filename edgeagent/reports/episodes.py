@@ -64,17 +64,13 @@ def score_warnings(backtest: Backtest, on: _Hours, span: int = HORIZONS) -> Warn
     onsets = np.flatnonzero(over[1:] & clean[:-1]) + 1
     starts = [start for start in onsets.tolist() if not over[start - CLEAN_HOURS : start].any()]
 
-    firsts, ends = np.flatnonzero(np.diff(warned & clean, prepend=False)).reshape(-1, 2).T.tolist()
-    lengths = {end: end - first for first, end in zip(firsts, ends, strict=True)}
+    runs = np.flatnonzero(np.diff(warned & clean, prepend=False)).reshape(-1, 2).tolist()
+    lengths = {end: end - first for first, end in runs}
     ahead = [min(lengths[start], span) for start in starts if start in lengths]
     # The dips within an episode raise no new warning.
-    raised = [
-        end for first, end in zip(firsts, ends, strict=True) if not over[end - CLEAN_HOURS : first].any()
-    ]
-    right = sum(bool(over[end : end + span].any()) for end in raised)
-    false = sum(
-        not over[end : end + span].any() and bool(clean[end : end + span].mean() > 0.5) for end in raised
-    )
-    return WarningScore(
-        len(starts), len(ahead), float(np.median(ahead)) if ahead else None, right + false, false
-    )
+    raised = [end for first, end in runs if not over[end - CLEAN_HOURS : first].any()]
+    spans = [slice(end, end + span) for end in raised]
+    right = sum(bool(over[after].any()) for after in spans)
+    false = sum(not over[after].any() and bool(clean[after].mean() > 0.5) for after in spans)
+    hours_ahead = float(np.median(ahead)) if ahead else None
+    return WarningScore(len(starts), len(ahead), hours_ahead, right + false, false)

@@ -47,24 +47,22 @@ def as_table(findings: Findings) -> str:
     """The same figures, for people."""
     backtest, model, unaided = findings.backtest, findings.model, findings.unaided
     rows = [["horizon", "error µg/m³", "persistence", "ratio", "in 80% interval", "ratio without weather"]]
-    for horizon, (ours, baseline, mae_ratio, coverage, *without) in enumerate(
-        zip(*_columns(findings).values(), strict=True), 1
-    ):
+    by_horizon = zip(*_columns(findings).values(), strict=True)
+    for horizon, (ours, baseline, mae_ratio, coverage, *without) in enumerate(by_horizon, 1):
         errors = (MISSING if np.isnan(error) else f"{error:.2f}" for error in (ours, baseline))
         rows.append([f"{horizon} h", *errors, ratio(mae_ratio), percent(coverage), *map(ratio, without)])
-    means = [
-        ["mean", "", "", ratio(model.ratio), percent(findings.coverage), ratio(unaided and unaided.ratio)]
-    ]
+    label = "day 1" if _second_day(findings) else "mean"
+    without_weather = unaided and unaided.ratio
+    rows.append([label, "", "", ratio(model.ratio), percent(findings.coverage), ratio(without_weather)])
     if _second_day(findings):
-        means[0][0] = "day 1"
         coverage, without_weather = findings.second_day_coverage, unaided and unaided.second_day
-        means.append(["day 2", "", "", ratio(model.second_day), percent(coverage), ratio(without_weather)])
+        rows.append(["day 2", "", "", ratio(model.second_day), percent(coverage), ratio(without_weather)])
     header = rows[0][: None if unaided else -1]
     lines = [
         f"{printable(backtest.station)}: {counted(len(backtest.origins), 'forecast')} by {backtest.model}, "
         f"from {format_time(backtest.origins.item(0))} to {format_time(backtest.origins.item(-1))}",
         "",
-        *("  ".join(map(str.rjust, row, map(len, header))) for row in rows + means),
+        *("  ".join(map(str.rjust, row, map(len, header))) for row in rows),
         "",
         *filter(None, [findings.on_weather, findings.on_warnings]),
         *findings.on_neighbours,

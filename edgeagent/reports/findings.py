@@ -123,9 +123,8 @@ class Findings(msgspec.Struct, frozen=True, kw_only=True):
         )
         if self.hindsight:
             text += " The weather has no times of issue, so it is hindsight, and these figures flatter."
-        return " ".join(
-            [text, *(f"{CREDITS[source]}." for source in sorted(weather.sources & CREDITS.keys()))]
-        )
+        credits = (f"{CREDITS[source]}." for source in sorted(weather.sources & CREDITS.keys()))
+        return " ".join([text, *credits])
 
     @property
     def on_neighbours(self) -> list[str]:

@@ -30,9 +30,8 @@ def write_forecasts(backtests: Iterable[Backtest], out: TextIO) -> None:
         station = cell.getvalue().removesuffix("\r\n")
         template = _template(backtest.points.shape[1])
         numbers = backtest.points[:, :, [1, 0, 2]].reshape(len(backtest.points), -1)
-        for origin, values, risks in zip(
-            backtest.origins.tolist(), numbers, backtest.risk.tolist(), strict=True
-        ):
+        forecasts = zip(backtest.origins.tolist(), numbers, backtest.risk.tolist(), strict=True)
+        for origin, values, risks in forecasts:
             if math.isnan(values[0]):
                 continue  # the sensor was at fault from its first reading
             rows = template % tuple(values.tolist())

@@ -28,26 +28,21 @@ _MOST_POINTS = 52
 
 
 def render_report(backtests: Sequence[Backtest]) -> str:
-    """The report on one or more stations."""
-    stations = [examine(backtest) for backtest in backtests]
-    return (
-        environment("edgeagent.reports")
-        .get_template("report.html")
-        .render(
-            version=__version__,
-            stations=stations,
-            charted=CHARTED_STATIONS,
-            horizon=_SHOWN_HORIZON,
-            clean_hours=CLEAN_HOURS,
-            date=_date,
-            zone=" and ".join(dict.fromkeys(time.tzname)),
-            tradeoffs=tradeoffs,
-            outcome_charts=_outcome_charts,
-            history_chart=_history_chart,
-            error_chart=_error_chart,
-            coverage_chart=_coverage_chart,
-            risk_chart=_risk_chart,
-        )
+    template = environment("edgeagent.reports").get_template("report.html")
+    return template.render(
+        version=__version__,
+        stations=[examine(backtest) for backtest in backtests],
+        charted=CHARTED_STATIONS,
+        horizon=_SHOWN_HORIZON,
+        clean_hours=CLEAN_HOURS,
+        date=_date,
+        zone=" and ".join(dict.fromkeys(time.tzname)),
+        tradeoffs=tradeoffs,
+        outcome_charts=_outcome_charts,
+        history_chart=_history_chart,
+        error_chart=_error_chart,
+        coverage_chart=_coverage_chart,
+        risk_chart=_risk_chart,
     )
 
 

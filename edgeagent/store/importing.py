@@ -90,9 +90,8 @@ def put_addition(
     unfinished.intersection_update(differing)
     differing = {index: names for index, names in differing.items() if index not in unfinished}
     replaced = differing if addition.replace else {}
-    way_back = (
-        copies.keep_replaced(store.folder, id, [stored[i] for i in replaced]).name if replaced else None
-    )
+    losers = [stored[index] for index in replaced]
+    way_back = copies.keep_replaced(store.folder, id, losers).name if losers else None
     for index, names in replaced.items():
         stored[index].discard(names)
     altered = [own for own, step in shared if own.complete_from(step)]
@@ -115,10 +114,8 @@ def put_addition(
     pulse()
     calibrate_stored(store, id, settings_of, pulse, min(paired, default=math.inf))
     others = (other for other, reference in references.items() if reference == id)
-    imported.changed = [
-        id,
-        *(other for other in others if calibrate_stored(store, other, settings_of, pulse)),
-    ]
+    recalibrated = [other for other in others if calibrate_stored(store, other, settings_of, pulse)]
+    imported.changed = [id, *recalibrated]
     for other in imported.changed:
         store.put_status(other, None)  # it tells of the station before the import
     return imported

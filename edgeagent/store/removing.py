@@ -26,10 +26,9 @@ def put_removal(
     if removal.span:
         if id in changed and removal.span[1] > (last or sys.maxsize) - SETTLING_STEPS:
             store.reset_state(id)
+        wrong = range(max(removal.span[0], 0), removal.span[1])
         for other in [id, *(other for other, reference in references.items() if reference == id)]:
-            if calibrate_stored(
-                store, other, settings_of, pulse, wrong=range(max(removal.span[0], 0), removal.span[1])
-            ):
+            if calibrate_stored(store, other, settings_of, pulse, wrong=wrong):
                 changed.add(other)
     for other in changed:
         store.put_checkpoint(other, None)

@@ -106,9 +106,8 @@ def find_damage(connection: sqlite3.Connection, pulse: Pulse, *, quickly: bool =
                 raise DamageError(verdict.splitlines()[-1])
         for table in lasting:
             recent = table is schema.STEPS and not whole
-            for row in (
-                _recent_steps(connection) if recent else connection.execute(f"SELECT * FROM {table.name}")
-            ):
+            rows = _recent_steps(connection) if recent else connection.execute(f"SELECT * FROM {table.name}")
+            for row in rows:
                 if table.is_whole and not table.is_whole(row):
                     raise DamageError(f"one of its {table.name} fails its checksum")
         return whole
