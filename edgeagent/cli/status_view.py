@@ -57,15 +57,11 @@ def saved_stations(store: Reader, config: Config, ids: Iterable[str]) -> list[tu
 
 def _restored(store: Reader, config: Config, id: str) -> SavedStatus | None:
     """What a daemon would save of a station that none has served, such as an imported one. It is slow."""
-    from edgeagent.station.clocks.clock import ClockName
-    from edgeagent.station.restore import restore
-    from edgeagent.store.saved import saved
-    from edgeagent.store.weather import seen_by
+    from edgeagent.store.saved import as_saved
 
-    clock: ClockName = "live" if store.fact("clock") == "live" else "replay"
+    live = store.fact("clock") == "live"
     try:
-        settings, stored, weather = store.settings(id), saved(store, id), seen_by(store, id)
-        summary = restore(id, settings, clock, stored, time.time(), weather=weather).summary()
+        summary = as_saved(store, id, store.settings(id), "live" if live else "replay").summary()
     except Exception as error:
         tell(f"Left out {id}, which cannot be restored: {error!r}. Please report this.")
         return None
@@ -136,9 +132,8 @@ def render_station(store: Reader, station: Latest, record: SavedStatus, name: st
         # On the replay clock the station's "now" is its latest reading.
         now = time.time() if live or heard is None else heard
         facts["model"] = f"{duration(now - frozen - STEP_SECONDS)} old"
-    facts["dropped"] = ", ".join(
-        f"{count:,} {words(cause)}" for cause, count in sorted(health.dropped.items())
-    )
+    dropped = sorted(health.dropped.items())
+    facts["dropped"] = ", ".join(f"{count:,} {words(cause)}" for cause, count in dropped)
     for label, text in facts.items():
         lines += textwrap.wrap(
             printable(text), 80, initial_indent=f"  {label:<9}", subsequent_indent=" " * 11

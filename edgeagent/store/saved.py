@@ -1,8 +1,10 @@
 """A stored station, brought back as it last ran."""
 
+import time
 from functools import partial
 
 from edgeagent.forecast.settings import Settings
+from edgeagent.station.clocks.clock import ClockName
 from edgeagent.station.restore import Saved, restore
 from edgeagent.station.station import Station
 from edgeagent.store.reader import Reader
@@ -13,7 +15,6 @@ def saved(store: Reader, id: str) -> Saved:
     return Saved(partial(store.recent_steps, id), store.state(id), store.checkpoint(id))
 
 
-def as_saved(store: Reader, id: str, settings: Settings | None = None) -> Station:
-    """With all that it had learned, whatever the time is now. `settings` default to its own."""
-    settings = settings or store.settings(id)
-    return restore(id, settings, "replay", saved(store, id), weather=seen_by(store, id))
+def as_saved(store: Reader, id: str, settings: Settings, clock: ClockName = "replay") -> Station:
+    """With all that it had learned. Only on the live clock does it move on to the present."""
+    return restore(id, settings, clock, saved(store, id), time.time(), weather=seen_by(store, id))

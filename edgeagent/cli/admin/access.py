@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Self
 
 import msgspec
 
@@ -26,10 +25,7 @@ class Access:
         self.abandoned = False
         """A daemon stopped before it answered, and may have made that change already."""
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         if self.writer:
             self.writer.close()
 

@@ -15,6 +15,7 @@ from edgeagent.daemon.broker.subscriptions import Subscriptions
 from edgeagent.errors import EdgeagentError
 from edgeagent.readings import Reading
 from edgeagent.sources.sensors.decoder import EARLY_SECONDS, why_no_pm25
+from edgeagent.sources.wording import Note, Wording
 from edgeagent.station.clocks.live import own_time
 from edgeagent.station.series.timeline import OLDEST_SECONDS
 
@@ -22,6 +23,8 @@ MAX_DEVICES = 5000
 MAX_UNREAD_TOPICS = 1000
 _MAX_DEVICE_TOPICS = 32
 _SAMPLE_BYTES = 60
+_TOO_LARGE = Wording("The payload is larger than limits.payload_bytes.")
+_UNNAMED = Wording("Nothing names its station: add a [[mapping]] that does.")
 
 
 class Device(msgspec.Struct):
@@ -39,7 +42,7 @@ class Device(msgspec.Struct):
 class Unread(msgspec.Struct, frozen=True):
     """A topic that gave no reading, though it might hold one."""
 
-    reason: str
+    why: Note | str
     sample: str
 
 
@@ -49,7 +52,7 @@ class Survey:
     def __init__(self, config: Config) -> None:
         self._decoder = config.decoder()
         self._everything = Subscriptions(msgspec.structs.replace(config, topics=("#",), mapping=()))
-        self._config = config
+        self._filters = config.filters()
         self._understood: set[str] = set()
         self._early: list[tuple[Message, float]] = []
         self.devices: dict[tuple[str, str], Device] = {}
@@ -67,8 +70,7 @@ class Survey:
 
     def missed_topics(self, device: Device) -> list[str]:
         """Those of a device's topics that the daemon would not subscribe to."""
-        filters = self._config.filters()
-        return sorted(t for t in device.topics if not any(topic_matches_sub(f, t) for f in filters))
+        return sorted(t for t in device.topics if not any(topic_matches_sub(f, t) for f in self._filters))
 
     def listen(self, link: Link, seconds: float, enough: Callable[[], object] = bool) -> None:
         """Hear a ready link's messages until the time is up or there is enough.
@@ -89,18 +91,15 @@ class Survey:
             self._take_early(math.inf)
 
     def hear(self, message: Message, now: float) -> None:
-        """Take note of one message."""
-        topic = message.topic
-        if topic and not self._everything.wanted(message, now):
+        if message.topic and not self._everything.wanted(message, now):
             if len(self.own_topics) < MAX_UNREAD_TOPICS:
-                self.own_topics.add(topic)
+                self.own_topics.add(message.topic)
             return
         self.messages += 1
-        if message.refusal:
-            if message.refusal == "too_large":
-                self._note_unread(message, "The payload is larger than limits.payload_bytes.")
-            return
-        self._read(message, now)
+        if message.refusal == "too_large":
+            self._note_unread(message, _TOO_LARGE())
+        elif not message.refusal:
+            self._read(message, now)
 
     def _take_early(self, until: float) -> None:
         """Read the first values that have waited since before then for their attributes."""
@@ -115,18 +114,18 @@ class Survey:
         readings = [reading for reading in decoded.readings if reading.values]
         for reading in readings:
             self._note_reading(reading, message, decoded.firmware or "plain", now)
-        if (reason := why_no_pm25(decoded, message.payload)) and not self._gives_pm25(message.topic):
+        if (why := why_no_pm25(decoded, message.payload)) and not self._gives_pm25(message.topic):
             self._understood.discard(message.topic)
-            self._note_unread(message, reason)
+            self._note_unread(message, why)
         elif not readings and decoded.cause not in ("not_a_reading", "duplicate", "empty"):
-            self._note_unread(message, decoded.reason or "")
+            self._note_unread(message, decoded.why or "")
 
     def _gives_pm25(self, topic: str) -> bool:
         return any(topic in device.topics for device in self.stations())
 
     def _note_reading(self, reading: Reading, message: Message, firmware: str, now: float) -> None:
         if reading.station is None:
-            self._note_unread(message, "Nothing names its station: add a [[mapping]] that does.")
+            self._note_unread(message, _UNNAMED())
             return
         key = (reading.network, reading.station)
         if key not in self.devices and len(self.devices) >= MAX_DEVICES:
@@ -142,16 +141,16 @@ class Survey:
             counts = own_time(reading, now) is not None and now - reading.time <= OLDEST_SECONDS
             device.lead = None if counts else reading.time - now
 
-    def _note_unread(self, message: Message, reason: str) -> None:
+    def _note_unread(self, message: Message, why: Note | str) -> None:
         if message.topic in self._understood:
             return
         if message.topic not in self.unread and len(self.unread) >= MAX_UNREAD_TOPICS:
             self.overflowed = True
             return
-        self.unread[message.topic] = Unread(reason, message.payload[:_SAMPLE_BYTES].decode(errors="replace"))
+        self.unread[message.topic] = Unread(why, message.payload[:_SAMPLE_BYTES].decode(errors="replace"))
 
 
-def visit(config: Config, filters: Sequence[str] = ()) -> Link:
+def visit(config: Config, filters: Sequence[str]) -> Link:
     """A ready link for a short visit. Its id is its own, so that it never evicts the daemon.
 
     Raises EdgeagentError, with the cause and the fix, if the broker does not let it in.

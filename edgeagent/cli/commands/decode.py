@@ -80,6 +80,5 @@ def _describe_reading(reading: Reading) -> dict[str, Any]:
         moment = datetime.fromtimestamp(reading.time, UTC).replace(tzinfo=None)
         time = moment.isoformat(timespec="milliseconds").removesuffix(".000") + "Z" * reading.zoned
     notes = {"dropped": reading.dropped, "fault": reading.fault, "age": reading.age}
-    return {"station": reading.station, "time": time, "values": reading.values} | {
-        key: note for key, note in notes.items() if note
-    }
+    description = {"station": reading.station, "time": time, "values": reading.values}
+    return description | {key: note for key, note in notes.items() if note}

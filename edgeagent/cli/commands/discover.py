@@ -18,6 +18,7 @@ from edgeagent.errors import EdgeagentError, UsageError
 from edgeagent.files import write_file
 from edgeagent.ids import station_id
 from edgeagent.readings import QUANTITIES
+from edgeagent.sources.wording import Note
 from edgeagent.words.wording import printable
 
 _SHOWN_TOPICS = 40
@@ -88,12 +89,13 @@ def _show(survey: Survey) -> None:
                 click.echo(printable(f"      {topic}{note}"))
     if survey.unread:
         click.echo("Topics not understood:")
-    reason = None
-    for topic in sorted(_likeliest(survey)[:_SHOWN_TOPICS], key=lambda t: (survey.unread[t].reason, t)):
-        unread = survey.unread[topic]
-        if unread.reason != reason:
-            click.echo(printable(f"  {(reason := unread.reason)}"))
-        click.echo(printable(f"      {topic}  {unread.sample}"))
+    alike: dict[Note | str, list[str]] = {}
+    for topic in sorted(_likeliest(survey)[:_SHOWN_TOPICS]):
+        alike.setdefault(survey.unread[topic].why, []).append(topic)
+    for why in sorted(alike, key=str):
+        click.echo(printable(f"  {why}"))
+        for topic in alike[why]:
+            click.echo(printable(f"      {topic}  {survey.unread[topic].sample}"))
     if len(survey.unread) > _SHOWN_TOPICS or survey.overflowed:
         click.echo("There is more than is shown: narrow it down with --topic.")
 

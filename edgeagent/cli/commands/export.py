@@ -125,8 +125,9 @@ def _learned(
 def _stored(name: str, model: ModelName | None, config: Config) -> Station:
     with Reader(config.state_dir) as store:
         id = store.find(name)
-        station = as_saved(store, id)
+        settings = store.settings(id)
+        station = as_saved(store, id, settings)
         if model is None or station.runs(model):
             return station
         tell(f"The agent does not run {model}, so it is learned from the history of {id}.")
-        return as_saved(store, id, learning.with_model(store.settings(id), model))
+        return as_saved(store, id, learning.with_model(settings, model))

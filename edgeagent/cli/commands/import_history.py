@@ -4,6 +4,7 @@ import shlex
 import time
 from bisect import bisect_right
 from collections.abc import Sequence
+from contextlib import closing
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -64,12 +65,11 @@ def command(
     if name is not None and not name.strip():
         raise UsageError("--station is empty: name a station, or leave the option out")
     config = options.load_config(**flags)
-    history = load_history(
-        learning.without_places(files, config), msgspec.structs.replace(reading, station=name, hourly=True)
-    )
+    hourly = msgspec.structs.replace(reading, station=name, hourly=True)
+    history = load_history(learning.without_places(files, config), hourly)
     _check_zone(history)
     weather = learning.load_weather(weather_path, reading)
-    with Access(config.state_dir) as access:
+    with closing(Access(config.state_dir)) as access:
         with access.reading() as store:
             ids = _choose_stations(list(history.stations), store, config, exact=name is not None)
             replayed = store.fact("clock") == "replay"

@@ -1,5 +1,6 @@
 """`edgeagent remove`: delete a station, or some of its hours."""
 
+from contextlib import closing
 from typing import Any
 
 import click
@@ -42,7 +43,7 @@ def command(name: str, start: str | None, end: str | None, yes: bool, **flags: A
     what = f"{hours} hours of {station}" if span else f"{station} and its {hours} hours of history"
     confirm(f"Delete {what}?", yes=yes)
     removal = Removal(station, span, [device for device, fed in routes.items() if fed == station])
-    with Access(config.state_dir) as access:
+    with closing(Access(config.state_dir)) as access:
         store = access.request(removal)
         if isinstance(store, Writer):
             leftovers, failure = remove(store, config, removal)

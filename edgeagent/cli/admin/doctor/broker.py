@@ -134,9 +134,8 @@ def _sensors(config: Config, survey: Survey, seconds: float, served: list[str]) 
         yield passed("sensors", f"PM2.5 from {_some(served or sorted(device.name for device in stations))}")
     elif others := sorted(heard):
         fix = "Run `edgeagent discover` to find its topic, then add that to `topics`, or write a [[mapping]]"
-        yield failed(
-            "sensors", f"no PM2.5 in {seconds:g} s, only messages on {_some(others)}", f"{fix}\n{slow}"
-        )
+        text = f"no PM2.5 in {seconds:g} s, only messages on {_some(others)}"
+        yield failed("sensors", text, f"{fix}\n{slow}")
     else:
         fix = "Look on all topics with `edgeagent discover`, and check that the broker's ACL lets you read"
         yield warned("sensors", f"no PM2.5 in {seconds:g} s", f"{fix}\n{slow}")

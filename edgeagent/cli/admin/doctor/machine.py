@@ -144,10 +144,8 @@ def _check_stations(store: Reader, config: Config, now: float) -> tuple[list[Fin
         since = f" (since {health.since})" if health.since else ""
         fix = "If the sensor is gone for good, `edgeagent remove` deletes its station"
         findings.append(warned("station", f"{id}: {problems.line(health.reason)}{since}", fix))
-    if len(unwell) > _SHOWN_STATIONS:
-        findings.append(
-            warned("station", f"and {len(unwell) - _SHOWN_STATIONS} more", "See `edgeagent status`")
-        )
+    if rest := unwell[_SHOWN_STATIONS:]:
+        findings.append(warned("station", f"and {len(rest)} more", "See `edgeagent status`"))
     # Imported history makes a station well too, though nothing arrives.
     heard = [id for id, status in statuses.items() if now - (status.received_at or 0) < 2 * STEP_SECONDS]
     return findings, [id for id in heard if statuses[id].health.state == "ok"]

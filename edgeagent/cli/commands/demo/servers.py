@@ -86,9 +86,8 @@ class Daemon(NamedTuple):
     def check(self) -> None:
         """Raise EdgeagentError, with the end of its log, if it has stopped."""
         if self.process.poll() is not None:
-            raise EdgeagentError(
-                f"the demo's daemon stopped:\n{self.log.read_text(errors='replace')[-2000:]}"
-            )
+            log = self.log.read_text(errors="replace")
+            raise EdgeagentError(f"the demo's daemon stopped:\n{log[-2000:]}")
 
 
 @contextmanager
