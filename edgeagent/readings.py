@@ -8,6 +8,7 @@ from typing import NamedTuple
 import msgspec
 
 from edgeagent.places import Place
+from edgeagent.remarks import Remark
 
 STEP_SECONDS = 3600
 HORIZONS = 24
@@ -87,8 +88,8 @@ class Reading(msgspec.Struct, frozen=True, gc=False):
     """The source reports only changes, so its silence means "the same"."""
     dropped: tuple[str, ...] = ()
     """One cause for each value left out: `sentinel`, `out_of_range` or `not_a_number`."""
-    fault: str | None = None
-    """A fault that the message itself shows, such as a dead channel, as a sentence for the owner."""
+    fault: Remark | None = None
+    """A fault that the message itself shows, such as a dead channel."""
     corrected: bool = False
     """Its PM2.5 is corrected already, and never is again."""
     age: float = 0.0

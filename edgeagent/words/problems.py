@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from edgeagent.sources.wording import Note
 from edgeagent.station.series.health import Health, Problem
 from edgeagent.words.wording import fill
 
@@ -33,6 +34,18 @@ _PROBLEMS = {
     "too_deep": ("the sensor's messages are nested too deeply", "raise limits.nesting"),
     "too_late": ("the sensor's readings are stamped over 7 hours ago", "set its clock"),
     "no_time": ("the sensor's readings have no time, which the replay clock needs", "add one"),
+    # Its own message shows a fault.
+    "dead_channel": ("Laser channel {channel} has failed or is dirty, so only the other one is used.", ""),
+    "flat_battery": ("The sensor's battery is flat, so it sends 1000 in place of PM2.5", "charge it."),
+    "place_swapped": (
+        "the device's latitude {latitude} and longitude {longitude} look swapped, "
+        "since a latitude is from -90 to 90",
+        "exchange them",
+    ),
+    "place_impossible": (
+        "the device's latitude {latitude} and longitude {longitude} are impossible",
+        "give degrees, a latitude from -90 to 90 and a longitude from -180 to 180",
+    ),
     # The values are in doubt.
     "pinned": (
         "PM2.5 is pinned at {pm25}, the sensor's limit, "
@@ -86,10 +99,12 @@ class Trouble(NamedTuple):
     since: str | None
 
 
-def line(problem: Problem | None) -> str:
+def line(problem: Problem | Note | None) -> str:
     """As a payload, the log and the terminal put it. Empty where there is none."""
     if problem is None:
         return ""
+    if isinstance(problem, Note):
+        return problem.sentence()
     what, remedy = _clauses(problem)
     return _LINE.format(what=what, remedy=remedy) if remedy else what
 

@@ -6,6 +6,7 @@ import pytest
 
 from edgeagent.forecast.settings import Settings
 from edgeagent.readings import format_time
+from edgeagent.remarks import remark
 from edgeagent.words import problems
 from tests.feeds import HOUR, START, air, sane
 from tests.station.stations import Driven
@@ -169,8 +170,8 @@ def test_a_late_reading_is_corrected_with_its_own_humidity():
 
 
 def test_a_fault_that_the_message_shows_is_the_reason():
-    driven = Driven().feed(air(2), fault="channel A is dead")
-    assert problems.line(driven.station.health().reason) == "channel A is dead"
+    driven = Driven().feed(air(2), fault=remark("dead_channel", channel="A"))
+    assert "channel A has failed" in problems.line(driven.station.health().reason)
 
 
 @pytest.mark.parametrize("clock", ["live", "replay"])

@@ -3,6 +3,7 @@
 import pytest
 
 from edgeagent.forecast.settings import Settings
+from edgeagent.remarks import remark
 from edgeagent.words import problems
 from tests.feeds import HOUR, START, air
 from tests.station.stations import Driven
@@ -34,6 +35,6 @@ def test_a_humidity_that_is_left_out_corrects_nothing(later):
 
 def test_a_fault_without_pm25_is_still_named_once_the_station_is_stale():
     driven = Driven("live").send(START, {"pm25": 8})
-    driven.send(START + 30 * HOUR, {}, fault="The battery is flat.", bad_pm25="sentinel")
+    driven.send(START + 30 * HOUR, {}, fault=remark("flat_battery"), bad_pm25="sentinel")
     health = driven.station.health()
     assert (health.state, "battery" in problems.line(health.reason)) == ("stale", True)

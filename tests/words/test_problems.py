@@ -3,7 +3,7 @@ import msgspec
 from edgeagent.outlets.mqtt import payloads
 from edgeagent.remarks import remark
 from edgeagent.station.network.standing import Fault
-from edgeagent.station.series.health import Health, Notice
+from edgeagent.station.series.health import Health, Monitor, Notice
 from edgeagent.words import problems
 
 SINCE = "2026-03-04T10:00:00Z"
@@ -34,6 +34,14 @@ def test_the_sentences_that_an_earlier_release_stored_are_shown_as_they_are():
     assert payloads.health(stored(old, Health)) == old
     assert problems.troubles(stored(old, Health)) == [("The sensor has read {so} much: clean it.", "", SINCE)]
     assert stored({"since": 20_000, "text": text}, Fault).problem == text
+
+
+def test_a_devices_complaint_that_an_earlier_release_stored_is_shown_as_it_is():
+    text = "The sensor's battery is flat, so it sends 1000 in place of PM2.5: charge it."
+    for fault in (text, remark("flat_battery")):
+        refusal = {"cause": "sentinel", "first": 1.0, "last": 1.0, "fault": fault}
+        monitor = stored({"complaint": fault, "refusal": refusal}, Monitor)
+        assert [problems.line(notice.problem) for notice in monitor.warnings(2.0)] == [text, text]
 
 
 def test_a_devices_name_cannot_divide_the_sentence():

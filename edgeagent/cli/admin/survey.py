@@ -18,6 +18,7 @@ from edgeagent.sources.sensors.decoder import EARLY_SECONDS, why_no_pm25
 from edgeagent.sources.wording import Note, Wording
 from edgeagent.station.clocks.live import own_time
 from edgeagent.station.series.timeline import OLDEST_SECONDS
+from edgeagent.remarks import Remark
 
 MAX_DEVICES = 5000
 MAX_UNREAD_TOPICS = 1000
@@ -42,7 +43,7 @@ class Device(msgspec.Struct):
 class Unread(msgspec.Struct, frozen=True):
     """A topic that gave no reading, though it might hold one."""
 
-    why: Note | str
+    why: Remark | Note | None
     sample: str
 
 
@@ -118,7 +119,7 @@ class Survey:
             self._understood.discard(message.topic)
             self._note_unread(message, why)
         elif not readings and decoded.cause not in ("not_a_reading", "duplicate", "empty"):
-            self._note_unread(message, decoded.why or "")
+            self._note_unread(message, decoded.why)
 
     def _gives_pm25(self, topic: str) -> bool:
         return any(topic in device.topics for device in self.stations())
@@ -141,7 +142,7 @@ class Survey:
             counts = own_time(reading, now) is not None and now - reading.time <= OLDEST_SECONDS
             device.lead = None if counts else reading.time - now
 
-    def _note_unread(self, message: Message, why: Note | str) -> None:
+    def _note_unread(self, message: Message, why: Remark | Note | None) -> None:
         if message.topic in self._understood:
             return
         if message.topic not in self.unread and len(self.unread) >= MAX_UNREAD_TOPICS:

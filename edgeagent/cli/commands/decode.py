@@ -13,6 +13,7 @@ import click
 from edgeagent.cli import options
 from edgeagent.readings import Reading
 from edgeagent.sources.sensors.decoder import Decoder, why_no_pm25
+from edgeagent.words import problems
 
 _BATCH_BYTES = 1 << 20
 
@@ -65,7 +66,7 @@ def _describe(decoder: Decoder, line: bytes) -> tuple[dict[str, Any], bool]:
     readings = [reading for reading in decoded.readings + decoded.duplicates if reading.values]
     description = {
         "readings": [_describe_reading(reading) for reading in readings],
-        "reason": why_no_pm25(decoded, sent) or (None if readings else decoded.reason),
+        "reason": problems.line(why_no_pm25(decoded, sent)) or (None if readings else decoded.reason),
         "topic": topic,
         "firmware": decoded.firmware,
     }
@@ -79,6 +80,6 @@ def _describe_reading(reading: Reading) -> dict[str, Any]:
     if reading.time is not None:
         moment = datetime.fromtimestamp(reading.time, UTC).replace(tzinfo=None)
         time = moment.isoformat(timespec="milliseconds").removesuffix(".000") + "Z" * reading.zoned
-    notes = {"dropped": reading.dropped, "fault": reading.fault, "age": reading.age}
+    notes = {"dropped": reading.dropped, "fault": problems.line(reading.fault), "age": reading.age}
     description = {"station": reading.station, "time": time, "values": reading.values}
     return description | {key: note for key, note in notes.items() if note}

@@ -15,6 +15,7 @@ from edgeagent.config import starter
 from edgeagent.config.schema import Config
 from edgeagent.daemon.broker.login import credentials
 from edgeagent.errors import EdgeagentError, UsageError
+from edgeagent.words import problems
 from edgeagent.files import write_file
 from edgeagent.ids import station_id
 from edgeagent.readings import QUANTITIES
@@ -89,10 +90,10 @@ def _show(survey: Survey) -> None:
                 click.echo(printable(f"      {topic}{note}"))
     if survey.unread:
         click.echo("Topics not understood:")
-    alike: dict[Note | str, list[str]] = {}
+    alike: dict[str, list[str]] = {}
     for topic in sorted(_likeliest(survey)[:_SHOWN_TOPICS]):
-        alike.setdefault(survey.unread[topic].why, []).append(topic)
-    for why in sorted(alike, key=str):
+        alike.setdefault(problems.line(survey.unread[topic].why), []).append(topic)
+    for why in sorted(alike):
         click.echo(printable(f"  {why}"))
         for topic in alike[why]:
             click.echo(printable(f"      {topic}  {survey.unread[topic].sample}"))

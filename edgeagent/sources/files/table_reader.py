@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from edgeagent.places import Place, Position
+from edgeagent.places import Place, Position, why_impossible
 from edgeagent.readings import QUANTITIES, STEP_SECONDS, UNMARKED, Marks
 from edgeagent.sources.files.choice import Source, choose, is_pair
 from edgeagent.sources.files.owners import sources_by_sensor
@@ -108,12 +108,10 @@ class TableReader:
         """By the first of these rows that gives one."""
         columns = ([] if at is None else self._table.cells(at, rows) for at in self._layout.where)
         for cells in dict.fromkeys(zip(*columns, strict=False)):
-            try:
-                if position := read_position(*cells):
-                    return position
-            except ValueError as error:
-                self._notes.add(say.IMPOSSIBLE_PLACE(cause=str(error)))
-                break
+            if position := read_position(*cells):
+                if cause := why_impossible(*position):
+                    self._notes.add(say.IMPOSSIBLE_PLACE(cause=cause))
+                return None if cause else position
         return None
 
     def _marked(self, source: Source, moments: Values) -> dict[Trait, Values]:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from edgeagent.places import Place, Position, why_impossible
 from edgeagent.readings import Reading
-from edgeagent.sources.sensors import reasons
+from edgeagent.remarks import Remark, remark
 from edgeagent.sources.sensors.payload import Object
 from edgeagent.sources.sensors.privacy import read_marks, self_evident
 
@@ -41,12 +41,9 @@ def read_degrees(text: str, compass: str) -> float | None:
 
 
 def read_position(latitude: Any, longitude: Any) -> Position | None:
-    """Raises ValueError, with the cause, for an impossible one. A receiver without a fix may send 0 and 0."""
+    """It may be an impossible one. A receiver without a fix may send 0 and 0, which is none."""
     north, east = read_degrees(str(latitude), "NS"), read_degrees(str(longitude), "EW")
-    position = None if north is None or east is None or north == east == 0 else (north, east)
-    if position and (problem := why_impossible(*position)):
-        raise ValueError(problem)
-    return position
+    return None if north is None or east is None or north == east == 0 else (north, east)
 
 
 def placed(readings: list[Reading], body: Object) -> list[Reading]:
@@ -56,15 +53,18 @@ def placed(readings: list[Reading], body: Object) -> list[Reading]:
     group: Object = next((body[key] for key in _GROUPS if type(body.get(key)) is dict), {})
     fields = {key.lower(): value for key, value in (group | body).items() if type(value) not in (dict, list)}
     degrees = (next((fields[key] for key in keys if key in fields), None) for keys in (LATITUDES, LONGITUDES))
-    position = None
-    try:
-        position = read_position(next(degrees), next(degrees))
-    except ValueError as error:
-        fault = reasons.IMPOSSIBLE_PLACE(cause=str(error)).sentence()
+    position = read_position(*degrees)
+    if position and why_impossible(*position):
+        fault, position = _misplaced(*position), None
         readings = [replace(each, fault=each.fault or fault) for each in readings]
     indoor = _is_indoors(fields, position)
     place = Place(position, indoor) if position or indoor else None
     return [replace(each, place=each.place or place) for each in readings]
+
+
+def _misplaced(latitude: float, longitude: float) -> Remark:
+    code = "place_impossible" if why_impossible(longitude, latitude) else "place_swapped"
+    return remark(code, latitude=f"{latitude:.10g}", longitude=f"{longitude:.10g}")
 
 
 def _is_indoors(fields: Object, position: Position | None) -> bool | None:

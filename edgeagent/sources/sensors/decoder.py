@@ -9,6 +9,7 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
+from edgeagent.remarks import Remark
 from edgeagent.sources.sensors import reasons
 from edgeagent.sources.sensors.fields import read_object
 from edgeagent.sources.sensors.firmwares import PROFILES, influx, plain, senml
@@ -163,7 +164,7 @@ def _explain(decoded: Decoded) -> None:
         decoded.cause, decoded.why = "no_value", reasons.ALL_DROPPED(causes=", ".join(causes))
 
 
-def why_no_pm25(decoded: Decoded, payload: bytes) -> str | None:
+def why_no_pm25(decoded: Decoded, payload: bytes) -> Remark | Note | None:
     """Why a message gave no PM2.5, if it seems to hold some. For people: the daemon need not ask."""
     readings = decoded.readings + decoded.duplicates
     if decoded.cause not in (None, "unknown", "no_value") or any("pm25" in each.values for each in readings):
@@ -178,5 +179,5 @@ def why_no_pm25(decoded: Decoded, payload: bytes) -> str | None:
         value = mention["value"]
         cause = measure("pm25", as_number(value.strip('"'))) if value else min(dropped, default="")
         if cause in dropped:
-            return reasons.PM25_DROPPED(key=mention["key"], cause=DROPPED[str(cause)]).sentence()
-    return reasons.PM25_UNSURE(key=mentions[0]["key"]).sentence()
+            return reasons.PM25_DROPPED(key=mention["key"], cause=DROPPED[str(cause)])
+    return reasons.PM25_UNSURE(key=mentions[0]["key"])

@@ -6,6 +6,7 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from edgeagent.readings import CF1, UNMARKED, Marks, Reading
+from edgeagent.remarks import Remark, remark
 from edgeagent.sources.sensors import reasons
 from edgeagent.sources.sensors.channels import Channels
 from edgeagent.sources.sensors.coordinates import placed
@@ -193,7 +194,7 @@ def _marks(found: Found) -> Marks:
     return best.marks if best else UNMARKED
 
 
-def mean_of_channels(first: Found, second: Found, channels: Channels) -> tuple[Found, str | None]:
+def mean_of_channels(first: Found, second: Found, channels: Channels) -> tuple[Found, Remark | None]:
     """The fields of a sensor's two laser channels as one, without a dead one, and the fault to report."""
     (a, dropped_a), (b, dropped_b) = screen(first), screen(second)
     dead = None
@@ -211,7 +212,7 @@ def mean_of_channels(first: Found, second: Found, channels: Channels) -> tuple[F
     for quantity in a | b:
         if levels := [values[quantity] for values in live if quantity in values]:
             found.append((field(quantity, marks=marks), round(sum(levels) / len(levels), 6)))
-    return found, dead and reasons.DEAD_CHANNEL(channel=dead).sentence()
+    return found, dead and remark("dead_channel", channel=dead)
 
 
 def reading(
@@ -221,7 +222,7 @@ def reading(
     stamp: Stamp = NO_STAMP,
     *,
     on_change: bool = False,
-    fault: str | None = None,
+    fault: Remark | None = None,
 ) -> list[Reading]:
     """The reading that the fields make, or none if there are no fields."""
     if not found:

@@ -1,4 +1,4 @@
-"""Why a message gave no value, or a device is at fault. Each name is the code of such a reason."""
+"""Why a message gave no value. Each name is the code of such a reason."""
 
 from edgeagent.sources.wording import Wording
 
@@ -47,8 +47,3 @@ SENT_TWICE = Wording("The device sent this packet twice.")
 OTHER_GATEWAY = Wording("Another gateway already passed on this packet.")
 EVENT_CAME_FIRST = Wording("The events topic already gave this value.")
 BETTER_TOPIC = Wording("Another topic of this device gives its {quantity}.")
-
-# The device is at fault
-DEAD_CHANNEL = Wording("Laser channel {channel} has failed or is dirty, so only the other one is used.")
-FLAT_BATTERY = Wording("The sensor's battery is flat, so it sends 1000 in place of PM2.5: charge it.")
-IMPOSSIBLE_PLACE = Wording("the device's {cause}")

@@ -11,7 +11,7 @@ from edgeagent.remarks import Remark, remark
 State = Literal["ok", "stale", "sensor_fault"]
 
 Problem = Remark | str
-"""Text is shown as it is: it is a decoder's word on a device, or was stored by an earlier release."""
+"""Text is shown as it is: it was stored by an earlier release."""
 
 Condition = Literal["smoke", "at_limit", "no_broker", "doubted"]
 """Why a station's forecast is not all that advice can go by."""
@@ -106,7 +106,7 @@ class Refusal(msgspec.Struct):
     first: float
     last: float
     count: int = 1
-    fault: str | None = None
+    fault: Problem | None = None
     """What the message itself gave as the cause, such as a flat battery."""
 
     def reason(self) -> Problem:
@@ -148,7 +148,7 @@ class Monitor(msgspec.Struct):
     """Whether the cadence is that of readings as they arrived. A file's rows say nothing of that."""
     on_change: bool = False
     offline: bool = False
-    complaint: str | None = None
+    complaint: Problem | None = None
     """What the latest PM2.5 message said about its own sensor."""
     usual: float = 0.0
     """The running mean of the readings of 1 µg/m³ or more."""
@@ -202,11 +202,11 @@ class Monitor(msgspec.Struct):
         self.humidity.extend(humidity, time)
         self.fogged = (self.fogged or time) if humidity >= _FOG_HUMIDITY else None
 
-    def hear_complaint(self, complaint: str | None, time: float) -> None:
+    def hear_complaint(self, complaint: Remark | None, time: float) -> None:
         if complaint != self.complaint:
             self.complaint, self.complained = complaint, time
 
-    def refuse(self, cause: str, now: float, fault: str | None = None) -> None:
+    def refuse(self, cause: str, now: float, fault: Remark | None = None) -> None:
         """Note that something arrived which gave no PM2.5. The cause is the code of a problem."""
         before = self.refusal or Refusal(cause, now, now, 0)
         self.refusal = Refusal(cause, before.first, now, before.count + 1, fault)

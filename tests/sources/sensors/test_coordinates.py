@@ -5,6 +5,7 @@ import pytest
 from edgeagent.places import Place
 from edgeagent.sources.files import FileOptions, read_history
 from edgeagent.sources.sensors.decoder import Decoder
+from edgeagent.words import problems
 
 HERE = Place((50.06, -19.9))
 UPLINK = {"decoded_payload": {"pm25": 9}, "rx_metadata": [{"location": {"latitude": 1, "longitude": 2}}]}
@@ -36,10 +37,11 @@ def test_a_message_places_its_station(topic, message, place):
     assert decoded(topic, message).place == place
 
 
-def test_an_impossible_place_in_a_message_is_a_warning_and_costs_no_reading():
-    reading = decoded("sensors/a/air", {"pm25": 9, "lat": 116.4, "lon": 39.9})
+@pytest.mark.parametrize(("longitude", "said"), [(39.9, "look swapped"), (139.9, "are impossible")])
+def test_an_impossible_place_in_a_message_is_a_warning_and_costs_no_reading(longitude, said):
+    reading = decoded("sensors/a/air", {"pm25": 9, "lat": 116.40739, "lon": longitude})
     assert reading.place is None
-    assert "look swapped" in reading.fault
+    assert f"latitude 116.40739 and longitude {longitude} {said}" in problems.line(reading.fault)
 
 
 def test_a_file_places_each_station_by_its_latest_row(tmp_path):

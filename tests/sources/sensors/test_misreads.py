@@ -6,6 +6,7 @@ import pytest
 from paho.mqtt.client import topic_matches_sub
 
 from edgeagent.sources.sensors.decoder import DEFAULT_TOPICS, Decoder
+from edgeagent.words import problems
 from tests.sources.sensors.messages import read, send
 from tests.sources.sensors.test_payloads import decode
 
@@ -92,7 +93,7 @@ def test_a_message_without_pm25_needs_no_reason():
 )
 def test_a_flat_battery(topic, payload, is_fault):
     reading = send(Decoder(), topic, payload).readings[0]
-    assert ("pm25" not in reading.values, "battery" in (reading.fault or "")) == (is_fault, is_fault)
+    assert ("pm25" not in reading.values, "battery" in problems.line(reading.fault)) == (is_fault, is_fault)
 
 
 def test_a_flat_battery_on_a_topic_of_its_own():

@@ -3,6 +3,7 @@
 import pytest
 
 from edgeagent.sources.sensors.decoder import Decoder
+from edgeagent.words import problems
 from tests.sources.sensors.messages import read, send
 
 
@@ -55,7 +56,7 @@ def test_dead_channel_averaged_in(pairs, expected):
     for a, b in pairs:
         [reading] = send(decoder, "purpleair/hill", {"pm2_5_atm": a, "pm2_5_atm_b": b}).readings
     assert reading.values == {"pm25": expected}
-    assert f"channel {'B' if expected == a else 'A'}" in reading.fault
+    assert f"channel {'B' if expected == a else 'A'}" in problems.line(reading.fault)
 
 
 def test_clean_air_is_no_dead_channel():

@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl
 from msgspec.structs import replace
 
 from edgeagent.readings import Reading
-from edgeagent.sources.sensors import reasons
+from edgeagent.remarks import remark
 from edgeagent.sources.sensors.fields import Field, Keys, field, find, reading
 from edgeagent.sources.sensors.firmwares.statestream import from_best_topic
 from edgeagent.sources.sensors.memory import Memory
@@ -60,7 +60,7 @@ def unless_flat(readings: list[Reading], flat: bool) -> list[Reading]:
     if not (flat and readings and readings[0].values.get("pm25") == 1000):
         return readings
     values = {quantity: value for quantity, value in readings[0].values.items() if quantity[:2] != "pm"}
-    fault = reasons.FLAT_BATTERY().sentence()
+    fault = remark("flat_battery")
     dropped = (*readings[0].dropped, "sentinel")
     return [replace(readings[0], values=values, dropped=dropped, fault=fault, bad_pm25="sentinel")]
 
