@@ -15,9 +15,10 @@ from edgeagent.daemon.calls import Calls
 from edgeagent.daemon.intake import Intake
 from edgeagent.daemon.process.heartbeat import Life
 from edgeagent.daemon.publishing.publisher import Publisher
-from edgeagent.daemon.publishing.session import Session
+from edgeagent.daemon.publishing.session import Obstacle, Session
 from edgeagent.daemon.saving.saver import Saver
 from edgeagent.daemon.stations import Stations
+from edgeagent.outlets.mqtt import topics
 from edgeagent.outlets.web.source import History, Latest, Snapshot, Vitals
 from edgeagent.places import Place
 from edgeagent.readings import QUANTITIES
@@ -62,19 +63,32 @@ class StatusSource:
     @property
     def problem(self) -> str | None:
         """Why the agent cannot do its work now."""
+        obstacle = self._obstacle()
+        return obstacle.text if obstacle else None
+
+    def _obstacle(self) -> Obstacle | None:
         if self._life.starting:
-            return "the agent is starting"
+            return Obstacle("the agent is starting")
         behind = any(served.station.timeline.behind for served in self._roster.everyone())
-        return self._session.problem or self._saver.trouble.text or (_BEHIND if behind else None)
+        own = self._saver.trouble.text or (_BEHIND if behind else None)
+        return self._session.obstacle or (Obstacle(own) if own else None)
+
+    def _station_on(self, topic: str) -> str | None:
+        prefixes = self._config.prefix, self._config.home_assistant.prefix
+        return next((id for id in self.ids() if topic in topics.retained(*prefixes, id)), None)
 
     def vitals(self) -> Vitals:
         stuck = 0 if self._life.starting else time.monotonic() - self._calls.answered_at
+        obstacle = self._obstacle()
+        if stuck > _STUCK_SECONDS:
+            obstacle = Obstacle(f"the agent has been stuck for {stuck:.0f} s")
         others = {"superseded": self._publisher.outbox.shed, "error": self._bugs.count}
         return Vitals(
             id=self._session.id,
             clock=self._config.clock,
             connected=self._session.link.ready,
-            problem=f"the agent has been stuck for {stuck:.0f} s" if stuck > _STUCK_SECONDS else self.problem,
+            problem=obstacle.text if obstacle else None,
+            problem_station=self._station_on(obstacle.topic) if obstacle and obstacle.topic else None,
             starting=self._life.starting,
             messages=self._intake.messages,
             readings=self._intake.readings,

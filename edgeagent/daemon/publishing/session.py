@@ -4,6 +4,7 @@ import logging
 import math
 import os
 import time
+from typing import NamedTuple
 
 from edgeagent.config.schema import Config
 from edgeagent.daemon.broker.inbox import Message
@@ -26,6 +27,13 @@ _RIVAL = (
 )
 
 _log = logging.getLogger(__name__)
+
+
+class Obstacle(NamedTuple):
+    """Why the agent cannot do its work, as a sentence for the owner, and any topic that it names."""
+
+    text: str
+    topic: str | None = None
 
 
 class Session:
@@ -74,21 +82,21 @@ class Session:
         self._logged_problem: str | None = None
         self._connections = 0
         self._connected_at = 0.0
-        self._refused_topic = ""
+        self._refusal: Obstacle | None = None
         self._access = Trouble(_log, "the broker accepts our messages again")
         self._silence = Trouble(_log, "PM2.5 has arrived")
 
     @property
-    def problem(self) -> str | None:
+    def obstacle(self) -> Obstacle | None:
         """Why forecasts cannot reach the broker now."""
         if not self.link.ready:
-            return self.link.problem or f"connecting to the broker at {self.link.broker}"
+            return Obstacle(self.link.problem or f"connecting to the broker at {self.link.broker}")
         devices = topics.devices(self._config.home_assistant.prefix)
         refused = self.link.sender.refused
         grave = any(
             refusal.cause == "denied" or not topic.startswith(devices) for topic, refusal in refused.items()
         )
-        return self._access.text if grave else None
+        return self._refusal if grave else None
 
     def renewed(self) -> bool:
         """Follow the link, and say whether it has connected since the last call."""
@@ -155,11 +163,12 @@ class Session:
             self._echo_delay = min(2 * self._echo_delay, _LAST_ECHO_SECONDS)
             self.go_online()
         if not refused:
-            self._refused_topic = ""
+            self._refusal = None
             self._access.clear()
-        elif self._refused_topic not in refused:
-            self._refused_topic = next(iter(refused))
-            self._access.report(f"the broker refuses our message on {refused[self._refused_topic]}")
+        elif self._refusal is None or self._refusal.topic not in refused:
+            topic = next(iter(refused))
+            self._refusal = Obstacle(f"the broker refuses our message on {refused[topic]}", topic)
+            self._access.report(self._refusal.text)
         if has_stations:
             self._silence.clear()
         elif self.link.ready and time.monotonic() - self._connected_at > _SILENCE_SECONDS:

@@ -91,8 +91,9 @@ def _whole_number(text: str) -> int:
 def _health(source: Visible) -> _Response:
     vitals = source.vitals()
     document = {"status": "failing" if vitals.problem else "ok", "version": __version__}
-    status = HTTPStatus.SERVICE_UNAVAILABLE if vitals.problem else HTTPStatus.OK
-    return _json(document | msgspec.structs.asdict(vitals), status)
+    document |= msgspec.structs.asdict(vitals)
+    del document["problem_station"]
+    return _json(document, HTTPStatus.SERVICE_UNAVAILABLE if vitals.problem else HTTPStatus.OK)
 
 
 def _briefs(source: Visible) -> _Response:

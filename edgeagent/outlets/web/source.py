@@ -69,6 +69,8 @@ class Vitals(msgspec.Struct, frozen=True, kw_only=True):
     """Whether it is subscribed at the broker."""
     problem: str | None
     """Why it cannot do its work now, as a sentence for the owner: no broker, a full disk, a stuck loop."""
+    problem_station: str | None = None
+    """The station whose topic the problem names. It is for `Visible`, and is never sent."""
     starting: bool = False
     """Its stations are still being restored."""
     messages: int

@@ -24,11 +24,9 @@ class Visible:
     def vitals(self) -> Vitals:
         """A problem's words may have the broker's address, a path or a station's topic."""
         vitals = self._source.vitals()
-        if not vitals.problem:
-            return vitals
-        hidden = (id for id in self._source.ids() if not self._shows(id))
-        if self.audience == "visitor" or any(id in vitals.problem for id in hidden):
-            return replace(vitals, problem=_SOME_PROBLEM)
+        names_hidden = vitals.problem_station is not None and not self._shows(vitals.problem_station)
+        if vitals.problem and (self.audience == "visitor" or names_hidden):
+            return replace(vitals, problem=_SOME_PROBLEM, problem_station=None)
         return vitals
 
     def ids(self) -> Sequence[str]:

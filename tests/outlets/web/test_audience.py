@@ -122,6 +122,26 @@ def test_the_key_and_ingress_show_all_and_make_the_others_visitors():
         assert "No public stations" in ask(address, "/")[1]
 
 
+@pytest.mark.parametrize("topic", ["edgeagent/{}/forecast", "homeassistant/device/edgeagent_{}/config"])
+@pytest.mark.parametrize(("station", "is_named"), [("zzprivate", False), ("porch", True)])
+def test_a_refused_topic_is_named_only_to_those_who_see_its_station(tmp_path, topic, station, is_named):
+    acl, address, refused = tmp_path / "acl", f"127.0.0.1:{free_port()}", topic.format(station)
+    acl.write_text(f"topic deny {refused}\ntopic #\n")
+    # A private station's id within the problem's words is no reason to hide them.
+    config = f"{TOWN}stations.broker.public = false"
+    with (
+        Mosquitto(tmp_path, f"acl_file {acl}") as broker,
+        Client(broker) as client,
+        Daemon(tmp_path, broker, "--http", address, config=config) as daemon,
+    ):
+        client.publish_all((f"sensors/{id}/air", {"pm25": 9}) for id in ("broker", "porch", "zzprivate"))
+        daemon.wait_log(f"refuses our message on {refused}")
+        status, health, _ = ask(address, "/healthz")
+        assert (status, refused in health, "problem_station" in health) == (503, is_named, False)
+        assert seen(address) == ["porch"]
+        assert refused not in ask(address, "/healthz", VISITOR)[1]
+
+
 def test_a_starting_agent_says_so_and_then_lists_its_stations_without_a_broker(tmp_path, broker):
     address = f"127.0.0.1:{free_port()}"
     hold = f"while not os.path.exists({str(tmp_path / 'go')!r}): time.sleep(0.02)"
