@@ -14,11 +14,11 @@ from edgeagent.daemon.broker.link import Link
 from edgeagent.daemon.broker.subscriptions import Subscriptions
 from edgeagent.errors import EdgeagentError
 from edgeagent.readings import Reading
+from edgeagent.remarks import Remark
 from edgeagent.sources.sensors.decoder import EARLY_SECONDS, why_no_pm25
 from edgeagent.sources.wording import Note, Wording
 from edgeagent.station.clocks.live import own_time
 from edgeagent.station.series.timeline import OLDEST_SECONDS
-from edgeagent.remarks import Remark
 
 MAX_DEVICES = 5000
 MAX_UNREAD_TOPICS = 1000

@@ -15,11 +15,10 @@ from edgeagent.config import starter
 from edgeagent.config.schema import Config
 from edgeagent.daemon.broker.login import credentials
 from edgeagent.errors import EdgeagentError, UsageError
-from edgeagent.words import problems
 from edgeagent.files import write_file
 from edgeagent.ids import station_id
 from edgeagent.readings import QUANTITIES
-from edgeagent.sources.wording import Note
+from edgeagent.words import problems
 from edgeagent.words.wording import printable
 
 _SHOWN_TOPICS = 40

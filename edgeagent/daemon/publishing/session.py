@@ -92,7 +92,7 @@ class Session:
         if not self.link.ready:
             return Obstacle(self.link.problem or f"connecting to the broker at {self.link.broker}")
         devices = topics.devices(self._config.home_assistant.prefix)
-        refused = self.link.sender.refused
+        refused = dict(self.link.sender.refused)  # the page asks from its own threads
         grave = any(
             refusal.cause == "denied" or not topic.startswith(devices) for topic, refusal in refused.items()
         )
