@@ -46,7 +46,7 @@ def _hours(folder: Path, count: int, *, surrounded: bool) -> Generator[None, Non
     home = AdviceTopics(config, remembered, Discovery(config, "benchmark", remembered).device)
     issues = weather_ahead(_HOURS + 60) if surrounded else {}
     with Writer(folder) as store:
-        network = Neighbourhood(config, store, roster, Devices(config, {}))
+        network = Neighbourhood(config, store, roster, Devices(config, {}), LiveStation.clock_type)
         saver = Saver(store, config, roster, network, home.outlooks, time.time, bugs := Bugs())
         models, viewer = ModelFiles(store, roster), stored_weather.viewer(store, ["all"])
         for id in map(str, range(count)):

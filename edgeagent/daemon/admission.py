@@ -63,7 +63,7 @@ class Admission:
             raise NoStationError("no_pm25")
         if id not in self._roster:
             # What a sensor left behind, perhaps years ago, founds no station.
-            if waited and not self._stations.clock_type.can_date(reading, now):
+            if waited and not self._stations.kind.clock_type.can_date(reading, now):
                 raise NoStationError(waited)
             self._found(id, name, now, may_inherit=not settled)
             _log.info("new station %s, from the device %.100r", id, device_name(network, name))

@@ -7,7 +7,9 @@ An empty request asks only for a save, which all who may read the folder may do.
 
 import contextlib
 import logging
+import math
 import os
+import select
 import socket
 import stat
 import struct
@@ -17,6 +19,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from edgeagent.daemon.calls import Calls
+from edgeagent.daemon.process.logs import Trouble
 from edgeagent.errors import EdgeagentError
 from edgeagent.store.lock import is_locked
 
@@ -25,7 +28,7 @@ MAX_BYTES = 16_000_000
 PATIENCE_SECONDS = 30.0
 """For the daemon to begin. It may then take as long as it needs."""
 
-_SAVE_SECONDS, _SEND_SECONDS, _RETRY_SECONDS = 2.0, 10.0, 0.05
+_SAVE_SECONDS, _SEND_SECONDS, _RETRY_SECONDS, _LISTEN_SECONDS = 2.0, 10.0, 0.05, 5.0
 _BEGUN, _FORBIDDEN = b"+", b"-"
 _PEER = struct.Struct("iII")
 
@@ -54,35 +57,65 @@ def ask(folder: Path, request: bytes) -> bytes | None:
         except OSError:  # the writer is starting or stopping, or is another command
             if not is_locked(folder):
                 return None
-            time.sleep(_RETRY_SECONDS)
+            select.select([], [], [], _RETRY_SECONDS)  # `time.sleep` fails under libfaketime
     raise EdgeagentError(
         f"the state in {folder} is in use by another edgeagent that does not answer: it is busy, "
         "or of an older version. Try again, or stop it first (sudo systemctl stop edgeagent)"
     )
 
 
-@contextlib.contextmanager
-def listening(folder: Path, calls: Calls, serve: Callable[[bytes], bytes]) -> Iterator[None]:
-    """Have the loop `serve` one request after another. Only the folder's writer may listen."""
-    with socket.socket(socket.AF_UNIX) as listener:
-        try:
-            (folder / FILE).unlink(missing_ok=True)
-            with _address(folder) as address:
-                listener.bind(address)
-            (folder / FILE).chmod(0o660)
+class CommandSocket:
+    """Has the loop `serve` one request after another. Only the folder's writer may make one."""
+
+    def __init__(self, folder: Path, calls: Calls, serve: Callable[[bytes], bytes]) -> None:
+        self._folder, self._calls, self._serve = folder, calls, serve
+        self._listening = False
+        self._trouble = Trouble(_log, "commands reach the agent again")
+
+    def tend(self) -> float:
+        """A chore of the loop: listen, as soon as the disk allows it."""
+        if not self._listening:
+            try:
+                listener = self._listen()
+            except OSError as error:
+                path = self._folder / FILE
+                self._trouble.report(f"cannot make {path}, so commands cannot reach the agent: {error}")
+                return _LISTEN_SECONDS
+            self._listening = True
+            self._trouble.clear()
+            threading.Thread(target=self._accept, args=[listener], name="commands", daemon=True).start()
+        return math.inf
+
+    def close(self) -> None:
+        with contextlib.suppress(OSError):
+            (self._folder / FILE).unlink()
+
+    def _listen(self) -> socket.socket:
+        (self._folder / FILE).unlink(missing_ok=True)
+        with socket.socket(socket.AF_UNIX) as listener, _address(self._folder) as address:
+            listener.bind(address)
+            (self._folder / FILE).chmod(0o660)
             listener.listen()
-        except OSError as error:
-            _log.warning(
-                "cannot make %s, so `import` and `remove` need the agent stopped: %s", folder / FILE, error
-            )
-        else:
-            arguments = listener, folder, calls, serve
-            threading.Thread(target=_accept, args=arguments, name="commands", daemon=True).start()
-        try:
-            yield
-        finally:
-            with contextlib.suppress(OSError):
-                (folder / FILE).unlink()
+            return listener.dup()
+
+    def _accept(self, listener: socket.socket) -> None:
+        while True:
+            try:
+                with listener.accept()[0] as channel:
+                    self._answer(channel)
+            except OSError:  # a command may die at any moment, and descriptors may run out
+                select.select([], [], [], _RETRY_SECONDS)
+
+    def _answer(self, channel: socket.socket) -> None:
+        def begin() -> bytes:
+            channel.sendall(_BEGUN)
+            return self._serve(request)
+
+        channel.settimeout(_SEND_SECONDS)
+        with channel.makefile("rb") as stream:
+            request = stream.read(MAX_BYTES)
+        allowed = not request or _may_write(channel, self._folder)
+        channel.sendall(self._calls.ask(begin) if allowed else _FORBIDDEN)
 
 
 def _exchange(folder: Path, request: bytes, to_begin: float, to_answer: float | None) -> bytes:
@@ -97,23 +130,6 @@ def _exchange(folder: Path, request: bytes, to_begin: float, to_answer: float | 
         channel.settimeout(to_answer)
         with channel.makefile("rb") as answer:
             return answer.read()
-
-
-def _accept(listener: socket.socket, folder: Path, calls: Calls, serve: Callable[[bytes], bytes]) -> None:
-    while listener.fileno() >= 0:
-        with contextlib.suppress(OSError), listener.accept()[0] as channel:  # a command may die at any moment
-            _answer(channel, folder, calls, serve)
-
-
-def _answer(channel: socket.socket, folder: Path, calls: Calls, serve: Callable[[bytes], bytes]) -> None:
-    def begin() -> bytes:
-        channel.sendall(_BEGUN)
-        return serve(request)
-
-    channel.settimeout(_SEND_SECONDS)
-    with channel.makefile("rb") as stream:
-        request = stream.read(MAX_BYTES)
-    channel.sendall(_FORBIDDEN if request and not _may_write(channel, folder) else calls.ask(begin))
 
 
 def _may_write(channel: socket.socket, folder: Path) -> bool:

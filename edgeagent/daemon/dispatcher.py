@@ -34,10 +34,11 @@ class Dispatcher:
     def tend(self, heard_at: float, *, more_to_come: bool) -> None:
         """Save if that is due, and publish what is saved."""
         link, elapsed = self._link, time.monotonic()
+        self._saver.notice_changes()
         if self.outbox.needs_save:
             if elapsed - self.saved_at >= (_BATCH_SECONDS if more_to_come else _LEAST_SECONDS):
                 self.save()
-        elif self._saver.rest() <= 0 or self._broker_waits(elapsed - heard_at):
+        elif self._saver.idle_seconds() <= 0 or self._broker_waits(elapsed - heard_at):
             self.save(briefly=True)
         elif not (link.inbox or link.unsent) and self.outbox.confirm():
             self.save()  # at once, or a crash would have those messages sent again
@@ -50,14 +51,14 @@ class Dispatcher:
         if not self._sending:
             self._models.write(deadline)
 
-    def rest(self) -> float:
+    def idle_seconds(self) -> float:
         """The seconds until `tend` or `write_models` has something to do."""
         if self.outbox.needs_save or self.outbox.staged:
             return _LEAST_SECONDS
         if self._sending:
             return _SENDING_SECONDS
         quiet = _QUIET_SECONDS if self._link.inbox.must_save else math.inf
-        return min(self._saver.rest(), self._models.rest(), quiet)
+        return min(self._saver.idle_seconds(), self._models.idle_seconds(), quiet)
 
     def review(self) -> None:
         """Now and then: publish changes of health, and have the broker's confirmations saved."""

@@ -63,7 +63,7 @@ class Intake:
     def holds_backlog(self) -> bool:
         return any(message.backlog for _, message in self.early)
 
-    def rest(self) -> float:
+    def idle_seconds(self) -> float:
         """The seconds until `take_early` has something to do."""
         return self.early[0][0] - time.monotonic() if self.early else math.inf
 

@@ -1,7 +1,7 @@
 """The daemon's one loop, on one thread. It sleeps until a message, a call or the next thing that is due.
 
-Each turn gives messages and the clock to the stations for a slice of time, saves what must be saved, and only
-then publishes. The wall clock is read for the stations alone; every timer is monotonic.
+Each turn gives messages and the clock to the stations for a slice of time, saves what must be saved, and
+publishes. The wall clock is read for the stations alone; every timer is monotonic.
 """
 
 import logging
@@ -15,6 +15,7 @@ from edgeagent.daemon.calls import Calls
 from edgeagent.daemon.dispatcher import Dispatcher
 from edgeagent.daemon.intake import Intake
 from edgeagent.daemon.process.heap import trim_heap
+from edgeagent.daemon.process.heartbeat import STOP_SECONDS, Life
 from edgeagent.daemon.process.systemd import Notifier
 from edgeagent.daemon.publishing.session import Session
 from edgeagent.daemon.stations import Stations
@@ -43,6 +44,7 @@ class Loop:
         dispatcher: Dispatcher,
         calls: Calls,
         chores: Mapping[str, Chore],
+        life: Life,
         notifier: Notifier,
         bugs: Bugs,
     ) -> None:
@@ -51,6 +53,7 @@ class Loop:
         self._intake, self._stations, self._roster = intake, stations, stations.roster
         self._timekeeper, self._dispatcher, self._outbox = timekeeper, dispatcher, dispatcher.outbox
         self._calls, self._chores, self._notifier, self._bugs = calls, chores, notifier, bugs
+        self._life = life
         self._gap = math.inf
         """The mean time between the messages of the last poll."""
         self._reached = math.inf
@@ -90,6 +93,8 @@ class Loop:
     def _drain(self) -> None:
         """Count the waiting readings and do little else, since all the rest can be made up for."""
         while self._inbox and self._dispatcher.has_time():
+            if self._life.seconds_left() < STOP_SECONDS / 2 and self._inbox.can_wait:
+                return  # the model files and the backup need their time more
             if self._outbox.holds_back:
                 if not self._link.ready:
                     return
@@ -104,16 +109,17 @@ class Loop:
         """Whether stations wait for the clock or for messages."""
         return bool(self._roster.to_tick or (self._inbox and not self._outbox.holds_back))
 
-    def _rest(self) -> float:
+    def _idle_seconds(self) -> float:
         """The seconds until there is something to do, unless a message or a call comes."""
         if self._busy() or self._roster.to_relearn or self._roster.to_refit:
             return 0.0
-        parts = self._timekeeper, self._dispatcher, self._intake, self._notifier
-        return min(self._chores_due_at - time.monotonic(), *(part.rest() for part in parts))
+        parts = self._session, self._timekeeper, self._dispatcher, self._intake, self._notifier
+        chores_at = self._chores_done_at + _CHORE_SECONDS if self._roster.doubted else self._chores_due_at
+        return min(chores_at - time.monotonic(), *(part.idle_seconds() for part in parts))
 
     def _sleep(self) -> None:
         """Move the broker's traffic until there is something to do."""
-        link, seconds, began = self._link, self._rest(), time.monotonic()
+        link, seconds, began = self._link, self._idle_seconds(), time.monotonic()
         if self._gap < min(_GATHER_SECONDS, seconds) and not (self._inbox.must_save or link.unsent):
             # Waking up costs more than reading a message does, so a steady stream is read in batches.
             rest(min(_GATHER_MESSAGES * self._gap, _GATHER_SECONDS, seconds), self._calls)
@@ -178,4 +184,4 @@ class Loop:
         if self._dispatcher.saved_at > self._chores_done_at:
             trim_heap()
         self._chores_done_at = elapsed
-        self._chores_due_at = elapsed + max(0 if self._roster.doubted else seconds, _CHORE_SECONDS)
+        self._chores_due_at = elapsed + max(seconds, _CHORE_SECONDS)

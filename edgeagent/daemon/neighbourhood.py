@@ -7,11 +7,10 @@ from edgeagent.daemon.devices import Devices
 from edgeagent.daemon.roster import Roster
 from edgeagent.forecast.message import Forecast
 from edgeagent.readings import Reading
-from edgeagent.station.clocks.clock import Waited
+from edgeagent.station.clocks.clock import Clock, Waited
 from edgeagent.station.gauge import Gauge
 from edgeagent.station.network.network import Network
 from edgeagent.station.network.overheard import Heard, Peer
-from edgeagent.station.restore import STATIONS
 from edgeagent.station.series.state import read_state
 from edgeagent.station.station import Station
 from edgeagent.steps import step_of
@@ -21,9 +20,11 @@ from edgeagent.store.writer import Writer
 class Neighbourhood:
     """A verdict on a station rests on those on its neighbours, so every shard follows the whole network."""
 
-    def __init__(self, config: Config, store: Writer, roster: Roster, devices: Devices) -> None:
+    def __init__(
+        self, config: Config, store: Writer, roster: Roster, devices: Devices, clock: type[Clock]
+    ) -> None:
         self._config, self._store, self._roster, self._devices = config, store, roster, devices
-        self._network = Network(config.links)
+        self._network, self._clock = Network(config.links), clock
         self._room = config.limits.stations * (parse_shard(config.shard)[1] - 1)
         self._overheard: dict[str, Gauge] = {}
         self.unsaved: set[str] = set()
@@ -96,9 +97,9 @@ class Neighbourhood:
             self._store.put_peer(id, Peer(self._network.records.get(id), heard))
 
     def _overhear(self, id: str) -> None:
-        stored, clock_type = self._store.peer(id), STATIONS[self._config.clock].clock_type
+        stored = self._store.peer(id)
         heard = stored.heard or Heard(read_state(self._store.state(id)))  # this agent may have served it
-        self._overheard[id] = heard.restore(id, self._config.settings(id), clock_type)
+        self._overheard[id] = heard.restore(id, self._config.settings(id), self._clock)
         self._network.join(self._overheard[id], stored.record)
 
     def _follow_verdicts(self) -> None:

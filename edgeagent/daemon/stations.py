@@ -20,7 +20,7 @@ from edgeagent.forecast.message import Forecast
 from edgeagent.readings import Reading
 from edgeagent.sources.home_assistant.labels import ENTITIES
 from edgeagent.station.clocks.clock import Waited
-from edgeagent.station.restore import STATIONS, Relearning, Saved, restore
+from edgeagent.station.restore import Relearning, Saved, restore
 from edgeagent.station.station import Station
 from edgeagent.store.calibrating import RULES, RULES_FACT, calibrate_stored
 from edgeagent.store.importing import Addition, Imported, put_addition
@@ -40,6 +40,7 @@ class Stations:
 
     def __init__(
         self,
+        kind: type[Station],
         config: Config,
         store: Writer,
         roster: Roster,
@@ -54,7 +55,7 @@ class Stations:
         self._config, self._store, self._pulse = config, store, heartbeat.pulse
         self._saver, self._publisher, self._models, self._shelf = saver, publisher, models, shelf
         self.roster, self.devices, self.neighbourhood = roster, devices, neighbourhood
-        self.clock_type = STATIONS[config.clock].clock_type
+        self.kind = kind
         self.broken: set[str] = set()
         """Stored stations that could not be restored. Nothing of theirs is changed."""
 
@@ -76,7 +77,7 @@ class Stations:
     def found(self, id: str, name: str, now: float) -> Served:
         """Begin a new station for the device of this name."""
         settings = self.devices.settings(id, name)
-        station = STATIONS[self._config.clock](id, settings, weather=partial(self._shelf.view, id))
+        station = self.kind(id, settings, weather=partial(self._shelf.view, id))
         station.clock.start(now)
         served = self.roster.put(station)
         self._store.put_station(id, settings)
@@ -253,10 +254,12 @@ class Stations:
     def _restore(self, id: str, now: float, behind: int = 0, name: str | None = None) -> Served:
         """`behind` counts the closed steps that its checkpoint does not hold."""
         settings, stored = self.devices.settings(id, name), saved(self._store, id)
+        weather = partial(self._shelf.view, id)
 
         def attempt(stored: Saved) -> Station:
-            clock, weather = self._config.clock, partial(self._shelf.view, id)
-            return restore(id, settings, clock, stored, now, weather=weather, wait=False, pulse=self._pulse)
+            return restore(
+                self.kind, id, settings, stored, now, weather=weather, wait=False, pulse=self._pulse
+            )
 
         try:
             station = attempt(stored)

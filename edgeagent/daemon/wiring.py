@@ -12,10 +12,10 @@ from edgeagent import __version__
 from edgeagent.advice import switches
 from edgeagent.bugs import Bugs
 from edgeagent.config.schema import Config, parse_address
-from edgeagent.daemon import command_socket
 from edgeagent.daemon.admission import Admission
 from edgeagent.daemon.broker.link import rest
 from edgeagent.daemon.calls import Calls
+from edgeagent.daemon.command_socket import CommandSocket
 from edgeagent.daemon.devices import Devices
 from edgeagent.daemon.dispatcher import Dispatcher
 from edgeagent.daemon.intake import Intake
@@ -44,6 +44,7 @@ from edgeagent.daemon.weather.shelf import LiveShelf, Shelf
 from edgeagent.outlets.home_assistant.discovery import Discovery
 from edgeagent.outlets.mqtt.adviser import AdviceTopics
 from edgeagent.sources.home_assistant import labels
+from edgeagent.station.restore import STATIONS
 from edgeagent.store.writer import Writer
 
 _CLOCK_WAIT_SECONDS = 0.2
@@ -85,7 +86,7 @@ def _await_clock(life: Life, notifier: Notifier) -> None:
 
 def _start(config: Config, life: Life, notifier: Notifier, calls: Calls, stack: contextlib.ExitStack) -> Loop:
     """Raises Stopped if a signal comes first. `stack` closes what was opened."""
-    live = config.clock == "live"
+    kind, live = STATIONS[config.clock], config.clock == "live"
     if live:
         _await_clock(life, notifier)
     store = Writer(config.state_dir, notifier.alive)
@@ -100,7 +101,7 @@ def _start(config: Config, life: Life, notifier: Notifier, calls: Calls, stack: 
     memory = switches.Switches(store.fact(switches.FACT))
     discovery = Discovery(config, session.id, memory, devices.shown_name, devices.area)
     advice = AdviceTopics(config, memory, discovery.device)
-    neighbourhood = Neighbourhood(config, store, roster, devices)
+    neighbourhood = Neighbourhood(config, store, roster, devices, kind.clock_type)
     saver = Saver(store, config, roster, neighbourhood, advice.outlooks, lambda: link.heard, bugs)
     saver.save(time.time())  # the id must last before a broker keeps a session under it
     models, backups = ModelFiles(store, roster), Backups(store)
@@ -112,7 +113,7 @@ def _start(config: Config, life: Life, notifier: Notifier, calls: Calls, stack: 
     # The stations, and what feeds them.
     shelf = (LiveShelf if live else Shelf)(store, roster, saver, dropped)
     stations = Stations(
-        config, store, roster, devices, saver, publisher, models, shelf, neighbourhood, heartbeat
+        kind, config, store, roster, devices, saver, publisher, models, shelf, neighbourhood, heartbeat
     )
     timekeeper: Timekeeper
     if live:
@@ -126,7 +127,8 @@ def _start(config: Config, life: Life, notifier: Notifier, calls: Calls, stack: 
 
     # Who may ask the agent: the commands, the page and systemd.
     requests = Requests(store, stations, saver, dispatcher, backups, timekeeper, bugs)
-    stack.enter_context(command_socket.listening(store.folder, calls, requests.serve))
+    commands = stack.enter_context(contextlib.closing(CommandSocket(store.folder, calls, requests.serve)))
+    commands.tend()
     status = StatusSource(config, store, stations, session, intake, saver, publisher, calls, life, bugs)
     if config.http:
         from edgeagent.outlets.web.server import serve
@@ -150,6 +152,7 @@ def _start(config: Config, life: Life, notifier: Notifier, calls: Calls, stack: 
         stack.callback(follower.close)
         chores["what Home Assistant gave"] = follower.tend
     chores["fetching the weather"] = weather_calls.tend
+    chores["the commands' socket"] = commands.tend
     chores["the backup"] = backups.tend
     chores["the session"] = lambda: session.review(has_stations=bool(roster))
     chores["the service's status"] = tell_systemd
@@ -159,4 +162,4 @@ def _start(config: Config, life: Life, notifier: Notifier, calls: Calls, stack: 
     weather_calls.await_first(heartbeat.pause)
     text = "edgeagent %s is agent %s on the %s clock, with %d stations in %s"
     _log.info(text, __version__, session.id, config.clock, len(roster), config.state_dir)
-    return Loop(session, intake, stations, timekeeper, dispatcher, calls, chores, notifier, bugs)
+    return Loop(session, intake, stations, timekeeper, dispatcher, calls, chores, life, notifier, bugs)

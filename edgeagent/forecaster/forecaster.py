@@ -30,6 +30,7 @@ from edgeagent.ids import station_id
 from edgeagent.readings import ALL_HORIZONS, HORIZONS, Reading
 from edgeagent.sources.weather.issue import Issue, first_origin, merged, pack, unpack
 from edgeagent.sources.weather.view import Viewer
+from edgeagent.station.builder import NoModelError
 from edgeagent.station.playback import Playback
 from edgeagent.station.replay import ReplayStation
 from edgeagent.station.restore import Saved, restore
@@ -121,7 +122,7 @@ class Forecaster:
             station, _ = self._finished()
             try:
                 frozen = station.frozen()
-            except LookupError:
+            except NoModelError:
                 raise ValueError(_NOTHING_LEARNED) from None
             if weather_inputs and (cause := frozen.lacks_weather()):
                 raise ValueError(f"weather_inputs would change nothing: {cause}")
@@ -187,8 +188,7 @@ def _restored(snapshot: Snapshot) -> tuple[ReplayStation, Snapshot]:
     """Learning again may change the latest forecast."""
     saved = Saved(snapshot.history, snapshot.state, snapshot.checkpoint)
     weather = Viewer(snapshot.issues).at if snapshot.weather else None
-    station = restore(_ID, snapshot.settings, "replay", saved, weather=weather)
-    assert isinstance(station, ReplayStation)
+    station = restore(ReplayStation, _ID, snapshot.settings, saved, weather=weather)
     latest = _latest(snapshot.latest, [station.forecast] if station.relearned and station.forecast else [])
     return station, replace(snapshot, state=b"", checkpoint=b"", latest=latest)
 

@@ -13,7 +13,7 @@ from edgeagent.forecast.settings import Settings
 from edgeagent.forecast.trainer import member_names
 from edgeagent.models.gram import Array
 from edgeagent.readings import ALL_HORIZONS, HORIZONS, STEP_SECONDS
-from edgeagent.station.playback import Playback, Progress, Spell
+from edgeagent.station.playback import Playback, Progress, Spell, unwatched
 
 
 class Weathered(NamedTuple):
@@ -114,7 +114,9 @@ class Collector:
         )
 
 
-def collect(playback: Playback, horizons: int = HORIZONS, progress: Progress = bool) -> dict[str, Collector]:
+def collect(
+    playback: Playback, horizons: int = HORIZONS, progress: Progress = unwatched
+) -> dict[str, Collector]:
     """Play to the end. Returns each station's forecasts, by its id."""
     collectors = {gauge.id: Collector(gauge.settings, horizons) for gauge in playback.histories}
     for station, forecast in playback.forecasts(progress):

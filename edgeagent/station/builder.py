@@ -28,6 +28,10 @@ from edgeagent.steps import SETTLING_STEPS, Step
 WARM_STEPS = 24
 
 
+class NoModelError(LookupError):
+    """A station has had no PM2.5 to start from."""
+
+
 class _Draft(NamedTuple):
     """The numbers of a forecast, before they are rounded and judged."""
 
@@ -55,7 +59,7 @@ class ForecastBuilder:
         if self._trainer.memory is not None:
             return self._trainer.memory
         if "pm25" not in self._state.last_values:
-            raise LookupError(f"{self._station} has had no PM2.5 yet")
+            raise NoModelError(f"{self._station} has had no PM2.5 yet")
         return self._trainer.newborn(self._origin(), self._state.last_values)
 
     def closed(self, step: Step, prediction: Prediction | None, now: float) -> Forecast:

@@ -94,7 +94,7 @@ class Gauge:
 
     def finish(self) -> list[Forecast]:
         """Close the open step, as the end of a file does."""
-        forecasts = self.count(self.clock.rest())
+        forecasts = self.count(self.clock.leftover())
         if (index := self.timeline.open) is not None:
             forecasts += self.close_until(index + 1, (index + 1) * STEP_SECONDS)
         return forecasts

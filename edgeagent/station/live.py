@@ -33,7 +33,7 @@ class LiveStation(Station):
         if self._fault_due(now):
             times.append(now)
         elif state.monitor.believed(now):
-            times += [self._revision_time(now), (state.monitor.heard or now) + state.monitor.patience()]
+            times += [self._revision_time(now), state.monitor.overdue_after()]
             if state.monitor.on_change and not state.monitor.offline:
                 times.append(state.jumps.held_at())
         return min(times)

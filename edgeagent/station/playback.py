@@ -27,6 +27,10 @@ Progress = Callable[[int], object]
 _NO_LINKS = Links()
 
 
+def unwatched(readings: int) -> None:
+    """The progress that nobody is shown."""
+
+
 class Spell(msgspec.Struct):
     """A warning, from when it was raised until it ended. Times are Unix seconds."""
 
@@ -53,14 +57,14 @@ class Playback:
             for gauge in histories:
                 self.network.join(gauge)
 
-    def play(self, progress: Progress = bool) -> Iterator[tuple[Gauge, list[Forecast]]]:
+    def play(self, progress: Progress = unwatched) -> Iterator[tuple[Gauge, list[Forecast]]]:
         """Yield each gauge after each of its hours, with the forecasts made. The last steps stay open."""
         streams = (_hours(gauge, readings) for gauge, readings in self.histories.items())
         for hour in heapq.merge(*streams, key=attrgetter("step")):
             yield hour.gauge, self._add(hour)
             progress(len(hour.readings))
 
-    def play_to_the_end(self, progress: Progress = bool) -> Iterator[tuple[Gauge, list[Forecast]]]:
+    def play_to_the_end(self, progress: Progress = unwatched) -> Iterator[tuple[Gauge, list[Forecast]]]:
         yield from self.play(progress)
         last = max(self.histories, key=lambda gauge: gauge.timeline.open or 0)
         self.network.reach(last, (last.timeline.open or 0) + 1)
@@ -68,7 +72,7 @@ class Playback:
         for gauge in self.histories:
             yield gauge, gauge.finish()
 
-    def forecasts(self, progress: Progress = bool) -> Iterator[tuple[Gauge, Forecast]]:
+    def forecasts(self, progress: Progress = unwatched) -> Iterator[tuple[Gauge, Forecast]]:
         """Play to the end, and keep no step."""
         for gauge, forecasts in self.play_to_the_end(progress):
             gauge.take_steps()

@@ -28,8 +28,12 @@ class ReplayStation(Station):
         step = None if memory is None else self.timeline.steps.get(memory.ring.last)
         if step is None or "pm25" not in step.counts:
             return []
-        issued = max(self.clock.now, (step.index + 1) * STEP_SECONDS)
-        return self._issue([self._builder.closed(step, None, issued)])
+        state, issued = self.timeline.state, max(self.clock.now, (step.index + 1) * STEP_SECONDS)
+        withdrawn = state.last_good is None and state.monitor.at_limit(self.clock.now)
+        forecast = self._builder.closed(step, None, issued)
+        if withdrawn:  # it must not come back as the last good one
+            state.last_good = None
+        return self._issue([forecast])
 
     def copy(self, weather: WeatherAt | None) -> Self:
         """A twin that can go on without changing this one. It must have no reference."""

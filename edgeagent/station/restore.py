@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from edgeagent.forecast import checkpoint as checkpoints
 from edgeagent.forecast.ring import WINDOW
@@ -19,6 +19,7 @@ from edgeagent.steps import SETTLING_STEPS, Step
 
 STATIONS: dict[ClockName, type[Station]] = {"live": LiveStation, "replay": ReplayStation}
 
+_Station = TypeVar("_Station", bound=Station)
 _FEW_STEPS = 48
 """So short a history is learned again at once."""
 
@@ -35,22 +36,22 @@ class Saved(NamedTuple):
 
 
 def restore(
+    kind: type[_Station],
     id: str,
     settings: Settings,
-    clock: ClockName,
     saved: Saved,
     now: float = 0.0,
     *,
     weather: WeatherAt | None = None,
     wait: bool = True,
     pulse: Callable[[], object] = lambda: None,
-) -> Station:
+) -> _Station:
     """The station with its latest forecast. `now` matters only on the live clock.
 
     `pulse` is called at each step that is learned. Without `wait`, what a long history would have to teach
     again is left in `Station.to_relearn`, for a `Relearning` that the caller advances when there is time.
     """
-    station = STATIONS[clock](id, settings, read_state(saved.state), weather)
+    station = kind(id, settings, read_state(saved.state), weather)
     timeline, trainer = station.timeline, station.trainer
     station.clock.start(now)
     if timeline.calibrator:

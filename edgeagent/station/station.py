@@ -134,7 +134,7 @@ class Station(Gauge, ABC):
         return model == self.settings.model.name or model in member_names(self.settings.model)
 
     def frozen(self, model: ModelName | None = None) -> Frozen:
-        """The serving predictor, or a member that it `runs`. Raises LookupError before any PM2.5."""
+        """The serving predictor, or a member that it `runs`. Raises NoModelError before any PM2.5."""
         frozen = self._builder.memory().frozen
         return frozen if model in (None, frozen.model) else frozen.only(str(model))
 

@@ -13,6 +13,7 @@ from edgeagent.sources.weather.issue import unpack
 from edgeagent.station.network.network import Record
 from edgeagent.station.network.overheard import Peer
 from edgeagent.station.playback import Playback
+from edgeagent.station.replay import ReplayStation
 from edgeagent.station.restore import restore
 from edgeagent.station.series.state import read_state
 from edgeagent.station.station import Station
@@ -126,7 +127,7 @@ def learn_stored(
 ) -> Station:
     """Learn from all of a station's committed history, and commit what was learned."""
     weather = stored_weather.seen_by(store, id)
-    station = restore(id, settings, "replay", saved(store, id), weather=weather, pulse=pulse)
+    station = restore(ReplayStation, id, settings, saved(store, id), weather=weather, pulse=pulse)
     store.put_station(id, settings)
     store.put_steps(id, station.take_steps())
     store.put_state(id, station.state())

@@ -51,13 +51,15 @@ class SavedStatus(msgspec.Struct, frozen=True, kw_only=True):
 class Running(msgspec.Struct):
     """A station's open step and state, where they are newer than those in the other tables. A stored format.
 
-    This one small row is all that the daemon writes within the hour, at a third of the cost of those tables.
+    Writing this one small row costs the disk a third of what those tables do.
     """
 
     step: Step
     state: bytes
     heard: float | None
     """When the broker had last sent something."""
+    received_at: float | None = None
+    """As in `SavedStatus`."""
 
 
 class Reader:
@@ -142,7 +144,8 @@ class Reader:
         status = decode(self._value("SELECT report FROM stations WHERE station = ?", station), SavedStatus)
         if status and (running := self._running(station)):
             state = read_state(running.state)
-            return replace(status, last_reading_time=state.last_time, last_values=state.last_values)
+            latest = {"last_reading_time": state.last_time, "last_values": state.last_values}
+            return replace(status, received_at=running.received_at, **latest)
         return status
 
     def peers(self) -> list[str]:

@@ -5,7 +5,7 @@ from functools import partial
 
 from edgeagent.forecast.settings import Settings
 from edgeagent.station.clocks.clock import ClockName
-from edgeagent.station.restore import Saved, restore
+from edgeagent.station.restore import STATIONS, Saved, restore
 from edgeagent.station.station import Station
 from edgeagent.store.reader import Reader
 from edgeagent.store.weather import seen_by
@@ -17,4 +17,4 @@ def saved(store: Reader, id: str) -> Saved:
 
 def as_saved(store: Reader, id: str, settings: Settings, clock: ClockName = "replay") -> Station:
     """With all that it had learned. Only on the live clock does it move on to the present."""
-    return restore(id, settings, clock, saved(store, id), time.time(), weather=seen_by(store, id))
+    return restore(STATIONS[clock], id, settings, saved(store, id), time.time(), weather=seen_by(store, id))

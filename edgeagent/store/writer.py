@@ -65,7 +65,7 @@ class Writer(Reader):
         """Whether all that was put is committed."""
         return not self._batch
 
-    def close(self, out_of_time: Callable[[], bool] = bool) -> None:
+    def close(self, out_of_time: Callable[[], bool] = lambda: False) -> None:
         """Refresh the backup if it lacks something and there is time, and release the folder."""
 
         def pulse() -> bool:
@@ -267,7 +267,7 @@ class Writer(Reader):
         return [(n, topic, data) for n, topic, blob in rows if (data := schema.unpack(blob)) is not None]
 
     def _take_in_running(self) -> None:
-        """Have the next commit move what a killed daemon left of its last hour into the other tables."""
+        """Move what a killed daemon left of its last hour into the other tables."""
         heard = float(self.fact("heard") or 0)
         for (station,) in self._rows("SELECT station FROM running"):
             if running := self._running(station):
@@ -275,6 +275,8 @@ class Writer(Reader):
                 self.put_state(station, running.state)
                 heard = max(heard, running.heard or 0)
                 self.put_fact("heard", str(heard))
+        with contextlib.suppress(SaveError):  # the next commit reports it
+            self.commit()
 
     def _newer_steps(self, station: str) -> dict[int, Step]:
         unsaved = (decode(blob, Step) for (id, _), blob in self._batch.steps.items() if id == station)

@@ -370,7 +370,8 @@ def test_readings_within_the_hour_outlive_a_kill_and_count_once(tmp_path, broker
         rig.daemon.kill()
         assert briefly_saved()
         with Reader(rig.daemon.state) as store:
-            assert store.status("porch").last_values == {"pm25": 14}
+            status = store.status("porch")
+        assert (status.last_values, status.received_at) == ({"pm25": 14}, START + 2400)
         rig.daemon.start()
         assert rig.close(START)["current"] == 12
         assert (rig.counts(), briefly_saved()) == ({START: 3}, [])

@@ -143,9 +143,11 @@ print(ask(pathlib.Path(), b"change"))
 def test_a_reader_may_ask_for_a_save_and_only_a_writer_for_a_change(tmp_path, mode, group, served):
     calls, requests = Calls(), []
     tmp_path.chmod(mode)
+    listener = command_socket.CommandSocket(tmp_path, calls, lambda one: requests.append(one) or b"done")
+    listener.tend()
     words = [sys.executable, "-c", _AS_A_MEMBER, tmp_path, str(group)]
     with (
-        command_socket.listening(tmp_path, calls, lambda request: requests.append(request) or b"done"),
+        contextlib.closing(listener),
         subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as asking,
     ):
         wait_for(lambda: calls.answer() or asking.poll() is not None)
@@ -153,3 +155,14 @@ def test_a_reader_may_ask_for_a_save_and_only_a_writer_for_a_change(tmp_path, mo
             "done" if b"change" in served else "no permission to change the state"
         ) in asking.stdout.read()
     assert requests == served
+
+
+def test_a_socket_that_could_not_be_made_at_the_start_is_made_later(tmp_path, broker):
+    daemon = Daemon(tmp_path, broker)
+    (daemon.state / command_socket.FILE).mkdir(parents=True)
+    with daemon:
+        daemon.wait_log("commands cannot reach the agent")
+        (daemon.state / command_socket.FILE).rmdir()
+        assert (
+            "daemon has taken it" in edgeagent("import", past(tmp_path), "--state-dir", daemon.state).stderr
+        )

@@ -221,3 +221,11 @@ def test_a_forecast_and_a_copy_change_nothing_that_is_learned():
     assert stepwise.forecast(48).to_pandas().equals(unbroken.forecast(48).to_pandas())
     assert stepwise.__getstate__().steps.keys() == unbroken.__getstate__().steps.keys()
     assert stepwise.__getstate__().checkpoint == unbroken.__getstate__().checkpoint
+
+
+def test_a_forecast_that_a_pinned_sensor_has_withdrawn_stays_withdrawn_after_a_load(tmp_path):
+    pinned = {"time": [iso(START + 30 * HOUR + 60 * n) for n in range(5)], "pm25": [999.9] * 5}
+    forecaster = Forecaster().learn(air(30)).learn(pinned)
+    forecaster.save(tmp_path / "porch")
+    for each in (forecaster, Forecaster.load(tmp_path / "porch")):
+        assert np.isnan(each.forecast().pm25).all()

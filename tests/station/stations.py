@@ -76,9 +76,9 @@ class Driven:
         self.save()
         saved = Saved(self.history, self.station.state() if state else None, self.checkpoint)
         self.station = restore(
+            STATIONS[self.clock],
             "porch",
             self.settings,
-            self.clock,
             saved,
             now,
             weather=self.station.trainer.weather,

@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from edgeagent.forecast.settings import Settings
+from edgeagent.store.reader import Running
 from edgeagent.store.sqlite import backup, schema
 from edgeagent.store.sqlite.faults import DamageError
 from edgeagent.store.writer import SaveError, Writer
@@ -165,3 +166,13 @@ def test_steps_deleted_on_purpose_leave_the_backup_too(tmp_path):
         store.merge("old", "new")
         store.commit()
     assert [ask(path, COUNT) for path in tmp_path.glob("backup.db*")] == [14]
+
+
+def test_the_running_hour_of_a_killed_daemon_outlives_damage_elsewhere(tmp_path):
+    fill(tmp_path, range(10))
+    with Writer(tmp_path) as store:
+        store.put_running("porch", Running(next(iter(steps([10]))), b"state", None))
+        store.commit()
+    sql(tmp_path / "state.db", "UPDATE steps SET data = x'00' WHERE step = 7")
+    assert stored(tmp_path, Writer) == list(range(11))
+    assert list(tmp_path.glob("state.db.damaged-*"))

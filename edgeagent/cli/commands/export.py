@@ -19,6 +19,7 @@ from edgeagent.forecast.settings import ModelName
 from edgeagent.ids import station_id
 from edgeagent.sources.files import FileOptions
 from edgeagent.sources.wording import listed
+from edgeagent.station.builder import NoModelError
 from edgeagent.station.gauge import Gauge
 from edgeagent.station.station import Station
 from edgeagent.store.reader import Reader
@@ -74,7 +75,7 @@ def command(
         station = _stored(name or "", model, config)
     try:
         frozen = station.frozen(model)
-    except LookupError as error:
+    except NoModelError as error:
         raise EdgeagentError(f"there is nothing to export: {error}") from error
     if weather_inputs and (cause := frozen.lacks_weather()):
         raise EdgeagentError(f"--weather-inputs would change nothing: {cause}")

@@ -65,6 +65,11 @@ class Inbox:
         """How many taken messages the broker still holds for us."""
         return len(self._taken)
 
+    @property
+    def can_wait(self) -> bool:
+        """Whether leaving would cost nothing, since the broker holds them all, and none goes stale."""
+        return not (self._shed or self._orphans) and all(message.packet_id for message in self._messages)
+
     def put(self, message: Message) -> None:
         if self._shed and self.full and not message.backlog:
             if not message.packet_id:

@@ -35,7 +35,7 @@ class Notifier:
             self._status = text
             self._send(f"STATUS={' '.join(text.split())}")
 
-    def rest(self) -> float:
+    def idle_seconds(self) -> float:
         """The seconds until the watchdog must hear from the loop."""
         return self._next - time.monotonic() if self._address and self._watched else math.inf
 

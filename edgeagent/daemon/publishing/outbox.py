@@ -1,4 +1,4 @@
-"""The one rule of delivery: a message leaves only once what it reports is saved.
+"""The one rule of delivery: a message that reports a closed step, or a change of state, waits for its save.
 
 A message that is *kept* is saved too, in the same transaction, until the broker has confirmed it. Any other
 may be dropped, since a later announcement replaces it. A lossless outbox keeps every message, and holds the

@@ -80,7 +80,7 @@ class Session:
         self._rivals: set[str] = set()
         self._overwritten = False
         self._logged_problem: str | None = None
-        self._connections = 0
+        self._connections, self._followed = 0, (False, 0)
         self._connected_at = 0.0
         self._refusal: Obstacle | None = None
         self._access = Trouble(_log, "the broker accepts our messages again")
@@ -98,9 +98,14 @@ class Session:
         )
         return self._refusal if grave else None
 
+    def idle_seconds(self) -> float:
+        """None are left if the link has come or gone since `renewed`, as it may during a save."""
+        return math.inf if (self.link.ready, self.link.connections) == self._followed else 0.0
+
     def renewed(self) -> bool:
         """Follow the link, and say whether it has connected since the last call."""
         link = self.link
+        self._followed = link.ready, link.connections
         if not link.ready or link.connections != self._connections:
             self.outage = self._heard, time.time() if link.ready else math.inf
         self._heard = link.heard or self._heard

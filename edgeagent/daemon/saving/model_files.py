@@ -10,6 +10,7 @@ from edgeagent.daemon.process.logs import Trouble
 from edgeagent.daemon.roster import Roster, Served
 from edgeagent.files import PRIVATE_FILE, make_folder, replacing
 from edgeagent.forecast.serving.export import assemble
+from edgeagent.station.builder import NoModelError
 from edgeagent.store.reader import Reader
 
 _RETRY_SECONDS = 15.0
@@ -40,19 +41,19 @@ class ModelFiles:
         if station.forecast and not (station.to_relearn and exists):
             self._behind[station.id] = station.relearned or not exists
 
-    def rest(self) -> float:
+    def idle_seconds(self) -> float:
         """The seconds until `write` has something to do."""
         return self._resume_at - time.monotonic() if self._behind else math.inf
 
     def write(self, deadline: float) -> None:
         """Write files until a monotonic time."""
-        while self.rest() <= 0 and time.monotonic() < deadline:
+        while self.idle_seconds() <= 0 and time.monotonic() < deadline:
             self._update(next(iter(self._behind)))
 
     def write_first(self) -> None:
         """A new station's file is there before its first forecast, unless a whole crowd is new."""
         for id in list(self._behind) if len(self._behind) <= _FEW else ():
-            if self._roster[id].filed is None and self.rest() <= 0:
+            if self._roster[id].filed is None and self.idle_seconds() <= 0:
                 self._update(id)
 
     def write_last(self, deadline: float) -> None:
@@ -65,11 +66,9 @@ class ModelFiles:
     def _update(self, id: str) -> None:
         served, changed = self._roster[id], self._behind.pop(id)
         try:
-            frozen = served.station.frozen()
-        except LookupError:
-            return  # it has reported a fault before any usable reading
-        try:
-            _write(assemble(frozen, id), self._store.model_path(id))
+            _write(assemble(served.station.frozen(), id), self._store.model_path(id))
+        except NoModelError:
+            pass  # it has reported a fault before any usable reading
         except Exception as error:
             self._trouble.report(f"cannot write a model file, so the last one stays: {error}")
             self._behind[id], self._resume_at = changed, time.monotonic() + _RETRY_SECONDS

@@ -95,10 +95,13 @@ class Saver:
         """Have a save fall due no later than this."""
         self._deadline = min(self._deadline, time.monotonic() + seconds)
 
-    def rest(self) -> float:
-        """The seconds until a save is due, by the monotonic clock or by the wall clock."""
+    def notice_changes(self) -> None:
+        """Have whatever has changed saved in time."""
         if self.unsaved:
             self.within(SAVE_SECONDS)
+
+    def idle_seconds(self) -> float:
+        """The seconds until a save is due, by the monotonic clock or by the wall clock."""
         waited = time.time() - self._roster.unsaved_since if self._roster.unsaved else -math.inf
         return min(self._deadline - time.monotonic(), SAVE_SECONDS - waited)
 
@@ -112,7 +115,8 @@ class Saver:
             return self.save(now)
         for station, step in zip(stations, steps, strict=True):
             with self._bugs.contained(f"station {station.id}"):
-                self._store.put_running(station.id, Running(step, station.state(), self._heard()))
+                running = Running(step, station.state(), self._heard(), roster[station.id].received)
+                self._store.put_running(station.id, running)
         roster.briefly_saved |= roster.unsaved
         roster.unsaved.clear()
         self._deadline = math.inf

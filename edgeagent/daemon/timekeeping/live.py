@@ -76,7 +76,7 @@ class LiveTimekeeper(Timekeeper):
                 with self._bugs.contained(f"station {id}"):
                     self._stations.tick(id, now, min(now, unread_since), self._session.outage)
 
-    def rest(self) -> float:
+    def idle_seconds(self) -> float:
         if self._roster.to_tick or self._roster.stirred:
             return 0.0
         return self._due - time.time() if self._round_at is None else self._round_at - time.monotonic()
@@ -89,9 +89,9 @@ class LiveTimekeeper(Timekeeper):
             with self._bugs.contained(f"station {served.station.id}"):
                 served.due = served.station.due()
             self._due = min(self._due, served.due)
-        before, self._seen = self._seen, now
-        outage, self._outage = self._outage, self._session.outage
-        for_all = step_of(now) != step_of(before) or now < before or outage != self._outage
+        clock_has_turned = step_of(now) != step_of(self._seen) or now < self._seen
+        for_all = clock_has_turned or self._session.outage != self._outage
+        self._seen, self._outage = now, self._session.outage
         if self._round_at is None and now >= self._due:
             self._round_at = elapsed + _PAUSE_SECONDS
         if for_all or (self._round_at is not None and elapsed >= self._round_at):

@@ -26,6 +26,6 @@ class Timekeeper(ABC):
     def tick(self, deadline: float, unread_since: float) -> None:
         """Show the time to the stations that are due. No hour closes while messages of it are unread."""
 
-    def rest(self) -> float:
+    def idle_seconds(self) -> float:
         """The seconds until `tick` has something to do."""
         return math.inf

@@ -73,7 +73,7 @@ class WeatherCalls:
             self._gaps_sought = elapsed
             for place, gap in self._gaps().items():
                 self._fetcher.fill(place, *gap)
-        return self._fetcher.rest(time.time())
+        return self._fetcher.idle_seconds(time.time())
 
     def _shared_places(self, config: Config) -> dict[str, Locality]:
         """Each station's place, or one nearby. Those that have past weather come first, and so stay."""

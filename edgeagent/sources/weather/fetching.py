@@ -90,7 +90,7 @@ class Fetcher:
             if turn.failures:
                 turn.due, turn.failures = 0.0, 0
 
-    def rest(self, now: float) -> float:
+    def idle_seconds(self, now: float) -> float:
         """The seconds until `tend` has something to do."""
         return 0.0 if self._call else min(self._waits(now).values(), default=math.inf)
 

@@ -36,7 +36,7 @@ class Clock(ABC):
     def can_date(reading: Reading, arrived: float) -> bool:
         """Whether a reading would count though it has waited at the broker."""
 
-    def rest(self) -> list[Dated]:
+    def leftover(self) -> list[Dated]:
         """A reading that still waits for the next, when no more will come."""
         return []
 

@@ -31,7 +31,7 @@ class ReplayClock(Clock):
     def can_date(reading: Reading, arrived: float) -> bool:
         return reading.time is not None
 
-    def rest(self) -> list[Dated]:
+    def leftover(self) -> list[Dated]:
         leap = self._timeline.swap_leap(None)
         return [] if leap is None else [self._accept(leap)]
 

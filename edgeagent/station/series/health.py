@@ -1,5 +1,6 @@
 """Whether a sensor can be believed."""
 
+import math
 from collections.abc import Iterator
 from typing import Literal, NamedTuple, Self
 
@@ -259,13 +260,13 @@ class Monitor(msgspec.Struct):
 
     def believed(self, now: float) -> bool:
         """Whether the state is `ok`."""
-        return not (self._overdue(now) or self._overflows(now)) and self.stuck() is None
+        return not (now > self.overdue_after() or self._overflows(now)) and self.stuck() is None
 
     def judge(self, now: float) -> Verdict:
         """The state at `now`, and the reason for it."""
         if self.refusal and self._overflows(now):
             return Verdict("sensor_fault", self.refusal.reason(), self.refusal.first)
-        if self._overdue(now):
+        if now > self.overdue_after():
             since = self.measured or (self.refusal.first if self.refusal else None)
             return Verdict("stale", self._absence(now), since)
         if stuck := self.stuck():
@@ -297,9 +298,12 @@ class Monitor(msgspec.Struct):
         explains = start <= last + patience and missed >= patience / 2 and now <= end + patience
         return Notice.of(NO_BROKER, last) if explains and now - last > patience else None
 
-    def _overdue(self, now: float) -> bool:
+    def overdue_after(self) -> float:
+        """The time after which the sensor is stale, unless PM2.5 comes."""
+        if self.heard is None:
+            return -math.inf
         patience = min(self.patience(), _LEAST_PATIENCE) if self.sends_errors() else self.patience()
-        return self.heard is None or now - self.heard + max(self.lag - _EXCUSED_LAG, 0) > patience
+        return self.heard - max(self.lag - _EXCUSED_LAG, 0) + patience
 
     def _overflows(self, now: float) -> bool:
         if self.refusal is None or self.refusal.cause != "above_range":

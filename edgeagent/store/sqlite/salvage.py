@@ -32,7 +32,9 @@ def salvage(path: Path, fresh: sqlite3.Connection, pulse: database.Pulse) -> int
         version = version if version in schema.MIGRATIONS else schema.VERSION
         schema.migrate(fresh, version)
         fresh.execute("BEGIN")
-        copiers = {t: _Copier(old, fresh, t, pulse) for t in schema.tables(version) if t.lasting}
+        # No backup has a running hour, which would soon be older than the history. A damaged state may.
+        tables = (table for table in schema.tables(version) if table.lasting or table is schema.RUNNING)
+        copiers = {table: _Copier(old, fresh, table, pulse) for table in tables}
         whole = {table: copier.copy_all() for table, copier in copiers.items()}
         if not whole[schema.STATIONS]:  # their history matters more than their settings
             for (station,) in fresh.execute("SELECT DISTINCT station FROM steps").fetchall():

@@ -112,7 +112,9 @@ PEERS = Table(
     is_whole=has_whole_blob,
 )
 
-RUNNING = Table("running", "(station TEXT PRIMARY KEY, data BLOB NOT NULL)", per_station=True)
+RUNNING = Table(
+    "running", "(station TEXT PRIMARY KEY, data BLOB NOT NULL)", per_station=True, is_whole=has_whole_blob
+)
 
 # Tells a backup's steps that were deleted on purpose from those that the state has lost.
 _COUNT_STEPS = """CREATE TRIGGER IF NOT EXISTS {} ON steps BEGIN

@@ -87,9 +87,9 @@ def test_a_station_calibrates_as_the_replay_does_through_a_restart_and_relearnin
     station, stored = ReplayStation("porch", SETTINGS), {}
     drive(station, sensor[:70], monitor, stored)
     saved = Saved(history_of(stored), station.state(), station.checkpoint())
-    station = restore("porch", SETTINGS, "replay", saved)
+    station = restore(ReplayStation, "porch", SETTINGS, saved)
     drive(station, sensor[70:110], monitor, stored)
-    station = restore("porch", SETTINGS, "replay", Saved(history_of(stored)))
+    station = restore(ReplayStation, "porch", SETTINGS, Saved(history_of(stored)))
     drive(station, sensor[110:], monitor, stored)
     read = [step.corrected(step.means()["pm25"], SETTINGS.correct) for step in stored.values()]
     assert read == [row.pm25 for row in replay_calibration(sensor, monitor, Settings())]
@@ -104,7 +104,7 @@ def test_the_curve_outlasts_the_hours_that_taught_it(oldest):
     drive(station, sensor[:200], monitor[:100], stored)
     curve = stored[max(stored)].curve
     left = {index: step for index, step in stored.items() if index >= START // HOUR + oldest}
-    drive(restore("porch", SETTINGS, "replay", Saved(history_of(left))), sensor[200:], [], left)
+    drive(restore(ReplayStation, "porch", SETTINGS, Saved(history_of(left))), sensor[200:], [], left)
     assert curve is not None
     assert left[max(left)].curve == curve
 
