@@ -145,7 +145,8 @@ class Reader:
         if status and (running := self._running(station)):
             state = read_state(running.state)
             latest = {"last_reading_time": state.last_time, "last_values": state.last_values}
-            return replace(status, received_at=running.received_at, **latest)
+            health = replace(status.health, dropped=status.health.dropped | state.dropped)
+            return replace(status, health=health, received_at=running.received_at, **latest)
         return status
 
     def peers(self) -> list[str]:

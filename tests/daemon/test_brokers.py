@@ -34,30 +34,20 @@ def healthy(port):
         return False
 
 
-def test_a_small_packet_limit_gets_the_forecast_and_the_device(tmp_path):
+@pytest.mark.parametrize("version", ["5", "3.1.1"])
+def test_a_small_packet_limit_gets_the_forecast_and_the_device(tmp_path, version):
     with (
         Mosquitto(tmp_path, "max_packet_size 4096") as broker,
+        reached(broker, version) as url,
         Client(broker, "#") as client,
-        Daemon(tmp_path, broker) as daemon,
+        Daemon(tmp_path, url) as daemon,
     ):
         client.publish(TOPIC, {"pm25": 12})
         assert len(client.wait_json(FORECASTS)["forecast"]) == 24
         entities = client.wait_json(DEVICE)["cmps"]
         assert entities["sensor_health"]["def_ent_id"] == "sensor.porch_sensor_health"
         daemon.stop()
-    assert "lost the broker" not in daemon.log
-
-
-def test_a_limit_that_is_not_stated_is_named_and_costs_no_smaller_message(tmp_path):
-    with (
-        Mosquitto(tmp_path, "max_packet_size 4096") as broker,
-        reached(broker, "3.1.1") as url,
-        Client(broker, "#") as client,
-        Daemon(tmp_path, url) as daemon,
-    ):
-        client.publish(TOPIC, {"pm25": 12})
-        daemon.wait_log("which keep ending the connection): check its max_packet_size")
-        assert client.wait_json("edgeagent/porch/outlook")["level"]
+    assert daemon.log.count("lost the broker") <= (0 if version == "5" else 4)
 
 
 def test_what_a_short_form_leaves_out_is_logged_once(tmp_path, caplog):

@@ -94,3 +94,10 @@ def test_of_a_brokers_old_queue_only_timed_readings_count():
     driven.station.add(Reading("porch", START + HOUR, {"pm25": 8}), START + 3 * HOUR, "queued")
     assert {start: step.counts["pm25"] for start, step in driven.steps.items()} == {START: 1, START + HOUR: 1}
     assert driven.station.health().dropped == {"queued": 1}
+
+
+def test_a_clock_that_is_hours_behind_mixes_nothing_into_the_hour_that_it_shows():
+    driven = Driven("live").feed(ROWS[:5]).restart(START + HOUR + 1800)
+    driven.send(START + HOUR + 1860, {"pm25": 99})
+    assert driven.mean(START + HOUR) == ROWS[1][1]["pm25"]
+    assert driven.station.health().dropped == {"hour_taken": 1}

@@ -1,9 +1,10 @@
 """Publishing on the broker's terms. A message that it will not take costs that message, and never the link.
 
 A message is shortened to the size that the broker states. What it refuses is named, kept, the latest for each
-topic, and offered again. Some brokers refuse by hanging up. So a message that was under way when the
-connection ended travels alone, and the third time it counts as refused. A bad line looks the same, so it is
-tried again, soon at first, and later each time that it fails.
+topic, and offered again. Some brokers state no limit, and refuse by hanging up. So a message that was under
+way when the connection ended travels alone. After a second time it is shortened, since no forecast would ever
+arrive otherwise, and after a third it counts as refused. A bad line looks the same, so neither verdict lasts:
+the whole message is tried again, soon at first, and later each time that it fails.
 """
 
 import time
@@ -17,7 +18,8 @@ from paho.mqtt.reasoncodes import ReasonCode
 Shorten = Callable[[str, bytes, int], bytes]
 """Given a topic and a payload that is too large, a form of it that may fit in so many bytes."""
 
-_HANG_UPS = 3
+_SMALL_PACKET_BYTES = 4096
+"""The size to try on a broker that does not state its limit."""
 _IN_FLIGHT = 20
 _HEADER_BYTES = 9
 _FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 15.0, 3600.0
@@ -73,17 +75,20 @@ class Refusal(NamedTuple):
 
 
 class _HangUps(NamedTuple):
-    """How often a topic's message was under way when the connection ended."""
+    """How often the connection has ended on a payload of about this size, and when it last did."""
 
     times: int = 0
     size: int = 0
     last: float = 0.0
 
-    def bar(self, size: int) -> bool:
-        """Whether a message counts as refused for now. One of under half the size gets its own try."""
-        if self.times < _HANG_UPS or 2 * size < self.size:
+    def again(self, size: int) -> "_HangUps":
+        return _HangUps(self.times + 1, size, time.monotonic())
+
+    def count_against(self, size: int, least: int) -> bool:
+        """Whether it has happened at least so often, and lately. Under half the size gets its own try."""
+        if self.times < least or 2 * size < self.size:
             return False
-        wait = _FIRST_WAIT_SECONDS * 4 ** min(self.times - _HANG_UPS, 10)
+        wait = _FIRST_WAIT_SECONDS * 4 ** min(self.times - least, 10)
         return time.monotonic() < self.last + min(wait, _LONGEST_WAIT_SECONDS)
 
 
@@ -99,6 +104,9 @@ class Sender:
         self.in_flight: dict[int, Outgoing] = {}
         self._shorten = shorten
         self._hang_ups: dict[str, _HangUps] = {}
+        """By topic, until a message on that topic is confirmed."""
+        self._too_large = _HangUps()
+        """Of the large messages that then had to be shortened, whatever their topic."""
         self._relented = False
 
     def send(self, client: Client) -> bool:
@@ -121,6 +129,9 @@ class Sender:
 
     def answered(self, mid: int, reason: ReasonCode) -> None:
         if message := self.in_flight.pop(mid, None):
+            size = len(message.payload)
+            if size >= self._too_large.size and not (self._is_suspect(message) or reason.is_failure):
+                self._too_large = _HangUps()
             self._hang_ups.pop(message.topic, None)
             self._settle(message, Refusal(message, str(reason)) if reason.is_failure else None)
 
@@ -128,8 +139,9 @@ class Sender:
         """The connection has ended. With `suspect`, a message under way may have been the cause."""
         sizes = {message.topic: len(message.payload) for message in self.in_flight.values() if suspect}
         for topic, size in sizes.items():
-            before = self._hang_ups.get(topic, _HangUps())
-            self._hang_ups[topic] = _HangUps(before.times + 1, size, time.monotonic())
+            self._hang_ups[topic] = self._hang_ups.get(topic, _HangUps()).again(size)
+            if self._hang_ups[topic].times == 2 and size > _SMALL_PACKET_BYTES // 2:
+                self._too_large = self._too_large.again(size)
         self.outbox.extendleft(reversed(self.in_flight.values()))
         self.in_flight.clear()
 
@@ -150,14 +162,20 @@ class Sender:
                 return False
         return len(self.in_flight) < self.terms.window
 
+    def _is_suspect(self, message: Outgoing) -> bool:
+        """Whether the message is likely to end the connection unless it is shortened."""
+        own = self._hang_ups.get(message.topic, _HangUps())
+        return own.times >= 2 or self._too_large.count_against(len(message.payload), least=2)
+
     def _fit(self, message: Outgoing) -> bytes | Refusal:
         topic, payload, limit = message.topic, message.payload, self.terms.packet_bytes
         header = _HEADER_BYTES + len(topic.encode())
         size = header + len(payload)
-        if topic in self._hang_ups and self._hang_ups[topic].bar(len(payload)):
+        if topic in self._hang_ups and self._hang_ups[topic].count_against(len(payload), least=3):
             return Refusal(message, f"{size:,} bytes, which keep ending the connection", "hung_up")
-        if size > limit and self._shorten:
-            payload = self._shorten(topic, payload, limit - header)
+        room = min(limit, _SMALL_PACKET_BYTES) if self._is_suspect(message) else limit
+        if size > room and self._shorten:
+            payload = self._shorten(topic, payload, room - header)
         if header + len(payload) > limit:
             return Refusal(message, f"{size:,} bytes, over its limit of {limit:,}", "too_large")
         return payload

@@ -344,7 +344,7 @@ def test_nobody_listening_is_named(link_to):
 @pytest.mark.parametrize("drops", [2, 3])
 def test_dropped_connections_cost_a_message_nothing_for_long(broker, link_to, monkeypatch, drops):
     monkeypatch.setattr("edgeagent.daemon.broker.sender._FIRST_WAIT_SECONDS", 0.2)
-    link = link_to(broker.url)
+    link = link_to(broker.url, {"shorten": lambda topic, payload, room: b"short"})
     link.wait_until_ready()
     link.publish("t/big", b"x" * 5000)
     for _ in range(drops):
@@ -355,6 +355,6 @@ def test_dropped_connections_cost_a_message_nothing_for_long(broker, link_to, mo
         until(link, lambda: not link.ready)
         broker.start()
         link.wait_until_ready()
-    taken(link, b"x" * 5000)
+    taken(link, b"short")
     link.publish("t/big", b"y" * 5000)
     assert taken(link, b"y" * 5000)

@@ -75,9 +75,7 @@ def _connect_as_daemon(config: Config, token: str) -> Iterator[Finding]:
             if _refusal(link, topic, _LEAST_BYTES):
                 yield failed("broker", f"it takes no message of {_LEAST_BYTES:,} bytes, so no forecast", fix)
             elif _refusal(link, topic, _AMPLE_BYTES):
-                text = (
-                    f"it takes no message of {_AMPLE_BYTES:,} bytes, so the largest may be shortened or lost"
-                )
+                text = f"it takes no message of {_AMPLE_BYTES:,} bytes, so the largest may be shortened"
                 yield warned("broker", text, fix)
         link.bid_farewell(_ANSWER_SECONDS)
     with Link(config, client_id) as link:  # MQTT 3.1.1 would keep the session for ever

@@ -15,9 +15,11 @@ CELL = Wording("line {line}: {cell!r}")
 
 # The text
 CANNOT_OPEN = Wording("{cause}")
-DAMAGED_GZIP = Wording("the gzip data is damaged or cut short: {cause}")
+DAMAGED_GZIP = Wording(
+    "the gzip data is damaged or cut short ({cause}). If it is plain text, take .gz off its name"
+)
 NOT_TEXT = Wording(
-    "not {encoding} text; end its name with .gz if it is gzipped, or save it as CSV UTF-8",
+    "not {encoding} text; save it as CSV UTF-8, or unpack it if it is gzipped without .gz in its name",
     on_format=", or name its encoding, as in --encoding cp1252 or --encoding utf-16",
 )
 NOT_CSV = Wording("not valid CSV, perhaps because a quote is never closed: {cause}")

@@ -48,7 +48,7 @@ def test_a_file_as_people_save_it(read, form):
 def test_a_gzipped_file_is_known_by_its_name(read):
     packed = gzip.compress(CLEAN.encode())
     assert read({"porch.csv.GZ": packed}).csv == CLEAN
-    with pytest.raises(UsageError, match=r"end its name with \.gz if it is gzipped"):
+    with pytest.raises(UsageError, match=r"gzipped without \.gz in its name"):
         read(packed)
     with pytest.raises(EdgeagentError, match="gzip data is damaged"):
         read({"porch.csv.gz": packed[:-9]})
