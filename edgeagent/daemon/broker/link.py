@@ -7,6 +7,7 @@ runs on a short-lived thread.
 After a long absence, the link is not ready until the broker's `Backlog` has ended.
 """
 
+import os
 import select
 import time
 from collections.abc import Sequence
@@ -51,6 +52,11 @@ class Bell(Protocol):
 def rest(seconds: float, *bells: Bell) -> bool:
     """Sleep for a span, and say whether a bell has rung. `time.sleep` fails under libfaketime."""
     return bool(select.select(bells, [], [], seconds)[0])
+
+
+def _clocks() -> tuple[float, float]:
+    """The wall clock, and the kernel's ticks. libfaketime moves the monotonic clock too, but not those."""
+    return time.time(), os.times().elapsed
 
 
 class Link:
@@ -111,7 +117,7 @@ class Link:
         self._failure: str | None = None
         self._since = self._retry_at = self._tended = self._waited = time.monotonic()
         self._delay = _FIRST_RETRY_SECONDS
-        self._polled = time.time(), time.monotonic()
+        self._polled = _clocks()
         self._bugs = Bugs()
 
     def __enter__(self) -> Self:
@@ -299,14 +305,15 @@ class Link:
         decrypted = reading and self._tls and stream.pending()
         writing = [stream] if client.want_write() else []
         readable, writable, _ = select.select([*reading, *bells], writing, [], 0 if decrypted else timeout)
-        (wall, elapsed), self._polled = self._polled, (time.time(), time.monotonic())
+        (wall, elapsed), self._polled = self._polled, _clocks()
         if writable:
             client.loop_write()
         if not (stream in readable or decrypted):
             return bool(readable)
         dated = self.ready and self.heard is not None
         # If the wall clock alone has jumped, it was set, and what waits in the socket is fresh.
-        if dated and self._polled[0] - wall > _ABSENCE_SECONDS and self._polled[1] - elapsed > _STALL_SECONDS:
+        stalled = self._polled[1] - elapsed > max(_STALL_SECONDS, timeout + _READ_SECONDS)
+        if dated and stalled and self._polled[0] - wall > _ABSENCE_SECONDS:
             raise TimeoutError("the agent stood still for too long")
         if client.loop_read() or client.socket() is None:
             raise ConnectionError("it hung up")

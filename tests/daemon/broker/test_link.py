@@ -1,6 +1,7 @@
 """The broker link against Mosquitto: logins, TLS, WebSockets, versions and sessions."""
 
 import contextlib
+import os
 import signal
 import ssl
 import subprocess
@@ -274,9 +275,10 @@ def test_a_frozen_agent_is_told_from_a_clock_that_was_set(tmp_path, link_to, mon
         link.wait_until_ready()
         sensor.publish("t/a", b"1")
         sensor.publish("elsewhere", b"by now the first is in the link's socket")
-        wall, elapsed = time.time, time.monotonic
+        wall, elapsed, times = time.time, time.monotonic, os.times
         monkeypatch.setattr(time, "time", lambda: wall() + 7200)
-        monkeypatch.setattr(time, "monotonic", lambda: elapsed() + stall)
+        monkeypatch.setattr(time, "monotonic", lambda: elapsed() + 5)  # as under libfaketime, in either case
+        monkeypatch.setattr(os, "times", lambda: os.times_result((0, 0, 0, 0, times().elapsed + stall)))
         assert [message.queued for message in taken(link, b"1")] == [queued]
 
 
