@@ -1,15 +1,17 @@
-"""One thread for linear algebra, where more would only burn CPU, and one for each call that may block."""
+"""One thread for linear algebra, one for each call that may block, and how a thread sleeps."""
 
+import select
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 _Result = TypeVar("_Result")
 
-# For a process of our own. A BLAS library reads its variable once, when NumPy is first imported.
+# More would only burn CPU. This is for a process of our own.
+# A BLAS library reads its variable once, when NumPy is first imported.
 ONE_THREAD = dict.fromkeys(
     ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
@@ -42,3 +44,14 @@ def in_background(name: str, work: Callable[[], _Result]) -> Future[_Result]:
 
     threading.Thread(target=run, name=name, daemon=True).start()
     return future
+
+
+class Bell(Protocol):
+    """Ends a wait as soon as it can be read."""
+
+    def fileno(self) -> int: ...
+
+
+def rest(seconds: float, *bells: Bell) -> bool:
+    """Sleep for a span, and say whether a bell has rung. `time.sleep` fails under libfaketime."""
+    return bool(select.select(bells, [], [], seconds)[0])

@@ -12,6 +12,7 @@ import numpy as np
 from benchmarks.costs.rig import CURRENT, PATIENCE, Row, at_most, bench, clone, field, write_csv
 from edgeagent.readings import ALL_HORIZONS, HORIZONS
 from edgeagent.reports.backtest import Backtest
+from edgeagent.reports.findings import examine
 from edgeagent.reports.report import render_report
 from tests import feeds
 from tests.feeds import HOUR, START, WallClock
@@ -148,7 +149,7 @@ def _report(backtests: list[Backtest]) -> float:
     costs = []
     for _ in range(_REPEATS):
         began = time.process_time()
-        render_report(backtests)
+        render_report(list(map(examine, backtests)))
         costs.append(time.process_time() - began)
     return min(costs)
 

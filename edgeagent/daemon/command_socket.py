@@ -9,7 +9,6 @@ import contextlib
 import logging
 import math
 import os
-import select
 import socket
 import stat
 import struct
@@ -22,6 +21,7 @@ from edgeagent.daemon.calls import Calls
 from edgeagent.daemon.process.logs import Trouble
 from edgeagent.errors import EdgeagentError
 from edgeagent.store.lock import is_locked
+from edgeagent.threads import rest
 
 FILE = "agent.sock"
 MAX_BYTES = 16_000_000
@@ -57,7 +57,7 @@ def ask(folder: Path, request: bytes) -> bytes | None:
         except OSError:  # the writer is starting or stopping, or is another command
             if not is_locked(folder):
                 return None
-            select.select([], [], [], _RETRY_SECONDS)  # `time.sleep` fails under libfaketime
+            rest(_RETRY_SECONDS)
     raise EdgeagentError(
         f"the state in {folder} is in use by another edgeagent that does not answer: it is busy, "
         "or of an older version. Try again, or stop it first (sudo systemctl stop edgeagent)"
@@ -104,7 +104,7 @@ class CommandSocket:
                 with listener.accept()[0] as channel:
                     self._answer(channel)
             except OSError:  # a command may die at any moment, and descriptors may run out
-                select.select([], [], [], _RETRY_SECONDS)
+                rest(_RETRY_SECONDS)
 
     def _answer(self, channel: socket.socket) -> None:
         def begin() -> bytes:

@@ -10,7 +10,6 @@ import time
 from collections.abc import Callable, Mapping
 
 from edgeagent.bugs import Bugs
-from edgeagent.daemon.broker.link import rest
 from edgeagent.daemon.calls import Calls
 from edgeagent.daemon.dispatcher import Dispatcher
 from edgeagent.daemon.intake import Intake
@@ -20,6 +19,7 @@ from edgeagent.daemon.process.systemd import Notifier
 from edgeagent.daemon.publishing.session import Session
 from edgeagent.daemon.stations import Stations
 from edgeagent.daemon.timekeeping.timekeeper import Timekeeper
+from edgeagent.threads import rest
 
 Chore = Callable[[], float]
 """Small work beside the readings. It returns the seconds that may pass until it is called again."""

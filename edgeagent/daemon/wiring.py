@@ -13,7 +13,6 @@ from edgeagent.advice import switches
 from edgeagent.bugs import Bugs
 from edgeagent.config.schema import Config, parse_address
 from edgeagent.daemon.admission import Admission
-from edgeagent.daemon.broker.link import rest
 from edgeagent.daemon.calls import Calls
 from edgeagent.daemon.command_socket import CommandSocket
 from edgeagent.daemon.devices import Devices
@@ -22,6 +21,7 @@ from edgeagent.daemon.intake import Intake
 from edgeagent.daemon.loop import Chore, Loop
 from edgeagent.daemon.neighbourhood import Neighbourhood
 from edgeagent.daemon.process import machine_clock
+from edgeagent.daemon.process.heap import share_one_heap
 from edgeagent.daemon.process.heartbeat import Heartbeat, Life, Stopped
 from edgeagent.daemon.process.systemd import Notifier
 from edgeagent.daemon.publishing.outbox import Outbox
@@ -46,6 +46,7 @@ from edgeagent.outlets.mqtt.adviser import AdviceTopics
 from edgeagent.sources.home_assistant import labels
 from edgeagent.station.restore import STATIONS
 from edgeagent.store.writer import Writer
+from edgeagent.threads import rest
 
 _CLOCK_WAIT_SECONDS = 0.2
 
@@ -133,6 +134,7 @@ def _start(config: Config, life: Life, notifier: Notifier, calls: Calls, stack: 
     if config.http:
         from edgeagent.outlets.web.server import serve
 
+        share_one_heap()
         page = serve(status, *parse_address(config.http), config.web, ingress_only=bool(config.supervisor))
         _log.info("status page at %s", stack.enter_context(page))
 

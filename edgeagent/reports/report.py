@@ -13,7 +13,7 @@ from edgeagent.models.gram import Array
 from edgeagent.readings import STEP_SECONDS
 from edgeagent.reports.backtest import Backtest
 from edgeagent.reports.episodes import CLEAN_HOURS, tradeoffs
-from edgeagent.reports.findings import Findings, examine
+from edgeagent.reports.findings import Findings
 from edgeagent.words.charts import Chart, ceiling, draw, hindsight_chart, horizon_chart, line, time_ticks
 from edgeagent.words.markup import environment
 from edgeagent.words.wording import local_time
@@ -27,11 +27,11 @@ _DAY_SECONDS = 86_400
 _MOST_POINTS = 52
 
 
-def render_report(backtests: Sequence[Backtest]) -> str:
+def render_report(stations: Sequence[Findings]) -> str:
     template = environment("edgeagent.reports").get_template("report.html")
     return template.render(
         version=__version__,
-        stations=[examine(backtest) for backtest in backtests],
+        stations=stations,
         charted=CHARTED_STATIONS,
         horizon=_SHOWN_HORIZON,
         clean_hours=CLEAN_HOURS,

@@ -163,14 +163,14 @@ class Reader:
 
     def steps(self, station: str, since: int = -sys.maxsize, until: int = sys.maxsize) -> Iterator[Step]:
         """The stored steps whose index is at least `since` and below `until`, ascending."""
-        newer = {index: step for index, step in self._newer_steps(station).items() if since <= index < until}
+        newer = self._newer_steps(station, since, until)
         older = (step for step in self._table_steps(station, since, until) if step.index not in newer)
         return heapq.merge(older, map(newer.__getitem__, sorted(newer)), key=attrgetter("index"))
 
-    def _newer_steps(self, station: str) -> dict[int, Step]:
+    def _newer_steps(self, station: str, since: int, until: int) -> dict[int, Step]:
         """Those that take the place of the table's."""
         running = self._running(station)
-        return {running.step.index: running.step} if running else {}
+        return {running.step.index: running.step} if running and since <= running.step.index < until else {}
 
     def _running(self, station: str) -> Running | None:
         return decode(self._value("SELECT data FROM running WHERE station = ?", station), Running)

@@ -278,9 +278,12 @@ class Writer(Reader):
         with contextlib.suppress(SaveError):  # the next commit reports it
             self.commit()
 
-    def _newer_steps(self, station: str) -> dict[int, Step]:
-        unsaved = (decode(blob, Step) for (id, _), blob in self._batch.steps.items() if id == station)
-        return super()._newer_steps(station) | {step.index: step for step in unsaved if step}
+    def _newer_steps(self, station: str, since: int, until: int) -> dict[int, Step]:
+        waiting = self._batch.steps.items()
+        unsaved = (
+            decode(blob, Step) for (id, index), blob in waiting if id == station and since <= index < until
+        )
+        return super()._newer_steps(station, since, until) | {step.index: step for step in unsaved if step}
 
     def _weather_blobs(self, owner: str, after: float, until: float) -> dict[int, bytes | None]:
         waiting = self._batch.weather.items()

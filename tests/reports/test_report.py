@@ -14,6 +14,10 @@ from tests.browser import accessibility_faults, chromium, layout_faults
 from tests.zones import local_zone
 
 
+def report_of(backtests):
+    return render_report(list(map(examine, backtests)))
+
+
 def made_up(hours, error_ratio=0.5, *, station="porch", model="blend", swing=20):
     """A backtest whose every error is `error_ratio` times persistence's."""
     air = 30 + swing * np.sin(np.arange(hours) / 7)
@@ -52,7 +56,7 @@ def made_up(hours, error_ratio=0.5, *, station="porch", model="blend", swing=20)
 )
 @pytest.mark.filterwarnings("error")
 def test_the_first_sentence_answers_the_question(backtest, answer, reason):
-    report = render_report([backtest])
+    report = report_of([backtest])
     first = re.search(r"</h1>.*?<p.*?>(.*?)</p>", report, re.DOTALL)[1]
     assert f">{answer}.</b>" in first
     assert reason in first
@@ -66,7 +70,7 @@ def test_each_sensitivity_is_shown_with_what_it_caught_and_cost():
     air = np.where((hour % 48 == 20) & (size > 0.4), 60.0, 10.0)
     risk = np.where((hour % 48 >= 15) & (hour % 48 < 20), size, 0.01)
     backtest = msgspec.structs.replace(backtest, current=air, risk=np.column_stack((risk, risk)))
-    rows = re.findall(r"<tr><td>(warning|watch, \w+)</td>(.*?)</tr>", render_report([backtest]))
+    rows = re.findall(r"<tr><td>(warning|watch, \w+)</td>(.*?)</tr>", report_of([backtest]))
     assert {name: re.findall("<td>(.*?)</td>", cells) for name, cells in rows} == {
         "warning": ["2 of 6", "5.0", "0 of 2", "3%"],
         "watch, low": ["4 of 6", "5.0", "0 of 4", "5%"],
@@ -77,7 +81,7 @@ def test_each_sensitivity_is_shown_with_what_it_caught_and_cost():
 
 def test_the_report_is_in_the_local_zone():
     with local_zone("Asia/Tokyo"):
-        report = render_report([made_up(400)])
+        report = report_of([made_up(400)])
     assert "from 15 Nov 2023" in report
     assert "Times are JST." in report
 
@@ -99,10 +103,10 @@ def test_the_verdict_counts_warnings(episodes, caught, warnings, false, answer, 
 
 
 def test_a_station_that_is_too_young_counts_neither_way():
-    report = render_report([made_up(400), made_up(400, 1.2), made_up(30)])
+    report = report_of([made_up(400), made_up(400, 1.2), made_up(30)])
     assert "1 of 2 stations" in report
     assert "too early to tell for 1 more" in report
-    assert "<b>Too early to tell." in render_report([made_up(30), made_up(30)])
+    assert "<b>Too early to tell." in report_of([made_up(30), made_up(30)])
 
 
 def test_the_table_and_its_verdict_round_alike():
@@ -122,11 +126,11 @@ def test_a_risk_is_set_beside_how_often_it_came_true():
 
 
 def test_two_years_make_a_small_file():
-    assert len(render_report([made_up(17_520)])) < 60_000
+    assert len(report_of([made_up(17_520)])) < 60_000
 
 
 def test_every_station_is_listed_and_only_some_are_charted():
-    report = render_report([made_up(200, 0.5 + n % 2, station=f"<s{n}>") for n in range(20)])
+    report = report_of([made_up(200, 0.5 + n % 2, station=f"<s{n}>") for n in range(20)])
     assert "10 of 20 stations" in report
     assert "&lt;s19&gt;" in report
     assert "<s1" not in report
@@ -135,11 +139,11 @@ def test_every_station_is_listed_and_only_some_are_charted():
 
 def test_it_stands_alone_and_fits_a_phone_and_a_desktop(tmp_path):
     path = tmp_path / "report.html"
-    path.write_text(render_report([made_up(17_520), made_up(30, station="x" * 80)]), encoding="utf-8")
+    path.write_text(report_of([made_up(17_520), made_up(30, station="x" * 80)]), encoding="utf-8")
     with chromium() as tab:
         tab.goto(path.as_uri())
         assert tab.locator("figure").count() == 10
         assert layout_faults(tab) == []
-        path.write_text(render_report([made_up(200)]), encoding="utf-8")
+        path.write_text(report_of([made_up(200)]), encoding="utf-8")
         tab.reload()
         assert accessibility_faults(tab) == []

@@ -93,11 +93,11 @@ def command(
     if forecasts:
         with writing(forecasts) as out:
             write_forecasts(backtests, out)
+    findings = [examine(backtest) for backtest in backtests]
     if report:
         from edgeagent.reports.report import render_report
 
-        write_file(report, render_report(backtests).encode())
-    findings = [examine(backtest) for backtest in backtests]
+        write_file(report, render_report(findings).encode())
     if as_json:
         if any(each.hindsight for each in findings):
             tell("The weather is hindsight, so these figures flatter.")

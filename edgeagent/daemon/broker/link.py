@@ -12,7 +12,7 @@ import select
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future
-from typing import Any, Protocol, Self
+from typing import Any, Self
 
 from paho.mqtt import client as paho
 from paho.mqtt.enums import CallbackAPIVersion
@@ -29,7 +29,7 @@ from edgeagent.daemon.broker.inbox import Inbox, Message
 from edgeagent.daemon.broker.sender import Outgoing, Sender, Shorten, Terms
 from edgeagent.errors import EdgeagentError
 from edgeagent.outlets.mqtt import topics
-from edgeagent.threads import in_background
+from edgeagent.threads import Bell, in_background, rest
 
 _EXCESS_BYTES = 2**20
 """A message this far over the payload limit still arrives, to be counted. MQTT 5 withholds a larger one."""
@@ -41,17 +41,6 @@ _LAST_OFFER_SECONDS = 20.0
 _BRIEF_SECONDS = 3 * _LAST_RETRY_SECONDS
 _TWIN = "another agent uses the same id: give each its own agent_id"
 _NETWORK_ERRORS = (OSError, MQTTException, UnicodeError)
-
-
-class Bell(Protocol):
-    """Ends a wait as soon as it can be read."""
-
-    def fileno(self) -> int: ...
-
-
-def rest(seconds: float, *bells: Bell) -> bool:
-    """Sleep for a span, and say whether a bell has rung. `time.sleep` fails under libfaketime."""
-    return bool(select.select(bells, [], [], seconds)[0])
 
 
 def _clocks() -> tuple[float, float]:

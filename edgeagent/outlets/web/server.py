@@ -4,7 +4,6 @@ Waitress reads requests and writes responses without blocking, on a thread of it
 client holds a connection and nothing else, and loses that when room is needed.
 """
 
-import ctypes
 import logging
 import socket
 import threading
@@ -25,7 +24,6 @@ SILENT_SECONDS = 15
 
 _SWEEP_SECONDS = 5
 """How often it looks for silent connections. Nothing else wakes an idle server."""
-_M_ARENA_MAX = -8
 
 
 class _Listener(socket.socket):
@@ -57,12 +55,6 @@ class _Listener(socket.socket):
             each.close()
 
 
-def _share_one_heap() -> None:
-    """glibc would give each of the threads a heap of its own, in which a page's megabyte stays for good."""
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_M_ARENA_MAX, 1)
-
-
 @contextmanager
 def serve(
     source: Source, host: str, port: int, config: WebConfig | None = None, *, ingress_only: bool = False
@@ -77,7 +69,6 @@ def serve(
             "Give --http a free port above 1023 and an address of this machine, such as 127.0.0.1:8321"
         ) from error
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # it warns of each request that waits
-    _share_one_heap()
     application = Application(source, config or WebConfig())
     server = create_server(
         only_for_ingress(application) if ingress_only else application,

@@ -95,8 +95,9 @@ class Timeline:
                 past.append(step)
             elif step.index not in self.protected:
                 self._ahead[step.index] = step
-        if self.behind:  # so the hour that the clock shows is over too, however few readings it holds
-            self.protected.update(step.index for step in past[-1:] if _holds(step, self._started))
+        shown = self.steps.get(step_of(self._started)) if self.behind else None
+        if shown and "pm25" in shown.counts:  # the hour that the clock shows is over too
+            self.protected.add(shown.index)
         for index, step in self.steps.items():  # the state may know nothing of the last stored readings
             start = index * STEP_SECONDS
             if "pm25" in step.counts and (state.last_time is None or state.last_time < start):
@@ -413,10 +414,6 @@ def _reaches_past(step: Step, now: float) -> bool:
     if not start <= now < start + STEP_SECONDS:
         return start > now
     return step.detail is None or _end_of(step) > now + CLOCK_SLACK_SECONDS
-
-
-def _holds(step: Step, now: float) -> bool:
-    return step.index == step_of(now) and "pm25" in step.counts
 
 
 def _end_of(step: Step) -> int:
