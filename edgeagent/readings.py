@@ -43,6 +43,7 @@ QUANTITIES = {
 }
 ALL_QUANTITIES = QUANTITIES | {"boundary_layer": Quantity("m", 0, 10_000)}
 """With the one that only a weather forecast gives."""
+FOG_HUMIDITY = 90
 
 
 class Marks(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):

@@ -27,8 +27,10 @@ def forecast(
     hour=0,
     provisional=False,
     threshold=35.0,
+    scale="us-epa",
+    **present,
 ):
-    """`current=None` makes the forecast of a stale station."""
+    """`current=None` makes the forecast of a stale station. `present` has its other quantities."""
     origin, medians = ORIGIN + 3600 * hour, np.array(medians, dtype=float)
     points = medians[:, None] * [0.8, 1, 1.25]
     return Forecast(
@@ -38,11 +40,12 @@ def forecast(
         provisional=provisional,
         status="stale" if current is None else "ok",
         current=current,
+        present={} if current is None else present | {"pm25": current},
         points=points[:24],
         extended=points[24:],
         hourly_risk=(medians**12 / (medians**12 + threshold**12)).round(3),
         risk=Risk(threshold, risk, risk),
-        assess=lambda: aqi.assess("us-epa", np.full(24, current, dtype=float), medians[:24], origin + 3600),
+        assess=lambda: aqi.assess(scale, np.full(24, current, dtype=float), medians[:24], origin + 3600),
         skill=Skill(None, None, 0) if current is None else Skill(0.82, 0.79, 720),
         weights={"persistence": 1.0},
     )

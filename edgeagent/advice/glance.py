@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from edgeagent.advice.levels import Level
 from edgeagent.advice.outlook import Outlook, summarise
-from edgeagent.forecast.aqi import Band, band_of
+from edgeagent.forecast.bands import Band, band_of
 from edgeagent.forecast.message import Forecast
 from edgeagent.remarks import Remark, remark
 from edgeagent.station.series.health import Health

@@ -8,7 +8,7 @@ from edgeagent.advice.hours import Cleanest, Episode, cleanest, next_episode
 from edgeagent.advice.levels import LIKELY, POSSIBLE, Level, Sensitivity, chance_in_sight
 from edgeagent.advice.switches import Switches
 from edgeagent.advice.windows import Window, WindowForecast
-from edgeagent.forecast.aqi import band_of
+from edgeagent.forecast.bands import band_of
 from edgeagent.forecast.message import Forecast
 from edgeagent.readings import STEP_SECONDS
 from edgeagent.remarks import Remark, moment, remark

@@ -11,7 +11,7 @@ from msgspec import Meta
 
 from edgeagent.advice.levels import Sensitivity
 from edgeagent.advice.windows import Window
-from edgeagent.forecast.aqi import Scale
+from edgeagent.forecast.bands import Scale
 from edgeagent.forecast.settings import ModelSettings, Settings
 from edgeagent.ids import shown_name, station_id
 from edgeagent.places import Place, Position

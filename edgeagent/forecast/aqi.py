@@ -14,15 +14,15 @@ two of the latest three hours, and India for 16 of the 24.
 import math
 from bisect import bisect_left
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from edgeagent.forecast.bands import BANDS, TOPS, Scale
 from edgeagent.readings import STEP_SECONDS, format_time
 
-Scale = Literal["us-epa", "eu-eaqi", "cn-hj633", "in-naqi"]
 _Hours = NDArray[np.floating]
 
 
@@ -36,21 +36,12 @@ class Aqi(msgspec.Struct, frozen=True):
     peak_time: str | None
 
 
-class Band(NamedTuple):
-    """A category, its highest concentration in µg/m³ (infinite for the worst), and its official colour."""
-
-    name: str
-    upper: float
-    colour: str
-
-
 class _Standard(NamedTuple):
     averages: Callable[[_Hours], _Hours]
     """From 24 past hours and those ahead, the average that ends now and at each hour ahead."""
     index_of: Callable[[float], int]
     band_tops: tuple[int, ...]
     """The highest index of each band but the worst."""
-    bands: tuple[Band, ...]
 
 
 _AGES = np.arange(24)[:, None]
@@ -99,92 +90,33 @@ def _interpolate(
 
 def _us_index(concentration: float) -> int:
     truncated = math.floor(concentration * 10 + 1e-9) / 10
-    breakpoints = (0, 9.0, 35.4, 55.4, 125.4, 225.4, 325.4)
+    breakpoints = (0, *TOPS["us-epa"]["pm25"], 325.4)
     return int(_interpolate(truncated, breakpoints, (0, 50, 100, 150, 200, 300, 500), 0.1) + 0.5)
 
 
 def _european_index(concentration: float) -> int:
-    return 1 + bisect_left((5, 15, 50, 90, 140), concentration)
+    return 1 + bisect_left(TOPS["eu-eaqi"]["pm25"], concentration)
 
 
 def _chinese_index(concentration: float) -> int:
-    breakpoints = (0, 35, 60, 115, 150, 250, 350, 500)
+    breakpoints = (0, *TOPS["cn-hj633"]["pm25"], 350, 500)
     index = _interpolate(concentration, breakpoints, (0, 50, 100, 150, 200, 300, 400, 500), 0)
     return min(math.ceil(index - 1e-9), 500)
 
 
 def _indian_index(concentration: float) -> int:
     # The standard leaves the worst band open. 380 continues the slope of the band before it.
-    breakpoints = (0, 30, 60, 90, 120, 250, 380)
+    breakpoints = (0, *TOPS["in-naqi"]["pm25"], 380)
     index = _interpolate(int(concentration + 0.5), breakpoints, (0, 50, 100, 200, 300, 400, 500), 1)
     return min(int(index + 0.5), 500)
 
 
 _STANDARDS: dict[Scale, _Standard] = {
-    "us-epa": _Standard(
-        _nowcasts,
-        _us_index,
-        (50, 100, 150, 200, 300),
-        (
-            Band("good", 9.0, "#00e400"),
-            Band("moderate", 35.4, "#ffff00"),
-            Band("unhealthy_for_sensitive_groups", 55.4, "#ff7e00"),
-            Band("unhealthy", 125.4, "#ff0000"),
-            Band("very_unhealthy", 225.4, "#8f3f97"),
-            Band("hazardous", math.inf, "#7e0023"),
-        ),
-    ),
-    "eu-eaqi": _Standard(
-        _hourly,
-        _european_index,
-        (1, 2, 3, 4, 5),
-        (
-            Band("good", 5, "#50f0e6"),
-            Band("fair", 15, "#50ccaa"),
-            Band("moderate", 50, "#f0e641"),
-            Band("poor", 90, "#ff5050"),
-            Band("very_poor", 140, "#960032"),
-            Band("extremely_poor", math.inf, "#7d2181"),
-        ),
-    ),
-    "cn-hj633": _Standard(
-        _hourly,
-        _chinese_index,
-        (50, 100, 150, 200, 300),
-        (
-            Band("excellent", 35, "#00e400"),
-            Band("good", 60, "#ffff00"),
-            Band("lightly_polluted", 115, "#ff7e00"),
-            Band("moderately_polluted", 150, "#ff0000"),
-            Band("heavily_polluted", 250, "#99004c"),
-            Band("severely_polluted", math.inf, "#7e0023"),
-        ),
-    ),
-    "in-naqi": _Standard(
-        _daily_means,
-        _indian_index,
-        (50, 100, 200, 300, 400),
-        (
-            Band("good", 30, "#00b050"),
-            Band("satisfactory", 60, "#92d050"),
-            Band("moderately_polluted", 90, "#ffff00"),
-            Band("poor", 120, "#ff6500"),
-            Band("very_poor", 250, "#ff0000"),
-            Band("severe", math.inf, "#c00000"),
-        ),
-    ),
+    "us-epa": _Standard(_nowcasts, _us_index, (50, 100, 150, 200, 300)),
+    "eu-eaqi": _Standard(_hourly, _european_index, (1, 2, 3, 4, 5)),
+    "cn-hj633": _Standard(_hourly, _chinese_index, (50, 100, 150, 200, 300)),
+    "in-naqi": _Standard(_daily_means, _indian_index, (50, 100, 200, 300, 400)),
 }
-
-
-def bands(scale: Scale) -> tuple[Band, ...]:
-    """The scale's categories, from the cleanest to the worst."""
-    return _STANDARDS[scale].bands
-
-
-def band_of(pm25: float, scale: Scale) -> Band:
-    """The category that a concentration falls in, taken alone, without the index's averaging."""
-    rounded = round(pm25, 1)
-    return next(band for band in bands(scale) if rounded <= band.upper)
 
 
 def assess(scale: Scale, past: _Hours, ahead: _Hours, first_time: float) -> Aqi:
@@ -199,7 +131,7 @@ def assess(scale: Scale, past: _Hours, ahead: _Hours, first_time: float) -> Aqi:
     now = category = peak = peak_time = None
     if not (math.isnan(averages[0]) or all(map(math.isnan, past[-3:].tolist()))):
         now = standard.index_of(averages.item(0) / 1e4)
-        category = standard.bands[bisect_left(standard.band_tops, now)].name
+        category = BANDS[scale][bisect_left(standard.band_tops, now)].name
     if len(ahead):
         hour = int(averages[1:].argmax())
         peak = standard.index_of(averages.item(hour + 1) / 1e4)

@@ -11,7 +11,8 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from edgeagent.forecast.aqi import Aqi
-from edgeagent.readings import ALL_HORIZONS, HORIZONS, STEP_SECONDS, format_time
+from edgeagent.readings import ALL_HORIZONS, FOG_HUMIDITY, HORIZONS, STEP_SECONDS, format_time
+from edgeagent.sources.weather.issue import BEHIND
 from edgeagent.sources.weather.view import WeatherView
 
 Status = Literal["warming_up", "ok", "stale", "sensor_fault"]
@@ -87,6 +88,8 @@ class Forecast(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     provisional: bool
     status: Status
     current: float | None
+    present: dict[str, float] = {}
+    """The pollutants, `temperature` and `humidity`, as far as they are measured now. It is not published."""
     points: NDArray[np.float64]
     """[horizon, (low, median, high)]. Fewer than 24, or none, while the status is a fault."""
     extended: NDArray[np.float64] = msgspec.field(default_factory=lambda: np.empty((0, 3)))
@@ -116,6 +119,14 @@ class Forecast(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         return self.assess()
 
     @property
+    def foggy(self) -> bool:
+        """Whether the air is so damp that a cheap sensor may count its droplets as PM10."""
+        humidity = self.present.get("humidity")
+        if humidity is None and self.weather_view:
+            humidity = self.weather_view.of("humidity").item(BEHIND + 1)
+        return humidity is not None and humidity >= FOG_HUMIDITY
+
+    @property
     def hours(self) -> NDArray[np.float64]:
         """`points` and then `extended`."""
         return np.concatenate((self.points, self.extended))
@@ -137,7 +148,8 @@ class Forecast(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         if state == "ok" or self.current is None:
             return self
         aqi = replace(self.aqi, now=None, category=None)
-        failed = replace(self, status=state, current=None, risk=Risk(self.risk.threshold, None, None))
+        unknown = Risk(self.risk.threshold, None, None)
+        failed = replace(self, status=state, current=None, present={}, risk=unknown)
         if state == "sensor_fault":  # smoke may have come, so what was forecast before is withdrawn
             aqi, none = replace(aqi, peak=None, peak_time=None), self.points[:0]
             failed = replace(failed, points=none, extended=none, hourly_risk=self.hourly_risk[:0])

@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from edgeagent.correction import epa_corrected
 from edgeagent.curve import Curve
-from edgeagent.forecast.aqi import Scale
+from edgeagent.forecast.bands import Scale
 from edgeagent.places import Place
 from edgeagent.readings import QUANTITIES, UNMARKED, Marks
 

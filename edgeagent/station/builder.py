@@ -21,6 +21,7 @@ from edgeagent.models.gram import Array
 from edgeagent.readings import HORIZONS, STEP_SECONDS, format_time
 from edgeagent.sources.weather.view import WeatherView
 from edgeagent.station.series.health import Health
+from edgeagent.station.series.present import Present
 from edgeagent.station.series.timeline import Timeline
 from edgeagent.station.summary import Summary
 from edgeagent.steps import SETTLING_STEPS, Step
@@ -49,8 +50,10 @@ class _Draft(NamedTuple):
 class ForecastBuilder:
     """Writes one station's messages."""
 
-    def __init__(self, station: str, settings: Settings, trainer: Trainer, timeline: Timeline) -> None:
-        self._station, self._settings = station, settings
+    def __init__(
+        self, station: str, settings: Settings, trainer: Trainer, timeline: Timeline, present: Present
+    ) -> None:
+        self._station, self._settings, self._present = station, settings, present
         self._trainer, self._timeline, self._state = trainer, timeline, timeline.state
         self._shares: tuple[Frozen | None, dict[str, float]] = (None, {})
 
@@ -187,6 +190,7 @@ class ForecastBuilder:
             provisional=prediction is None,
             status=status,
             current=round(current, 2),
+            present=self._present_values(draft),
             points=rounded[:HORIZONS],
             extended=rounded[HORIZONS:],
             hourly_risk=risks.hourly_within((within_6, within_24)).round(3),
@@ -201,6 +205,14 @@ class ForecastBuilder:
             unaided=view and unaided[1],
             heard=monitor.measured if self._timeline.live and not monitor.on_change else None,
         )
+
+    def _present_values(self, draft: _Draft) -> dict[str, float]:
+        """Live, the hour that has just closed is no guide to the present: the air may have turned in it."""
+        timeline, pm25 = self._timeline, draft.current
+        if timeline.live and draft.prediction and (minutes := timeline.minutes()):
+            now = (draft.origin + 1) * STEP_SECONDS
+            pm25 = provisional.read_open_step(minutes, timeline.present(now), None).current
+        return self._present.values(draft.origin + timeline.live) | {"pm25": round(pm25, 2)}
 
     def _assess(self, past: Callable[[], Floats], points: Array, origin: int) -> Aqi:
         return assess(self._settings.aqi_scale, past(), points[:, 1], (origin + 1) * STEP_SECONDS)

@@ -33,7 +33,7 @@ class LiveStation(Station):
         if self._fault_due(now):
             times.append(now)
         elif state.monitor.believed(now):
-            times += [self._revision_time(now), state.monitor.overdue_after()]
+            times += [self._revision_time(now), state.monitor.overdue_after(), self.present.held_at()]
             if state.monitor.on_change and not state.monitor.offline:
                 times.append(state.jumps.held_at())
         return min(times)
@@ -46,6 +46,7 @@ class LiveStation(Station):
         forecasts = self.close_until(step_of(now), now) if step_of(now) > index else []
         if state.monitor.on_change and not state.monitor.offline:
             self._jumped |= state.jumps.hold(now)
+        self._jumped |= self.present.hold(now)
         if not state.monitor.believed(now):
             self._fresh = self._jumped = False
             if self._fault_due(now):
@@ -92,6 +93,7 @@ class LiveStation(Station):
         return self.timeline.state.monitor.measured
 
     def _count(self, dated: Dated) -> bool:
+        self._jumped |= self.present.hear(dated.reading, dated.time)
         if not super()._count(dated):
             return False
         self._fresh, state, reading = True, self.timeline.state, dated.reading

@@ -22,6 +22,7 @@ from edgeagent.station.builder import ForecastBuilder
 from edgeagent.station.clocks.clock import Clock
 from edgeagent.station.gauge import Gauge
 from edgeagent.station.series.health import CLOCK_BEHIND, DISAGREES, SMOKE, Health, Notice
+from edgeagent.station.series.present import Present
 from edgeagent.station.series.state import TimelineState
 from edgeagent.station.summary import Summary
 from edgeagent.steps import Step
@@ -43,7 +44,8 @@ class Station(Gauge, ABC):
     ) -> None:
         super().__init__(id, settings, self.clock_type, state)
         self.trainer = Trainer(id, settings, weather)
-        self._builder = ForecastBuilder(id, settings, self.trainer, self.timeline)
+        self.present = Present(self.timeline)
+        self._builder = ForecastBuilder(id, settings, self.trainer, self.timeline, self.present)
         self.forecast: Forecast | None = None
         """The latest one."""
         self.to_relearn: Literal["models", "risk"] | None = None

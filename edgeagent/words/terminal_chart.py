@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import click
 
-from edgeagent.forecast.aqi import Scale, band_of
+from edgeagent.forecast.bands import Scale, band_of
 
 _BLOCKS = " ▁▂▃▄▅▆▇█"
 _EIGHTHS = len(_BLOCKS) - 1

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 
-from edgeagent.forecast.aqi import Scale
+from edgeagent.forecast.bands import Scale
 from edgeagent.forecast.settings import Adjustment
 from edgeagent.readings import STEP_SECONDS
 

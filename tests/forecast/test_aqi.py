@@ -5,7 +5,8 @@ import msgspec
 import numpy as np
 import pytest
 
-from edgeagent.forecast.aqi import Aqi, Scale, assess, bands
+from edgeagent.forecast.aqi import Aqi, assess
+from edgeagent.forecast.bands import BANDS, TOPS, Scale
 
 SCALES = get_args(Scale)
 NOTHING = np.empty(0)
@@ -37,9 +38,9 @@ def test_breakpoints(scale, indices, dtype):
 
 @pytest.mark.parametrize("scale", SCALES)
 def test_categories_change_where_the_bands_end(scale):
-    for band, worse in zip(bands(scale), bands(scale)[1:], strict=False):
-        assert steady(scale, band.upper).category == band.name
-        assert steady(scale, band.upper + 1).category == worse.name
+    for band, top, worse in zip(BANDS[scale], TOPS[scale]["pm25"], BANDS[scale][1:], strict=False):
+        assert steady(scale, top).category == band.name
+        assert steady(scale, top + 1).category == worse.name
 
 
 def test_each_scale_has_its_own_averaging_period():

@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 from edgeagent.advice.outlook import Outlook
 from edgeagent.advice.ventilation import Ventilation
 from edgeagent.station.series.health import Health
-from edgeagent.words import problems, sentences
+from edgeagent.words import problems, rooms, sentences
 
 
 def health(value: Health) -> dict[str, Any]:
@@ -23,4 +23,4 @@ def outlook(value: Outlook) -> dict[str, Any]:
 
 
 def ventilation(value: Ventilation) -> dict[str, Any]:
-    return asdict(value) | {"reason": sentences.airing(value.reason)}
+    return asdict(value) | {"reason": rooms.airing(value.reason)}

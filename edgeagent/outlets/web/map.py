@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from edgeagent.advice.glance import Glance
-from edgeagent.forecast.aqi import Band, band_of
+from edgeagent.forecast.bands import Band, band_of
 from edgeagent.outlets.web.source import Latest
 from edgeagent.outlets.web.visible import Visible
 from edgeagent.places import Position

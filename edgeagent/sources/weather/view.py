@@ -38,6 +38,11 @@ class WeatherView(NamedTuple):
     source: str
     """That issue's."""
 
+    def of(self, quantity: str) -> NDArray[np.float32]:
+        """[hour]"""
+        row: NDArray[np.float32] = self.values[list(WEATHER).index(quantity)]
+        return row
+
 
 class Viewer:
     """Makes views of issues that are kept elsewhere, and holds only their sum, in 8 kB.

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, Self
 
 import msgspec
 
-from edgeagent.readings import format_time
+from edgeagent.readings import FOG_HUMIDITY, format_time
 from edgeagent.remarks import Remark, remark
 
 State = Literal["ok", "stale", "sensor_fault"]
@@ -33,7 +33,6 @@ LOWEST_CEILING = 500.0
 _SDS011_CEILING = 999.9
 # Other sensors saturate here, but frying can hold one there for some minutes.
 _INDOOR_CEILINGS = (999.0, 1000.0)
-_FOG_HUMIDITY = 90
 
 _LEAST_PATIENCE, _FIRST_PATIENCE = _HOUR / 2, 2 * _HOUR
 _ERRORS_IN_A_ROW = 3
@@ -201,7 +200,7 @@ class Monitor(msgspec.Struct):
 
     def hear_humidity(self, humidity: float, time: float) -> None:
         self.humidity.extend(humidity, time)
-        self.fogged = (self.fogged or time) if humidity >= _FOG_HUMIDITY else None
+        self.fogged = (self.fogged or time) if humidity >= FOG_HUMIDITY else None
 
     def hear_complaint(self, complaint: Remark | None, time: float) -> None:
         if complaint != self.complaint:
@@ -285,7 +284,7 @@ class Monitor(msgspec.Struct):
         if self.humidity_stuck():
             stuck = remark("humidity_stuck", humidity=self.humidity.value)
             yield Notice.of(stuck.code, self.humidity.first, stuck)
-        elif self.humidity.value >= _FOG_HUMIDITY and now - self.humidity.last < 2 * _HOUR:
+        elif self.humidity.value >= FOG_HUMIDITY and now - self.humidity.last < 2 * _HOUR:
             yield Notice.of("fog", self.fogged)
 
     def cut_off(self, now: float) -> Notice | None:

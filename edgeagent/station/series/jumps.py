@@ -64,6 +64,12 @@ class Jumps(msgspec.Struct, omit_defaults=True):
         """When that silence will have lasted long enough."""
         return math.inf if self.doubted is None else self.heard + _HELD_SECONDS
 
+    @property
+    def level(self) -> float:
+        """The mean of the believed readings. There must be one."""
+        total, count = map(sum, zip(*self.believed.values(), strict=True))
+        return float(total / count)
+
     def undecided(self, now: float) -> bool:
         """Whether the next reading is worth waiting for, since it will settle a doubt."""
         return self.doubted is not None and self.heard <= now < self.wait_until
@@ -81,10 +87,10 @@ class Jumps(msgspec.Struct, omit_defaults=True):
         """1 for far above the believed readings, -1 for far below, else 0."""
         if not self.believed:
             return 0
-        total, count = map(sum, zip(*self.believed.values(), strict=True))
-        lower, higher = sorted((pm25, total / count))
+        level = self.level
+        lower, higher = sorted((pm25, level))
         far = higher > max(_FAR_RATIO * lower, lower + _FAR_PM25)
-        return math.copysign(far, pm25 - total / count)
+        return math.copysign(far, pm25 - level)
 
     def _jump(self, pm25: float, time: float) -> None:
         self.believed, self.doubted, self.jumped = {}, None, time

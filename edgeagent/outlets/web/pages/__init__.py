@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from edgeagent import __version__
 from edgeagent.advice.weather import influence
 from edgeagent.config.schema import WebConfig
-from edgeagent.forecast.aqi import band_of
+from edgeagent.forecast.bands import band_of
 from edgeagent.forecast.scorecard import LOGGED_HORIZONS
 from edgeagent.ids import loose_name
 from edgeagent.outlets.web.history import SPAN_DAYS, Past

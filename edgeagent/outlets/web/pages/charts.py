@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeagent.forecast.aqi import Scale, band_of
+from edgeagent.forecast.bands import Scale, band_of
 from edgeagent.forecast.message import Forecast
 from edgeagent.forecast.scorecard import LOGGED_HORIZONS
 from edgeagent.outlets.web.history import Past
@@ -173,7 +173,7 @@ def _ribbon(edges: NDArray[np.int64], pm25: _Values, scale: Scale, top: float) -
             indices = [index for index, _ in run]
             span = edges.item(indices[0]), edges.item(indices[-1] + 1)
             shape = box(words(category.name), "index", span, (-0.055 * top, -0.01 * top), category.colour)
-            boxes.append((category.upper, shape))
+            boxes.append((category.rank, shape))
     # The legend lists shapes from the front, and should start with the cleanest.
     return [shape for _, shape in sorted(boxes, key=lambda entry: -entry[0])]
 
