@@ -27,6 +27,8 @@ views:
         title: Airing
         content: |
           {{ state_attr('sensor.bedroom_airing', 'reason') or 'No advice.' }}
+
+          {{ state_attr('sensor.bedroom_indoor_share', 'summary') or '' }}
       - type: markdown
         title: PM2.5, next 24 hours
         content: |

@@ -10,8 +10,10 @@ from edgeagent.advice.switches import Switches
 from edgeagent.config.schema import Config, HomeAssistantConfig, StationConfig
 from edgeagent.forecast import aqi
 from edgeagent.forecast.message import Forecast, Risk, Skill
+from edgeagent.forecast.ring import Ring
 from edgeagent.outlets.home_assistant.discovery import Discovery
 from edgeagent.outlets.mqtt.adviser import AdviceTopics
+from edgeagent.station.sensed import Sensed
 from tests.mosquitto import Client, wait_for
 
 STATUS = "edgeagent/_agent/pi/status"
@@ -51,15 +53,23 @@ def forecast(
     )
 
 
+def ring(pm25):
+    """A station's hourly PM2.5, up to the forecasts' origin."""
+    last, values = ORIGIN // 3600, np.array([pm25], np.float32)
+    return Ring(("pm25",), values, ~np.isnan(values[0]), last + 1 - len(pm25), last, 1000)
+
+
 def config(outdoors=(), discovery=True, **settings):
     stations = {room: StationConfig(outdoor=outdoor) for room, outdoor in dict(outdoors).items()}
     settings = {"stations": stations, "home_assistant": HomeAssistantConfig(discovery=discovery)} | settings
     return Config(state_dir=Path(), **settings)
 
 
-def home(agent_id="pi", memory=None, **settings):
-    own, switches = config(**settings), Switches(memory)
-    return AdviceTopics(own, switches, Discovery(own, agent_id, switches).device)
+def home(agent_id="pi", memory=None, sensed=None, **settings):
+    """`sensed` has a `Sensed` by station, and may be changed later."""
+    own, switches, sensed = config(**settings), Switches(memory), {} if sensed is None else sensed
+    device = Discovery(own, agent_id, switches).device
+    return AdviceTopics(own, switches, device, lambda station: sensed.get(station, Sensed()))
 
 
 def broker_after(assistant, *forecasts):

@@ -3,6 +3,7 @@
 The daemon stores the memory before it publishes, and hands it back at the next start.
 """
 
+from collections.abc import KeysView
 from typing import Literal, get_args
 
 import msgspec
@@ -13,7 +14,8 @@ from edgeagent.readings import STEP_SECONDS
 FACT = "advice"
 """The memory's name in the store."""
 
-Name = Literal["alert", "ventilation", "watch", "warning", "bad", "stuffy"]
+RoomName = Literal["ventilation", "stuffy", "harmful", "very_harmful", "damp", "frost", "fog", "weaker"]
+Name = Literal["alert", "watch", "warning", "bad", RoomName]
 
 
 class _Switch(msgspec.Struct, frozen=True, array_like=True):
@@ -31,6 +33,12 @@ class _Memory(msgspec.Struct, omit_defaults=True):
     warning: dict[str, _Switch] = {}
     bad: dict[str, _Switch] = {}
     stuffy: dict[str, _Switch] = {}
+    harmful: dict[str, _Switch] = {}
+    very_harmful: dict[str, _Switch] = {}
+    damp: dict[str, _Switch] = {}
+    frost: dict[str, _Switch] = {}
+    fog: dict[str, _Switch] = {}
+    weaker: dict[str, _Switch] = {}
     windows: list[str] = []
 
 
@@ -67,6 +75,24 @@ class Switches:
         if switches.get(forecast.station) != switch:
             switches[forecast.station], self.changed = switch, True
         return switch.on
+
+    def is_on(self, name: RoomName, room: str) -> bool:
+        return self.all(name).get(room, _OFF).on
+
+    def turn(self, name: RoomName, room: str, on: bool) -> bool:
+        """Set a room's switch, which goes by the present air and not by a forecast, and return its state."""
+        if on != self.is_on(name, room):
+            self.all(name)[room], self.changed = _Switch(on), True
+        return on
+
+    @property
+    def rooms(self) -> KeysView[str]:
+        """The stations that have been given advice on airing."""
+        return self._memory.ventilation.keys()
+
+    def add_room(self, room: str) -> None:
+        if room not in self.rooms:
+            self._memory.ventilation[room], self.changed = _OFF, True
 
     def all(self, name: Name) -> dict[str, _Switch]:
         """The switches of one name, by station."""

@@ -11,6 +11,7 @@ import msgspec
 from edgeagent.advice.adviser import Adviser
 from edgeagent.advice.outlook import Outlook
 from edgeagent.advice.switches import Switches
+from edgeagent.advice.ventilation import Ventilation
 from edgeagent.cli.terminal import tell
 from edgeagent.config.schema import Config
 from edgeagent.forecast.message import Forecast
@@ -18,10 +19,12 @@ from edgeagent.forecast.ring import row_of
 from edgeagent.outlets.web.source import Latest
 from edgeagent.readings import HORIZONS, QUANTITIES, STEP_SECONDS, UNMARKED
 from edgeagent.sources.weather.credits import CREDITS
+from edgeagent.station.clocks.clock import ClockName
+from edgeagent.station.sensed import Sensed
 from edgeagent.station.series.calibration import LEAST_PAIRS
 from edgeagent.steps import step_of
 from edgeagent.store.reader import Reader, SavedStatus
-from edgeagent.words import problems, sentences
+from edgeagent.words import problems, rooms, sentences
 from edgeagent.words.terminal_chart import bars
 from edgeagent.words.wording import (
     INDEX_NAMES,
@@ -51,7 +54,8 @@ def saved_stations(store: Reader, config: Config, ids: Iterable[str]) -> list[tu
         if status := store.status(id) or _restored(store, config, id):
             forecast = Forecast.decode(status.forecast) if status.forecast else None
             outlook = msgspec.json.decode(status.outlook, type=Outlook | None)
-            stations.append((Latest(id, status.health, forecast, outlook), status))
+            ventilation = msgspec.json.decode(status.ventilation, type=Ventilation | None)
+            stations.append((Latest(id, status.health, forecast, outlook, ventilation), status))
     return sorted(stations, key=lambda station: station[0].urgency())
 
 
@@ -59,21 +63,31 @@ def _restored(store: Reader, config: Config, id: str) -> SavedStatus | None:
     """What a daemon would save of a station that none has served, such as an imported one. It is slow."""
     from edgeagent.store.saved import as_saved
 
-    live = store.fact("clock") == "live"
+    clock: ClockName = "live" if store.fact("clock") == "live" else "replay"
+    outdoors = config.links.outdoors
+    wanted = [each for each in (outdoors.get(id), id) if each and each in store.stations()]
     try:
-        summary = as_saved(store, id, store.settings(id), "live" if live else "replay").summary()
+        stations = {each: as_saved(store, each, store.settings(each), clock) for each in wanted}
+        summaries = {each: station.summary() for each, station in stations.items()}
     except Exception as error:
         tell(f"Left out {id}, which cannot be restored: {error!r}. Please report this.")
         return None
-    adviser = Adviser({}, config.windows, config.sensitivity_of, Switches(None))
-    adviser.update_condition(id, summary.health.condition)
-    if summary.forecast:
-        adviser.update(summary.forecast)
+
+    def sense(each: str) -> Sensed:
+        return stations[each].sensed() if each in stations else Sensed()
+
+    adviser = Adviser(outdoors, config.windows, config.sensitivity_of, Switches(None), sense)
+    for each, summary in summaries.items():
+        adviser.update_sensor(each, summary.health.condition)
+        if summary.forecast:
+            adviser.update(summary.forecast)
+    summary = summaries[id]
     return SavedStatus(
         saved_at=time.time(),
         health=summary.health,
         forecast=summary.forecast.encode() if summary.forecast else None,
         outlook=msgspec.json.encode(adviser.outlooks.get(id)),
+        ventilation=msgspec.json.encode(adviser.rooms.ventilations.get(id)),
         last_reading_time=summary.last_reading_time,
         last_values=summary.last_values,
         frozen_at=summary.frozen_at,
@@ -90,7 +104,7 @@ def render_table(
     titles = "now", "peak", "outlook", "skill", "last reading", ""
     lines = [click.style(row("station", "status      ", *titles, width=width).rstrip(), bold=True)]
     for name, (station, record) in zip(names, stations, strict=True):
-        _, health, forecast, outlook = station
+        _, health, forecast, outlook, _ = station
         status, peak, heard = station.status, forecast and forecast.peak, record.last_reading_time
         cells = (
             click.style(f"{words(status):<12}", fg=_COLOURS[status]),
@@ -107,7 +121,7 @@ def render_table(
 
 def render_station(store: Reader, station: Latest, record: SavedStatus, name: str) -> str:
     """A heading, a chart where there is a forecast, and a line for each fact."""
-    id, health, forecast, outlook = station
+    id, health, forecast, outlook, ventilation = station
     status, live = station.status, store.fact("clock") == "live"
     name = _title(store, id, name)
     heading = f"{click.style(name, bold=True)}  {click.style(words(status), fg=_COLOURS[status])}"
@@ -115,6 +129,10 @@ def render_station(store: Reader, station: Latest, record: SavedStatus, name: st
     others = (warning.problem for warning in health.warnings if warning.problem != health.reason)
     lines += [f"  warning  {printable(problems.line(problem))}" for problem in others]
     facts = {"outlook": f"{outlook.level}. {sentences.summary(outlook.summary)}"} if outlook else {}
+    if ventilation:
+        facts["airing"] = rooms.airing(ventilation)
+        if ventilation.protection:
+            facts["room"] = rooms.protection(ventilation.protection.summary)
     facts["reading"] = "none yet"
     if (heard := record.last_reading_time) is not None:
         values = (

@@ -19,6 +19,7 @@ class Standing(IntEnum):
     NO_PM25 = 0
     """A device that can add to a station, but is none."""
     IMPORTED = 1
+    """A station that no device has claimed: a file's, or a room's with CO₂ alone."""
     HEARD = 2
     """A device that has no station here, or none yet."""
     FED = 3
@@ -123,9 +124,13 @@ class Matcher:
 
     def _subjects(self, id: str, name: str) -> set[str]:
         """A station that was only imported under the table's name does not keep it from the live one."""
-        if self._known[loose_name(name)].get(id) == Standing.IMPORTED:
+        known = self._known[loose_name(name)]
+        if known.get(id) == Standing.IMPORTED:
             return {id, self._meant(name, self._lacks_table, Standing.HEARD)}
-        return {self._meant(name, self._lacks_table)}
+        meant = self._meant(name, self._lacks_table)
+        if meant not in known and self._written[id].outdoor:  # a room may have only a CO₂ sensor
+            meant = self._meant(name, self._lacks_table, Standing.NO_PM25)
+        return {meant}
 
     def _route(self, id: str) -> StationConfig:
         """A table with the ids of its devices, which now feed it."""

@@ -12,6 +12,11 @@ from edgeagent.station.clocks.clock import Waited
 from edgeagent.store.writer import Writer
 
 _MAX_REMEMBERED = 10_000
+_MAX_HINTS = 100
+_HINT = (
+    "the device %.100r sends CO₂, but no PM2.5 so far. For advice on airing its room, "
+    'put [stations.%s] in the config, with outdoor = "the station outside"'
+)
 
 _log = logging.getLogger(__name__)
 
@@ -26,16 +31,18 @@ class Admission:
     def __init__(self, config: Config, store: Writer, stations: Stations) -> None:
         self._config, self._store, self._stations = config, store, stations
         self._roster, self._devices = stations.roster, stations.devices
-        self._fed: dict[tuple[str, str | None, bool], str] = {}
-        """The station of each device that this run has met."""
+        self._fed: dict[tuple[str, str | None, bool, bool], str] = {}
+        """The station of each device that this run has met, with PM2.5 and without."""
         self._applicants: dict[str, int] = {}
         """How often each station for which there was no room has been heard."""
+        self._hinted: set[str] = set()
+        """The CO₂ sensors of which the log has said how to get advice."""
 
     def station_for(
         self, reading: Reading, now: float, waited: Waited = None, *, mapped: bool = False
     ) -> str:
         """`mapped` says that a mapping gave the reading its station's name. Raises NoStationError."""
-        device = reading.network, reading.station, mapped
+        device = reading.network, reading.station, mapped, "pm25" in reading.values
         id = self._fed.get(device)
         if id is None or id not in self._roster:
             if len(self._fed) >= _MAX_REMEMBERED:
@@ -59,7 +66,10 @@ class Admission:
         if id in self._stations.broken:
             raise NoStationError("broken_station")
         belongs = id in self._roster and (settled or devices.listed(network, name))
-        if not (has_pm25 or belongs):
+        is_room = "co2" in reading.values and id in self._config.links.outdoors
+        if not (has_pm25 or belongs or is_room):
+            if "co2" in reading.values:
+                self._hint(id, device_name(network, name))
             raise NoStationError("no_pm25")
         if id not in self._roster:
             # What a sensor left behind, perhaps years ago, founds no station.
@@ -67,10 +77,18 @@ class Admission:
                 raise NoStationError(waited)
             self._found(id, name, now, may_inherit=not settled)
             _log.info("new station %s, from the device %.100r", id, device_name(network, name))
+        if not (has_pm25 or settled or devices.listed(network, name)):
+            devices.meet(id, name, Standing.IMPORTED)
+            return id  # it claims no id, which stays free for a PM2.5 sensor of the same name
         devices.meet(id, name, Standing.FED)
         if not settled:
             self._store.put_device(network, name, devices.claim(network, name))
         return id
+
+    def _hint(self, id: str, device: str) -> None:
+        if id not in self._hinted and len(self._hinted) < _MAX_HINTS:
+            self._hinted.add(id)
+            _log.info(_HINT, device, id)
 
     def _found(self, id: str, name: str, now: float, *, may_inherit: bool) -> None:
         """A history that was imported under another spelling of the device's name becomes its own."""

@@ -4,7 +4,9 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+from edgeagent.advice.ventilation import Ventilation
 from edgeagent.station.restore import Relearning
+from edgeagent.station.sensed import Sensed
 from edgeagent.station.series.health import Health
 from edgeagent.station.station import Station
 
@@ -39,6 +41,7 @@ class Served:
     health: Health | None = None
     """As last published."""
     health_at: float = 0.0
+    saved_ventilation: Ventilation | None = None
     filed: int | None = None
     """Its `freezes` when its model file was written. None while it has no file."""
 
@@ -81,6 +84,10 @@ class Roster(Mapping[str, Served]):
     def everyone(self) -> list[Served]:
         """Safe to ask from any thread."""
         return list(self._served.values())
+
+    def sense(self, id: str) -> Sensed:
+        served = self._served.get(id)
+        return served.station.sensed() if served else Sensed()
 
     def put(self, station: Station) -> Served:
         """Add a station, or put it in place of the one with its id."""

@@ -113,13 +113,17 @@ class Stations:
         state = served.station.timeline.state
         state.monitor.outage = None if state.device and state.device[0] == ENTITIES else outage
         forecasts = self.neighbourhood.tick(served.station, reached)
-        if served.health and served.health.reason:
+        if served.station.co2_only or (served.health and served.health.reason):
             self.review(id, now)
         self._issue(served, forecasts, now)
 
     def review(self, id: str, now: float) -> None:
         """Time alone can change what is wrong with a sensor."""
         station, published = self.roster[id].station, self.roster[id].health
+        if station.co2_only:
+            if published and station.health().state != published.state:
+                self.roster.touch(id, now)
+            return
         monitor, present = station.timeline.state.monitor, station.clock.present
         verdict = monitor.judge(present)
         if published and (

@@ -9,6 +9,8 @@ from itertools import chain, islice
 
 import numpy as np
 
+from edgeagent.advice.outlook import Outlook
+from edgeagent.advice.ventilation import Ventilation
 from edgeagent.bugs import Bugs
 from edgeagent.config.schema import Config
 from edgeagent.daemon.calls import Calls
@@ -105,7 +107,7 @@ class StatusSource:
             id, health, forecast = served.station.id, served.health, served.station.forecast
             if health:
                 forecast = forecast and forecast.given(health.sensor_state)
-                found.append(Latest(id, health, forecast, self._publisher.outlooks.get(id)))
+                found.append(Latest(id, health, forecast, *self._advice(id)))
         return found
 
     def shown_name(self, station: str) -> str:
@@ -146,7 +148,10 @@ class StatusSource:
 
     def _snapshot(self, id: str) -> Snapshot | None:
         served = self._roster.get(id)
-        return Snapshot(served.station.summary(), self._publisher.outlooks.get(id)) if served else None
+        return Snapshot(served.station.summary(), *self._advice(id)) if served else None
+
+    def _advice(self, id: str) -> tuple[Outlook | None, Ventilation | None]:
+        return self._publisher.outlooks.get(id), self._publisher.ventilations.get(id)
 
     def _hours(self, id: str, since: int, until: int) -> Iterator[Hour]:
         while page := self._calls.ask(partial(self._page, id, since, until), _HISTORY_SECONDS):

@@ -101,9 +101,18 @@ def _start(config: Config, life: Life, notifier: Notifier, calls: Calls, stack: 
     devices = Devices(config, store.devices(), store.fact(labels.FACT), store.stations())
     memory = switches.Switches(store.fact(switches.FACT))
     discovery = Discovery(config, session.id, memory, devices.shown_name, devices.area)
-    advice = AdviceTopics(config, memory, discovery.device)
+    advice = AdviceTopics(config, memory, discovery.device, roster.sense)
     neighbourhood = Neighbourhood(config, store, roster, devices, kind.clock_type)
-    saver = Saver(store, config, roster, neighbourhood, advice.outlooks, lambda: link.heard, bugs)
+    saver = Saver(
+        store,
+        config,
+        roster,
+        neighbourhood,
+        advice.outlooks,
+        lambda: link.heard,
+        bugs,
+        advice.rooms.ventilations,
+    )
     saver.save(time.time())  # the id must last before a broker keeps a session under it
     models, backups = ModelFiles(store, roster), Backups(store)
     stack.callback(backups.cancel)

@@ -49,7 +49,7 @@ class Gauge:
         timeline, forecasts = self.timeline, []
         for dated in readings:
             timeline.note_flaws(dated.reading, dated.now)
-            if timeline.state.open is None and "pm25" not in dated.reading.values:
+            if timeline.state.open is None and not self._begins_with(dated.reading):
                 continue
             index = step_of(dated.now)
             if index > timeline.begin(index):
@@ -102,6 +102,10 @@ class Gauge:
     def take_steps(self) -> list[Step]:
         """The steps changed since the last call. They may change again, so encode them at once."""
         return self.timeline.take_changed()
+
+    def _begins_with(self, reading: Reading) -> bool:
+        """A station's history begins with its first PM2.5, and a room's with CO₂ too."""
+        return "pm25" in reading.values or ("co2" in reading.values and bool(self.settings.place.indoor))
 
     def _count(self, dated: Dated) -> bool:
         """True if it brought PM2.5."""

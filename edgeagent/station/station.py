@@ -17,19 +17,20 @@ from edgeagent.forecast.serving.predictor import Frozen
 from edgeagent.forecast.settings import ModelName, Settings
 from edgeagent.forecast.trainer import Prediction, Trainer, WeatherAt, member_names
 from edgeagent.readings import format_time
-from edgeagent.remarks import remark
+from edgeagent.remarks import Remark, remark
 from edgeagent.station.builder import ForecastBuilder
 from edgeagent.station.clocks.clock import Clock
 from edgeagent.station.gauge import Gauge
+from edgeagent.station.sensed import Sensed
 from edgeagent.station.series.health import CLOCK_BEHIND, DISAGREES, SMOKE, Health, Notice
 from edgeagent.station.series.present import Present
 from edgeagent.station.series.state import TimelineState
 from edgeagent.station.summary import Summary
-from edgeagent.steps import Step
+from edgeagent.steps import Step, step_of
 
 
 class Station(Gauge, ABC):
-    """One place with a PM2.5 sensor. `LiveStation` and `ReplayStation` say when it forecasts."""
+    """One place with a PM2.5 sensor, or a room with CO₂ alone. Its subclasses say when it forecasts."""
 
     clock_type: ClassVar[type[Clock]]
     repeatable: ClassVar[bool] = False
@@ -53,12 +54,17 @@ class Station(Gauge, ABC):
         self.relearned = False
 
     @property
-    def co2(self) -> float | None:
-        """The latest CO₂, unless it is older than the hour before the one now running."""
-        timeline = self.timeline
-        steps = (timeline.steps.get((timeline.open or 0) - back) for back in (0, 1))
-        recent = any(step and "co2" in step.counts for step in steps)
-        return timeline.state.last_values.get("co2") if recent else None
+    def co2_only(self) -> bool:
+        """Whether it measures CO₂, and has never had PM2.5."""
+        values = self.timeline.state.last_values
+        return "pm25" not in values and "co2" in values and self.trainer.memory is None
+
+    def sensed(self) -> Sensed:
+        step, memory = step_of(self.clock.present), self.trainer.memory
+        values = self.present.values(step)
+        if (co2 := self._co2()) is not None:
+            values["co2"] = co2
+        return Sensed(step, values, memory.ring if memory else None, self.co2_only)
 
     @abstractmethod
     def repeat(self) -> list[Forecast]:
@@ -83,6 +89,10 @@ class Station(Gauge, ABC):
     def health(self) -> Health:
         """As of the latest reading or tick."""
         own, now = self.timeline.state, self.clock.present
+        if self.co2_only and not own.monitor.sends_errors():
+            if self._co2() is None:
+                return Health("stale", Remark("silent"), self.timeline.dropped())
+            return Health("ok", None, self.timeline.dropped())
         state, reason, since = own.monitor.judge(now)
         warnings = [own.disagreement] if own.disagreement else []
         if apart := own.devices.problem():
@@ -139,6 +149,13 @@ class Station(Gauge, ABC):
         """The serving predictor, or a member that it `runs`. Raises NoModelError before any PM2.5."""
         frozen = self._builder.memory().frozen
         return frozen if model in (None, frozen.model) else frozen.only(str(model))
+
+    def _co2(self) -> float | None:
+        """The latest, unless it is older than the hour before the one now running."""
+        timeline, running = self.timeline, step_of(self.clock.present)
+        steps = (timeline.steps.get(running - back) for back in (0, 1))
+        recent = any(step and "co2" in step.counts for step in steps)
+        return timeline.state.last_values.get("co2") if recent else None
 
     def _closing(self, index: int) -> Iterator[tuple[Step, Prediction | None]]:
         """Close and learn the steps before `index`, and yield those that had readings."""

@@ -46,6 +46,8 @@ class SavedStatus(msgspec.Struct, frozen=True, kw_only=True):
     """When that run of the daemon last had PM2.5 for it from the broker."""
     outlook: bytes = b"null"
     """The payload of the outlook topic."""
+    ventilation: bytes = b"null"
+    """A room's `Ventilation`, as JSON."""
 
 
 class Running(msgspec.Struct):

@@ -17,6 +17,7 @@ INDEX_NAMES: dict[Scale, str] = {
     "cn-hj633": "China AQI",
     "in-naqi": "India AQI",
 }
+POLLUTANT_NAMES = {"pm25": "PM2.5", "pm10": "PM10", "o3": "ozone", "no2": "NO₂"}
 _ADJUSTMENTS = {
     "epa": "EPA-corrected",
     "calibrated": "calibrated against {0.reference}",
@@ -119,12 +120,16 @@ def _written(name: str, value: float | str) -> str:
     match name, value:
         case "band", str(band):
             return category(band)
+        case "pollutant", str(pollutant):
+            return POLLUTANT_NAMES[pollutant]
         case "heard" | "start" | "end", str(moment):
             return f"{datetime.fromisoformat(moment):%a %H:%M}"
         case "day", str(day):
             return f"{datetime.fromisoformat(day):%-d %B}"
         case _, str(text):
             return text
-        case "inside" | "outside" | "change" | "wind" | "rain", _:
+        case "inside" | "outside" | "level" | "change" | "wind" | "rain", _:
             return amount(float(value))
+        case "share" | "usual", _:
+            return percent(float(value))
     return f"{value:g}"

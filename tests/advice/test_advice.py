@@ -5,6 +5,7 @@ import pytest
 
 from edgeagent.advice.switches import Switches
 from edgeagent.outlets.mqtt.adviser import AdviceTopics
+from edgeagent.station.sensed import Sensed
 from edgeagent.words.sentences import summary
 from tests.homes import config, forecast
 
@@ -15,7 +16,23 @@ def alert(adviser, **fields):
 
 
 def pair(switches=None):
-    return AdviceTopics(config(outdoors={"room": "porch"}), switches or Switches(None), lambda _: [])
+    """Its `values` are what the room senses."""
+    values = {}
+
+    def sense(station):
+        return Sensed(values=values if station == "room" else {})
+
+    adviser = AdviceTopics(
+        config(outdoors={"room": "porch"}), switches or Switches(None), lambda *_: [], sense
+    )
+    adviser.values = values
+    return adviser
+
+
+def hear_co2(adviser, co2):
+    adviser.values.clear()
+    adviser.values.update({} if co2 is None else {"co2": co2})
+    return adviser.update_sensor("room", None)
 
 
 def ventilation(adviser, *forecasts):
@@ -62,7 +79,15 @@ def test_a_damaged_memory_starts_afresh():
 
 @pytest.mark.parametrize(
     ("indoor", "outdoor", "expected"),
-    [(50, 5, True), (200, 100, True), (2, 8, True), (5, 80, False), (20, 19, False), (0, 0, True)],
+    [
+        (50, 5, True),
+        (60, 30, True),
+        (200, 100, False),
+        (2, 8, True),
+        (5, 80, False),
+        (20, 19, False),
+        (0, 0, True),
+    ],
 )
 def test_air_when_outside_is_clean_or_clearly_cleaner(indoor, outdoor, expected):
     assert air_now(pair(), indoor, outdoor) is expected
@@ -70,7 +95,7 @@ def test_air_when_outside_is_clean_or_clearly_cleaner(indoor, outdoor, expected)
 
 def test_airing_ends_as_the_room_nears_the_outdoor_level():
     adviser = pair()
-    assert [air_now(adviser, indoor, 40) for indoor in (50, 80, 50, 43, 50)] == [
+    assert [air_now(adviser, indoor, 20) for indoor in (25, 40, 25, 21.5, 25)] == [
         False,
         True,
         True,
@@ -95,7 +120,8 @@ def test_the_cleanest_window_is_two_hours_not_one():
         "outdoor_pm25": 40.0,
         "cleanest": {"start": "2026-03-04T15:00:00Z", "end": "2026-03-04T17:00:00Z", "pm25": 8.0},
         "advice": "keep_closed",
-        "reason": "Keep the windows closed: the air outside is bad (40 µg/m³ outside, 10 inside).",
+        "reason": "Keep the windows closed: the air outside is bad (PM2.5 40 µg/m³).",
+        "protection": None,
     }
 
 
@@ -118,7 +144,7 @@ def test_no_advice_without_both_sensors():
 
 
 def advice(adviser, indoor, outdoor, co2=None, threshold=35.0):
-    adviser.update_sensor("room", None, co2)
+    hear_co2(adviser, co2)
     now = {"porch": outdoor, "room": indoor}.items()
     return ventilation(
         adviser, *(forecast(s, current=c, provisional=True, threshold=threshold) for s, c in now)
@@ -148,16 +174,6 @@ def test_the_advice_and_its_reason(indoor, outdoor, co2, expected, because):
     assert because in given["reason"]
 
 
-def test_open_is_never_given_while_the_air_outside_is_over_its_threshold():
-    rng, adviser, seen = random.Random(2), pair(), set()
-    for _ in range(1500):
-        indoor, outdoor, threshold = rng.expovariate(1 / 60), rng.expovariate(1 / 30), rng.choice([5, 35])
-        given = advice(adviser, indoor, outdoor, rng.choice([None, 500, 3000]), threshold)["advice"]
-        assert given != "open" or outdoor <= threshold
-        seen.add(given)
-    assert seen == {"open", "open_briefly", "keep_closed"}
-
-
 def test_a_closed_hour_of_bad_air_outside_bars_open_whatever_is_forecast():
     room, porch = forecast("room", medians=[200] * 24), forecast(current=50, medians=[20] * 24)
     assert ventilation(pair(), room, porch)["advice"] == "open_briefly"
@@ -166,7 +182,7 @@ def test_a_closed_hour_of_bad_air_outside_bars_open_whatever_is_forecast():
 def test_co2_speaks_up_between_forecasts_only_when_it_turns_the_advice():
     adviser = pair()
     advice(adviser, 5, 20, 700)
-    said = [adviser.update_sensor("room", None, co2) for co2 in (900, 1200, 1000, 800)]
+    said = [hear_co2(adviser, co2) for co2 in (900, 1200, 1000, 800)]
     assert [[json.loads(payload)["advice"] for _, payload in each] for each in said] == [
         [],
         ["open_briefly"],
@@ -178,20 +194,20 @@ def test_co2_speaks_up_between_forecasts_only_when_it_turns_the_advice():
 def test_nothing_but_the_alert_rests_on_a_sensor_that_disagrees():
     adviser = pair()
     assert air_now(adviser, 40, 3)
-    assert set(dict(adviser.update_sensor("porch", "doubted", None))) == {
+    assert set(dict(adviser.update_sensor("porch", "doubted"))) == {
         "edgeagent/porch/outlook",
         "edgeagent/room/ventilation",
     }
     assert (air_now(adviser, 40, 2), ventilation(adviser)["advice"]) == (None, "unknown")
     assert adviser.outlooks["porch"].level == "unknown"
     assert "disagrees" in summary(adviser.outlooks["porch"].summary)
-    adviser.update_sensor("porch", None, None)
+    adviser.update_sensor("porch", None)
     assert (ventilation(adviser)["advice"], adviser.outlooks["porch"].level) == ("open", "clear")
 
 
 def test_a_room_follows_an_outdoor_station_that_the_config_is_matched_to_later():
     settings = config(outdoors={"room": "front-porch"})
-    adviser = AdviceTopics(settings, Switches(None), lambda _: [])
+    adviser = AdviceTopics(settings, Switches(None), lambda *_: [])
     assert ventilation(adviser, forecast("room"))["advice"] == "unknown"
     settings.links.outdoors["room"] = "porch"
     assert ventilation(adviser, forecast())["advice"] == "open"

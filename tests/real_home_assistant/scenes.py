@@ -18,7 +18,8 @@ from edgeagent.config.timezone import use_timezone
 from edgeagent.outlets.mqtt import topics
 from edgeagent.sources.weather.issue import WEATHER
 from edgeagent.sources.weather.message import read_message
-from tests.homes import STATUS, broker_after, forecast, home, retained_on, states
+from edgeagent.station.sensed import Sensed
+from tests.homes import STATUS, broker_after, forecast, home, retained_on, ring, states
 from tests.mosquitto import Mosquitto
 
 BLUEPRINTS = Path(__file__).parents[2] / "blueprints"
@@ -83,6 +84,12 @@ def scenes():
     yield scene("the agent returns", {STATUS: b"online"}, [], ["turn_on"])
     yield scene("Home Assistant reloads", {}, reload=True)
     yield scene("a name that is no slug", broker_after(home(), forecast("Node-7_")))
+    sensed = {"study": Sensed(values={"co2": 1500}, co2_only=True)}
+    study = home(outdoors={"study": "yard"}, sensed=sensed)
+    yield scene("a room with CO₂ alone", dict(study.update_sensor("study", None)))
+    yield scene("the air outside it", broker_after(study, forecast("yard", current=4, provisional=True)))
+    sensed |= {"study": Sensed(past=ring([8] * 99 + [40] * 24)), "yard": Sensed(past=ring([80] * 123))}
+    yield scene("it gains PM2.5, and is less protected", broker_after(study, forecast("study")))
     changed = home(memory=assistant.switches.take_memory())
     yield scene(
         "the room is unpaired, and the windows go", broker_after(changed, forecast("bedroom"), forecast())

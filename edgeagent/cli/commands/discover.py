@@ -83,6 +83,9 @@ def _show(survey: Survey) -> None:
             click.echo(printable(f"  {device.name} ({device.firmware}): {', '.join(values)}"))
             if wanted and (id := station_id(device.name)) != device.name:
                 click.echo(f"      its id is {id}; `formerly` in the config gives it another")
+            if not wanted and "co2" in device.values:
+                table = f"[stations.{station_id(device.name)}]"
+                click.echo(f"      for advice on airing its room, set `outdoor` under {table} in the config")
             missed = survey.missed_topics(device)
             for topic in sorted(device.topics):
                 note = "  (not subscribed to: add it to `topics`)" if topic in missed else ""

@@ -46,6 +46,7 @@ class Publisher:
         self._prefixes = config.prefix, discovery.prefix if discovery.discovery else None
         self._earlier = store.fact("prefix") or config.prefix, store.fact("discovery_prefix") or None
         self.outbox, self.outlooks = outbox, advice.outlooks
+        self.ventilations = advice.rooms.ventilations
         self.forecasts = 0
 
     def introduce(self, served: Served, *, published: bool) -> None:
@@ -57,12 +58,15 @@ class Publisher:
         health = served.health = self._health(served)
         if health.state != "ok":
             _log.warning("station %s: %s: %s", id, health.state, problems.line(health.reason))
+        self._advice.update_sensor(id, health.condition)
         if forecast := served.station.forecast:
-            self._advice.update_sensor(id, health.condition, served.station.co2)
             self._advice.update(forecast.given(health.sensor_state))
         elif not published:  # all its hours may have been deleted
             for place in (topics.forecast, topics.alert, topics.outlook, topics.ventilation):
                 self.outbox.stage(place(self._config.prefix, id), b"", keep=True)
+        for room in self._advice.rooms.behind(id):
+            if room in self._roster:
+                self._announce_later(room, with_forecast=False)
 
     def record_prefixes(self) -> None:
         """Call once every station is introduced, and its topics under earlier prefixes are cleared."""
@@ -102,7 +106,7 @@ class Publisher:
 
     def retract(self, station: str) -> None:
         """Clear a station's retained topics, which also removes its Home Assistant device."""
-        self._advice.forget(station)
+        self._advise(self._advice.forget(station))
         for topic in {t for both in (self._earlier, self._prefixes) for t in topics.retained(*both, station)}:
             self.outbox.stage(topic, b"", keep=True)
 
@@ -131,10 +135,10 @@ class Publisher:
             self._announce(self._roster[id], waiting.pop(id))
 
     def _check_health(self, served: Served) -> Health:
-        """Stage what has changed of a station's health, and by its CO₂. Counts alone may have to wait."""
+        """Stage what has changed of a station's health, and of its rooms. Counts alone may have to wait."""
         id, health, before = served.station.id, self._health(served), served.health
         self._roster.doubted.discard(id)
-        self._advise(self._advice.update_sensor(id, health.condition, served.station.co2))
+        self._advise(self._advice.update_sensor(id, health.condition))
         if health == before:
             return health
         elapsed = time.monotonic()

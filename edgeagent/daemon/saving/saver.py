@@ -13,6 +13,7 @@ from itertools import islice
 import msgspec
 
 from edgeagent.advice.outlook import Outlook
+from edgeagent.advice.ventilation import Ventilation
 from edgeagent.bugs import Bugs
 from edgeagent.config.schema import Config
 from edgeagent.daemon.neighbourhood import Neighbourhood
@@ -46,10 +47,12 @@ class Saver:
         outlooks: Mapping[str, Outlook],
         heard: Callable[[], float | None],
         bugs: Bugs,
+        ventilations: Mapping[str, Ventilation] = {},
     ) -> None:
         """`heard` says when the broker last sent something, which the next start needs to date a backlog."""
         self._store, self._roster, self._neighbourhood = store, roster, neighbourhood
         self._outlooks, self._heard, self._bugs = outlooks, heard, bugs
+        self._ventilations = ventilations
         self._history_steps = config.limits.history_steps
         self._other_changes = False
         self._deadline = math.inf
@@ -138,6 +141,10 @@ class Saver:
             id = roster.unsaved.pop()
             with self._bugs.contained(f"station {id}"):
                 self._put(roster[id], now)
+        for id, ventilation in self._ventilations.items():  # the station outside a room changes it too
+            if id in roster and ventilation != roster[id].saved_ventilation:
+                with self._bugs.contained(f"station {id}"):
+                    self._put_status(roster[id], now)
         with self._bugs.contained("saving the network"):
             self._neighbourhood.put_unsaved()
         self._other_changes = False
@@ -187,12 +194,18 @@ class Saver:
         self._store.put_steps(station.id, station.take_steps())
         self._store.put_state(station.id, station.state())
         station.take_in_late_readings()
+        self._put_status(served, now)
+
+    def _put_status(self, served: Served, now: float) -> None:
+        station = served.station
+        served.saved_ventilation = self._ventilations.get(station.id)
         health, state, memory = station.health(), station.timeline.state, station.trainer.memory
         status = SavedStatus(
             saved_at=now,
             health=health,
             forecast=station.forecast.given(health.sensor_state).encode() if station.forecast else None,
             outlook=msgspec.json.encode(self._outlooks.get(station.id)),
+            ventilation=msgspec.json.encode(served.saved_ventilation),
             last_reading_time=state.last_time,
             last_values=state.last_values,
             frozen_at=memory.frozen.origin * STEP_SECONDS if memory else None,

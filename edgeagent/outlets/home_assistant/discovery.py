@@ -31,10 +31,10 @@ class Discovery:
         self._status_topic = topics.agent_status(config.prefix, agent_id)
         self._shown_name, self._area = shown_name, area
         self._former_windows = switches.replace_windows(list(config.windows))
-        self._former_rooms = switches.all("ventilation").keys() - config.links.outdoors.keys()
+        self._former_rooms = switches.rooms - config.links.outdoors.keys()
 
-    def device(self, station: str) -> list[Retained]:
-        """The message that announces a station, unless discovery is off."""
+    def device(self, station: str, has_forecasts: bool) -> list[Retained]:
+        """The message that announces a station, unless discovery is off. A room may have CO₂ alone."""
         prefix, home = self._config.prefix, self._config.home_assistant
         if not home.discovery:
             return []
@@ -43,9 +43,9 @@ class Discovery:
         config = {
             "device": {
                 "identifiers": [topics.device_id(prefix, station)],
-                "name": f"{self._shown_name(station)} forecast",
+                "name": f"{self._shown_name(station)} {'forecast' if has_forecasts else 'airing'}",
                 "manufacturer": "edgeagent",
-                "model": "PM2.5 forecast",
+                "model": "PM2.5 forecast" if has_forecasts else "Airing advice",
                 "sw_version": __version__,
                 **({"suggested_area": area} if (area := self._area(station)) else {}),
             },
@@ -53,30 +53,36 @@ class Discovery:
             "state_topic": topics.forecast(prefix, station),
             "availability": [agent, sensor],
             "availability_mode": "all",
-            "components": self._components(station, agent),
+            "components": self._components(station, agent, has_forecasts),
         }
         return [(topics.device_config(prefix, home.prefix, station), msgspec.json.encode(config))]
 
-    def _components(self, station: str, agent: dict[str, str]) -> dict[str, entities.Entity]:
-        prefix, outlook = self._config.prefix, topics.outlook(self._config.prefix, station)
+    def _components(
+        self, station: str, agent: dict[str, str], has_forecasts: bool
+    ) -> dict[str, entities.Entity]:
+        prefix, is_room = self._config.prefix, station in self._config.links.outdoors
+        outlook, health = topics.outlook(prefix, station), topics.health(prefix, station)
         airing = entities.ventilation_entities(topics.ventilation(prefix, station), agent)
-        present = {  # a broker with small packets loses the last ones
-            **entities.forecast_entities(topics.forecast(prefix, station), topics.alert(prefix, station)),
-            "sensor_health": entities.health_entity(topics.health(prefix, station), agent),
-            **(airing if station in self._config.links.outdoors else {}),
-            "disagrees": entities.disagreement_entity(topics.health(prefix, station)),
-            **entities.outlook_entities(outlook),
-            **entities.window_entities(outlook, self._config.windows),
-        }
-        # What a person must be told does not wait for the sensor to be well.
-        for key in ("bad_air_expected", "outlook", "summary"):
-            when = entities.available_in_danger(topics.health(prefix, station), in_doubt=key == "summary")
-            present[key]["availability"] = [agent, when]
+        protection = entities.protection_entities(topics.ventilation(prefix, station), agent)
+        present = {"sensor_health": entities.health_entity(health, agent), **(airing if is_room else {})}
+        if has_forecasts:
+            present = {  # a broker with small packets loses the last ones
+                **entities.forecast_entities(topics.forecast(prefix, station), topics.alert(prefix, station)),
+                **present,
+                "disagrees": entities.disagreement_entity(health),
+                **entities.outlook_entities(outlook),
+                **entities.window_entities(outlook, self._config.windows),
+                **(protection if is_room else {}),
+            }
+            # What a person must be told does not wait for the sensor to be well.
+            for key in ("bad_air_expected", "outlook", "summary"):
+                when = entities.available_in_danger(health, in_doubt=key == "summary")
+                present[key]["availability"] = [agent, when]
         for key, entity in present.items():
             entity["unique_id"] = f"{topics.device_id(prefix, station)}.{key}"
             entity["default_entity_id"] = f"{entity['platform']}.{_slug(f'{station}_{key}')}"
         gone = entities.window_entities(outlook, self._former_windows)
-        gone |= airing if station in self._former_rooms else {}
+        gone |= airing | protection if station in self._former_rooms and not is_room else {}
         # An entity that is merely left out stays. One with nothing but its platform is removed.
         return present | {key: {"platform": entity["platform"]} for key, entity in gone.items()}
 

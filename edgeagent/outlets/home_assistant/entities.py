@@ -141,6 +141,29 @@ def ventilation_entities(topic: str, agent: dict[str, str]) -> dict[str, Entity]
     }
 
 
+def protection_entities(topic: str, agent: dict[str, str]) -> dict[str, Entity]:
+    """Both are unknown while there are too few hours of pollution outside to tell."""
+    protection = "(value_json.protection or {})"
+    share, weaker = f"{protection}.get('share')", f"{protection}.get('weaker')"
+    common = {"state_topic": topic, "availability": [agent], **_attributes(topic, protection)}
+    return {
+        "indoor_share": _sensor(
+            "Share of the PM2.5 outside",
+            f"(100 * {share}) | round | int if {share} is number else None",
+            unit_of_measurement="%",
+            icon="mdi:shield-home-outline",
+            **common,
+        ),
+        "less_protected": {
+            "platform": "binary_sensor",
+            "name": "Less protected than usual",
+            "value_template": _template(f"None if {weaker} is none else 'ON' if {weaker} else 'OFF'"),
+            "device_class": "problem",
+            **common,
+        },
+    }
+
+
 def outlook_entities(topic: str) -> dict[str, Entity]:
     def time(name: str, part: str, key: str) -> Entity:
         expression = f"value_json.{part}.{key} if value_json.{part} else None"

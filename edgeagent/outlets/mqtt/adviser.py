@@ -11,6 +11,7 @@ from edgeagent.advice.ventilation import Ventilation
 from edgeagent.config.schema import Config
 from edgeagent.forecast.message import Forecast
 from edgeagent.outlets.mqtt import payloads, topics
+from edgeagent.station.sensed import Sensed
 from edgeagent.station.series.health import Condition
 
 Retained = tuple[str, bytes]
@@ -22,19 +23,25 @@ _TOPICS = {"alert": topics.alert, "outlook": topics.outlook, "ventilation": topi
 class AdviceTopics:
     """Each update returns the messages that it changes."""
 
-    def __init__(self, config: Config, switches: Switches, device: Callable[[str], list[Retained]]) -> None:
-        """`device` announces a station to Home Assistant, which must come before its first advice."""
+    def __init__(
+        self,
+        config: Config,
+        switches: Switches,
+        device: Callable[[str, bool], list[Retained]],
+        sense: Callable[[str], Sensed] = lambda _: Sensed(),
+    ) -> None:
+        """`device` announces a station to Home Assistant, given whether it has forecasts."""
         self._prefix, self.switches, self._device = config.prefix, switches, device
-        self._adviser = Adviser(config.links.outdoors, config.windows, config.sensitivity_of, switches)
-        self.outlooks = self._adviser.outlooks
+        self._adviser = Adviser(config.links.outdoors, config.windows, config.sensitivity_of, switches, sense)
+        self.outlooks, self.rooms = self._adviser.outlooks, self._adviser.rooms
+        self._announced: dict[str, bool] = {}
+        """Whether each station had forecasts when its device was announced."""
 
     def update(self, forecast: Forecast) -> list[Retained]:
-        device = [] if forecast.station in self.outlooks else self._device(forecast.station)
-        return device + self._messages(self._adviser.update(forecast))
+        return self._messages(self._adviser.update(forecast))
 
-    def update_sensor(self, station: str, condition: Condition | None, co2: float | None) -> list[Retained]:
-        adviser = self._adviser
-        return self._messages(adviser.update_condition(station, condition) + adviser.update_co2(station, co2))
+    def update_sensor(self, station: str, condition: Condition | None) -> list[Retained]:
+        return self._messages(self._adviser.update_sensor(station, condition))
 
     def reword(self) -> list[Retained]:
         """Call when the local time zone has changed."""
@@ -42,14 +49,23 @@ class AdviceTopics:
 
     def retained(self, station: str) -> list[Retained]:
         """All that the broker should hold for a station, to send again after a reconnect or a birth."""
-        device = self._device(station) if station in self.outlooks else []
-        return device + self._messages(self._adviser.standing(station))
+        self._announced.pop(station, None)
+        return self._messages(self._adviser.standing(station))
 
-    def forget(self, station: str) -> None:
-        self._adviser.forget(station)
+    def forget(self, station: str) -> list[Retained]:
+        self._announced.pop(station, None)
+        return self._messages(self._adviser.forget(station))
 
     def _messages(self, advice: list[Given]) -> list[Retained]:
-        return [(_TOPICS[kind](self._prefix, station), _payload(value)) for station, kind, value in advice]
+        """A device comes before its first advice, and again when it gains forecasts."""
+        messages = []
+        for station, kind, value in advice:
+            has_forecasts = station in self.outlooks
+            if self._announced.get(station) != has_forecasts:
+                self._announced[station] = has_forecasts
+                messages += self._device(station, has_forecasts)
+            messages.append((_TOPICS[kind](self._prefix, station), _payload(value)))
+        return messages
 
 
 def _payload(value: bool | Outlook | Ventilation | None) -> bytes:

@@ -23,4 +23,14 @@ def outlook(value: Outlook) -> dict[str, Any]:
 
 
 def ventilation(value: Ventilation) -> dict[str, Any]:
-    return asdict(value) | {"reason": rooms.airing(value.reason)}
+    protection = value.protection
+    return {
+        "outdoor": value.outdoor,
+        "air_now": value.air_now,
+        "indoor_pm25": value.indoor_pm25,
+        "outdoor_pm25": value.outdoor_pm25,
+        "cleanest": value.cleanest,
+        "advice": value.advice,
+        "reason": rooms.airing(value),
+        "protection": protection and asdict(protection) | {"summary": rooms.protection(protection.summary)},
+    }

@@ -5,10 +5,9 @@ from typing import Any
 
 import msgspec
 
-from edgeagent.advice.outlook import Outlook
 from edgeagent.forecast.scorecard import LOGGED_HORIZONS
 from edgeagent.outlets.mqtt import payloads
-from edgeagent.outlets.web.source import Latest
+from edgeagent.outlets.web.source import Latest, Snapshot
 from edgeagent.readings import format_time
 from edgeagent.station.summary import Summary
 from edgeagent.store.reader import SavedStatus
@@ -30,6 +29,7 @@ def brief(station: Latest, name: str) -> dict[str, Any]:
         "aqi": forecast and forecast.aqi,
         "skill": forecast and forecast.skill,
         "outlook": station.outlook and payloads.outlook(station.outlook),
+        "ventilation": station.ventilation and payloads.ventilation(station.ventilation),
     }
 
 
@@ -43,13 +43,15 @@ def describe(station: Latest, record: SavedStatus | Summary) -> dict[str, Any]:
         "last_reading": None if heard is None else {"time": format_time(heard), "values": record.last_values},
         "forecast": station.forecast and msgspec.Raw(station.forecast.encode()),
         "outlook": station.outlook and payloads.outlook(station.outlook),
+        "ventilation": station.ventilation and payloads.ventilation(station.ventilation),
         "model": {"trained_until": None if frozen is None else format_time(frozen)},
     }
 
 
-def detail(summary: Summary, outlook: Outlook | None, name: str) -> dict[str, Any]:
+def detail(snapshot: Snapshot, name: str) -> dict[str, Any]:
     """All that a station's page shows."""
-    return describe(Latest(summary.station, summary.health, summary.forecast, outlook), summary) | {
+    summary = snapshot.summary
+    return describe(snapshot.latest, summary) | {
         "name": name,
         "mae_ratio_by_horizon": [_number(ratio) for ratio in summary.skill_by_horizon.tolist()],
         "steps": _recent_steps(summary),

@@ -237,8 +237,8 @@ class Application:
                 steps = history.as_data(source.history(id, since, until))
                 return lambda: _json_list("steps", steps, station=id, name=source.shown_name(id))
             case ["api", "stations", *name]:
-                summary, outlook = _snapshot(source, name)
-                return lambda: _json(detail(summary, outlook, source.shown_name(summary.station)))
+                snapshot = _snapshot(source, name)
+                return lambda: _json(detail(snapshot, source.shown_name(snapshot.summary.station)))
             case ["metrics"]:
                 return partial(_metrics, source)
             case ["static", file] if file in _STATIC:

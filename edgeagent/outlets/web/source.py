@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeagent.advice.outlook import Outlook
+from edgeagent.advice.ventilation import Ventilation
 from edgeagent.forecast.message import Forecast, Status
 from edgeagent.places import Place
 from edgeagent.station.clocks.clock import ClockName
@@ -30,13 +31,16 @@ class Latest(NamedTuple):
     health: Health
     forecast: Forecast | None
     outlook: Outlook | None = None
+    ventilation: Ventilation | None = None
 
     @property
     def status(self) -> Status:
         """The sensor's fault, or else the forecast's status."""
         if self.health.state != "ok":
             return self.health.state
-        return self.forecast.status if self.forecast else "warming_up"
+        if self.forecast:
+            return self.forecast.status
+        return "ok" if self.ventilation else "warming_up"  # a room with CO₂ alone awaits no forecast
 
     def urgency(self) -> tuple[int, float, str]:
         """A sort key that puts faults first, then the highest peaks."""
@@ -45,10 +49,16 @@ class Latest(NamedTuple):
 
 
 class Snapshot(NamedTuple):
-    """A station and its outlook at one moment."""
+    """A station and its advice at one moment."""
 
     summary: Summary
     outlook: Outlook | None
+    ventilation: Ventilation | None = None
+
+    @property
+    def latest(self) -> Latest:
+        summary = self.summary
+        return Latest(summary.station, summary.health, summary.forecast, self.outlook, self.ventilation)
 
 
 class History(NamedTuple):

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from edgeagent.advice.glance import Glance, glance
+from edgeagent.advice.ventilation import Ventilation
 from edgeagent.forecast.message import Forecast
 from edgeagent.outlets.web.audience import Audience
 from edgeagent.outlets.web.source import Latest, Snapshot, Source, Vitals
@@ -34,16 +35,21 @@ class Visible:
 
     def latest(self) -> Sequence[Latest]:
         shown = (one for one in self._source.latest() if self._shows(one.station))
-        return [one._replace(forecast=self._among_shown(one.forecast)) for one in shown]
+        return [
+            one._replace(
+                forecast=self._among_shown(one.forecast), ventilation=self._if_shown(one.ventilation)
+            )
+            for one in shown
+        ]
 
     def snapshot(self, station: str) -> Snapshot | None:
         if (snapshot := self._source.snapshot(station)) is None or not self._shows(station):
             return None
-        summary = snapshot.summary
-        return snapshot._replace(summary=replace(summary, forecast=self._among_shown(summary.forecast)))
+        summary = replace(snapshot.summary, forecast=self._among_shown(snapshot.summary.forecast))
+        return snapshot._replace(summary=summary, ventilation=self._if_shown(snapshot.ventilation))
 
     def glance(self, station: Latest) -> Glance:
-        id, health, forecast, outlook = station
+        id, health, forecast, outlook, _ = station
         return glance(
             health, forecast, outlook, self._source.reading(id), self._source.heard(id), time.time()
         )
@@ -55,6 +61,11 @@ class Visible:
         if self.audience == "local":
             return place.public is not False
         return place.mapped and self._source.placed_by_owner(station)
+
+    def _if_shown(self, ventilation: Ventilation | None) -> Ventilation | None:
+        """It tells of life in a room, and of the station outside."""
+        is_shown = ventilation and self.audience != "visitor" and self._shows(ventilation.outdoor)
+        return ventilation if is_shown else None
 
     def _among_shown(self, forecast: Forecast | None) -> Forecast | None:
         if forecast is None or all(map(self._shows, forecast.neighbours)):

@@ -14,7 +14,7 @@ AIR = [("sensors/porch/air", {"pm25": 4}), ("sensors/room/air", {"pm25": 120})]
 def wait_available(read):
     def available():
         shown = states(read())
-        return len(shown) == 37 and "unavailable" not in shown.values() and shown
+        return len(shown) == 39 and "unavailable" not in shown.values() and shown
 
     return wait_for(available, lambda: f"all entities: {states(read())}")
 

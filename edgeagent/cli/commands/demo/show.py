@@ -110,7 +110,7 @@ def _table(client: DemoClient, *, ended: bool) -> list[str]:
 
 
 def _row(station: Latest) -> str:
-    name, health, forecast, _ = station
+    name, health, forecast, *_ = station
     peak = forecast and forecast.peak
     if health.state != "ok":
         fault = f"{words(health.state)}: {problems.line(health.reason)}"

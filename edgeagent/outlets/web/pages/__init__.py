@@ -19,7 +19,7 @@ from edgeagent.outlets.web.source import Latest, Snapshot
 from edgeagent.outlets.web.visible import Visible
 from edgeagent.readings import QUANTITIES
 from edgeagent.sources.weather.credits import CREDITS, LICENCE_URL
-from edgeagent.words import sentences
+from edgeagent.words import rooms, sentences
 from edgeagent.words.problems import troubles
 from edgeagent.words.wording import INDEX_NAMES
 
@@ -46,6 +46,7 @@ def _templates() -> "Environment":
         licence_url=LICENCE_URL,
         band_of=band_of,
         say=sentences.summary,
+        rooms=rooms,
         strip=charts.strip,
         troubles=troubles,
     )
@@ -83,9 +84,8 @@ class Pages:
 
     def station(self, snapshot: Snapshot, past: Past, horizon: int) -> str:
         """One station, with its past forecasts at one of the logged horizons."""
-        summary, outlook = snapshot
-        id, forecast = summary.station, summary.forecast
-        air = self._source.glance(Latest(id, summary.health, forecast, outlook))
+        summary, outlook, ventilation = snapshot
+        forecast, air = summary.forecast, self._source.glance(snapshot.latest)
         weather = forecast and influence(forecast)
         now = time.time() if self._source.vitals().clock == "live" else None
         return self.render(
@@ -93,6 +93,7 @@ class Pages:
             station=summary,
             air=air,
             outlook=outlook,
+            ventilation=ventilation,
             ahead=charts.outlook_chart(summary, now, air.pm25),
             driver=weather and sentences.weather(weather),
             span=past.span,
@@ -135,4 +136,6 @@ class Pages:
 def _rank(station: Latest) -> tuple[int, int, float, str]:
     """A sort key that puts bad air first, then the sensors that have failed or are doubted."""
     level = station.outlook.level if station.outlook and not station.health.doubted else "unknown"
+    if station.status == "ok" and not station.forecast:  # a room with CO₂ alone
+        level = "clear"
     return _ORDER.index(level), *station.urgency()
