@@ -9,6 +9,7 @@ import numpy as np
 from edgeagent.advice.switches import Switches
 from edgeagent.config.schema import Config, HomeAssistantConfig, StationConfig
 from edgeagent.forecast import aqi
+from edgeagent.forecast.bands import TOPS
 from edgeagent.forecast.message import Forecast, Risk, Skill
 from edgeagent.forecast.ring import Ring
 from edgeagent.outlets.home_assistant.discovery import Discovery
@@ -30,11 +31,16 @@ def forecast(
     provisional=False,
     threshold=35.0,
     scale="us-epa",
+    past=(),
     **present,
 ):
     """`current=None` makes the forecast of a stale station. `present` has its other quantities."""
     origin, medians = ORIGIN + 3600 * hour, np.array(medians, dtype=float)
     points = medians[:, None] * [0.8, 1, 1.25]
+    highest = float(medians[:24].max(initial=0))
+    chances = (
+        [] if current is None else [1 / (1 + (top / (highest + 0.01)) ** 12) for top in TOPS[scale]["pm25"]]
+    )
     return Forecast(
         station=station,
         issued=origin + 3602,
@@ -47,7 +53,11 @@ def forecast(
         extended=points[24:],
         hourly_risk=(medians**12 / (medians**12 + threshold**12)).round(3),
         risk=Risk(threshold, risk, risk),
-        assess=lambda: aqi.assess(scale, np.full(24, current, dtype=float), medians[:24], origin + 3600),
+        assess=lambda: aqi.assess(
+            scale, np.full(24, current, dtype=float), medians[:24], origin + 3600, chances
+        ),
+        measured=lambda: np.array(past, np.float32),
+        live=provisional,
         skill=Skill(None, None, 0) if current is None else Skill(0.82, 0.79, 720),
         weights={"persistence": 1.0},
     )

@@ -5,12 +5,12 @@ from typing import Literal, NamedTuple, get_args
 
 from msgspec.structs import replace
 
-from edgeagent.advice.levels import LIKELY, Sensitivity
-from edgeagent.advice.outlook import Outlook, make_outlook, settle_level
+from edgeagent.advice.judgement import next_outlook
+from edgeagent.advice.levels import LIKELY
+from edgeagent.advice.outlook import Outlook, Wishes
 from edgeagent.advice.rooms import Rooms
 from edgeagent.advice.switches import Switches
 from edgeagent.advice.ventilation import Ventilation
-from edgeagent.advice.windows import Window
 from edgeagent.forecast.message import Forecast
 from edgeagent.station.sensed import Sensed
 from edgeagent.station.series.health import Condition
@@ -32,15 +32,14 @@ class Adviser:
     def __init__(
         self,
         outdoors: Mapping[str, str],
-        windows: Mapping[str, Window],
-        sensitivity_of: Callable[[str], Sensitivity],
+        wishes: Callable[[str], Wishes],
         switches: Switches,
         sense: Callable[[str], Sensed] = lambda _: Sensed(),
     ) -> None:
         """`outdoors` has each room's station outside. It may change as devices are met."""
-        self._windows, self._sensitivity_of, self._switches = windows, sensitivity_of, switches
+        self._wishes, self._switches = wishes, switches
         self.outlooks: dict[str, Outlook] = {}
-        """Each station's latest."""
+        """Each station's latest. Put in the one from before a restart, and the next keeps to it."""
         self._forecasts: dict[str, Forecast] = {}
         self._conditions: dict[str, Condition | None] = {}
         self.rooms = Rooms(outdoors, switches, sense, self._forecasts, self._conditions)
@@ -95,8 +94,8 @@ class Adviser:
         forecast, condition = self._believed(station), self._conditions.get(station)
         if condition == "doubted" and self._forecasts[station].current is None:
             condition = None  # that it has stopped working says more
-        level = settle_level(forecast, self._sensitivity_of(station), self._switches)
-        self.outlooks[station] = make_outlook(forecast, level, self._windows, condition)
+        before, wishes = self.outlooks.get(station), self._wishes(station)
+        self.outlooks[station] = next_outlook(forecast, before, wishes, self._switches, condition)
         return Given(station, "outlook", self.outlooks[station])
 
 

@@ -2,25 +2,38 @@
 
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
+from edgeagent.advice.judgement import caution, worst_band
 from edgeagent.advice.levels import Level
-from edgeagent.advice.outlook import Outlook, summarise
-from edgeagent.forecast.bands import Band, band_of
+from edgeagent.advice.outlook import Outlook
+from edgeagent.advice.summary import present, summarise
+from edgeagent.forecast.bands import HARMFUL, Band, band_named, band_of, shown_band
 from edgeagent.forecast.message import Forecast
-from edgeagent.remarks import Remark, remark
+from edgeagent.remarks import Remark
 from edgeagent.station.series.health import Health
 
 _FRESH_SECONDS = 600
 
 
 class Glance(NamedTuple):
-    """The number, its category, the level and the summary all speak of the same reading."""
+    """The number, its band and the outlook all speak of the same reading."""
 
-    level: Level
-    summary: list[Remark] | str
+    outlook: Outlook
     pm25: float | None = None
     band: Band | None = None
+    """The one to show: the worst pollutant's."""
     age: float | None = None
     """In seconds, where the reading is too old to be called now."""
+
+    @property
+    def level(self) -> Level:
+        return shown_level(self.outlook)
+
+
+def shown_level(outlook: Outlook) -> Level:
+    """To a reader all harmful air is bad, though the outlook's level knows only PM2.5 and the threshold."""
+    return "bad" if (outlook.caution or 0) >= HARMFUL else outlook.level
 
 
 def glance(
@@ -33,19 +46,47 @@ def glance(
 ) -> Glance:
     """`reading` is the latest PM2.5 and `heard` its time, where they are known apart from the forecast."""
     if forecast is None or outlook is None:
-        return Glance("unknown", [Remark("no_outlook_yet")])
+        return Glance(Outlook(level="unknown", summary=[Remark("no_outlook_yet")]))
     if forecast.current is None:
-        return Glance("bad" if health.condition == "smoke" else "unknown", outlook.summary)
+        silent = Outlook(level="unknown", summary=outlook.summary)
+        return Glance(outlook if health.condition == "smoke" else silent)
     pm25 = round(forecast.current if reading is None else reading, 2)
     age = now - heard if heard and now - heard > _FRESH_SECONDS else None
     if health.doubted:
-        return Glance("unknown", [Remark("doubted")], pm25, age=age)
-    band, over = band_of(pm25, forecast.aqi.scale), pm25 > forecast.risk.threshold
-    level, summary = outlook.level, outlook.summary
-    if over and level != "bad":
-        level, summary = "bad", [Remark("just_turned_bad")]
-    elif not over and level == "bad":
-        level, summary = "warning", [remark("just_after_bad", band=band.name)]
-    elif level != "unknown" and (age or pm25 != forecast.current):
-        summary = summarise(forecast, level, outlook.episode, pm25, heard if age else None)
-    return Glance(level, summary, pm25, band, age)
+        return Glance(Outlook(level="unknown", summary=[Remark("doubted")]), pm25, age=age)
+    scale, threshold = forecast.aqi.scale, forecast.risk.threshold
+    if outlook.category is None:
+        return Glance(outlook, pm25, shown_band(pm25, scale, threshold), age)
+    read = replace(forecast, present=forecast.present | {"pm25": pm25}, assess=lambda: forecast.aqi)
+    outlook = _at_present(outlook, read, heard if age else None)
+    band = max(shown_band(pm25, scale, threshold), band_named(outlook.category or "", scale), key=_gravity)
+    return Glance(outlook, pm25, band, age)
+
+
+def _gravity(band: Band) -> tuple[int, int]:
+    return band.harm, band.rank
+
+
+def _at_present(outlook: Outlook, forecast: Forecast, heard: float | None) -> Outlook:
+    """The outlook without the claims that the present has overtaken."""
+    pm25, scale = forecast.present["pm25"], forecast.aqi.scale
+    pollutant, band = worst_band(forecast, forecast.present)
+    was_bad, is_bad = outlook.level == "bad", pm25 > forecast.risk.threshold
+    level = "bad" if is_bad else "warning" if was_bad else outlook.level
+    worse, better, today = outlook.worse, outlook.better, outlook.today
+    if today and pm25 > today.peak and band_of(pm25, scale).name != today.category:
+        today = replace(today, peak=pm25, category=band_of(pm25, scale).name, time=forecast.time_of(0))
+    outlook = replace(
+        outlook,
+        level=level,
+        category=band.name,
+        pollutant=pollutant,
+        caution=caution(band, level),
+        worse=worse if worse and band_named(worse.category, scale) > band else None,
+        better=better if better and better.below < pm25 else None,
+        today=today,
+    )
+    if is_bad == was_bad:
+        return replace(outlook, summary=summarise(outlook, forecast, heard))
+    turned = Remark("just_turned_bad" if is_bad else "just_after_bad")
+    return replace(outlook, summary=[present(outlook, forecast, heard), turned])

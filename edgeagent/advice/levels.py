@@ -21,6 +21,9 @@ class Bounds(NamedTuple):
             return chance >= self.on
         return None
 
+    def holds(self, chance: float, *, was: bool) -> bool:
+        return bool(chance >= (self.off if was else self.on))
+
     def follow(self, chances: ArrayLike) -> NDArray[np.bool_]:
         """Whether the word stands after each of a series of chances. NaN changes nothing."""
         chances = np.asarray(chances)

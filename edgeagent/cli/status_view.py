@@ -76,7 +76,7 @@ def _restored(store: Reader, config: Config, id: str) -> SavedStatus | None:
     def sense(each: str) -> Sensed:
         return stations[each].sensed() if each in stations else Sensed()
 
-    adviser = Adviser(outdoors, config.windows, config.sensitivity_of, Switches(None), sense)
+    adviser = Adviser(outdoors, config.wishes, Switches(None), sense)
     for each, summary in summaries.items():
         adviser.update_sensor(each, summary.health.condition)
         if summary.forecast:

@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Meta
 
 from edgeagent.advice.levels import Sensitivity
+from edgeagent.advice.outlook import Audience, Wishes
 from edgeagent.advice.windows import Window
 from edgeagent.forecast.bands import Scale
 from edgeagent.forecast.settings import ModelSettings, Settings
@@ -143,6 +144,7 @@ class StationConfig(_Located, frozen=True, kw_only=True):
     """Added after `scale`, in µg/m³."""
     threshold: _Threshold | None = None
     sensitivity: Sensitivity | None = None
+    advice_for: Audience | None = None
     aqi_scale: Scale | None = None
     epa_correction: bool | None = None
     indoor: bool | None = None
@@ -275,6 +277,8 @@ class Config(_Located, frozen=True, kw_only=True, dict=True):
     """Bad air is an hourly PM2.5 above this, in µg/m³."""
     sensitivity: Sensitivity = "normal"
     """How readily the outlook says `watch`."""
+    advice_for: Audience = "everyone"
+    """Whom the line of advice speaks to. `sensitive` is for children, and those with asthma or the like."""
     timezone: str | None = None
     """Of all times that people read; by default the machine's. Payloads stay in UTC."""
     aqi_scale: Scale = _DEFAULTS.aqi_scale
@@ -326,9 +330,10 @@ class Config(_Located, frozen=True, kw_only=True, dict=True):
         mapped = (shown_name(station, rule.station or "") for rule in self.mapping)
         return next((name for name in mapped if name != station), None)
 
-    def sensitivity_of(self, station: str) -> Sensitivity:
-        """How readily the outlook of the station with this id says `watch`."""
-        return self.stations.get(station, StationConfig()).sensitivity or self.sensitivity
+    def wishes(self, station: str) -> Wishes:
+        """Those for the outlook of the station with this id."""
+        own = self.stations.get(station, StationConfig())
+        return Wishes(own.sensitivity or self.sensitivity, own.advice_for or self.advice_for, self.windows)
 
     def weather_places(self) -> dict[str, Locality]:
         """Where to fetch the weather: for each station with a place of its own, and for `EVERY_STATION`."""

@@ -253,7 +253,7 @@ class Stations:
         served.heard = heard if station.timeline.state.monitor.live else PROOF_MESSAGES
         if store.settings(id) != station.settings:
             store.put_station(id, station.settings)
-        self._publisher.introduce(served, published=status is not None)
+        self._publisher.introduce(served, status)
 
     def _restore(self, id: str, now: float, behind: int = 0, name: str | None = None) -> Served:
         """`behind` counts the closed steps that its checkpoint does not hold."""

@@ -13,7 +13,7 @@ two of the latest three hours, and India for 16 of the 24.
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -34,6 +34,8 @@ class Aqi(msgspec.Struct, frozen=True):
     category: str | None
     peak: int | None
     peak_time: str | None
+    chances: dict[str, float] | None = None
+    """For each band but the first: the probability that some hour of the next 24 reaches it."""
 
 
 class _Standard(NamedTuple):
@@ -119,7 +121,9 @@ _STANDARDS: dict[Scale, _Standard] = {
 }
 
 
-def assess(scale: Scale, past: _Hours, ahead: _Hours, first_time: float) -> Aqi:
+def assess(
+    scale: Scale, past: _Hours, ahead: _Hours, first_time: float, chances: Sequence[float] = ()
+) -> Aqi:
     """Rate the air now, and at the worst hour ahead.
 
     `past` holds the last 24 hourly means, oldest first, with NaN for gaps. `ahead` holds the 0 to 24
@@ -136,4 +140,5 @@ def assess(scale: Scale, past: _Hours, ahead: _Hours, first_time: float) -> Aqi:
         hour = int(averages[1:].argmax())
         peak = standard.index_of(averages.item(hour + 1) / 1e4)
         peak_time = format_time(first_time + hour * STEP_SECONDS)
-    return Aqi(scale, now, category, peak, peak_time)
+    by_band = {band.name: round(chance, 3) for band, chance in zip(BANDS[scale][1:], chances, strict=False)}
+    return Aqi(scale, now, category, peak, peak_time, by_band or None)

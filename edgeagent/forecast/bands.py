@@ -25,6 +25,13 @@ class Band(NamedTuple):
     """The official one."""
     harm: int
     """The rank of the US band whose official advice is most like this band's own."""
+    over_limit: bool = False
+    """It is shown for air over the threshold, which its name would make light of."""
+
+    @property
+    def label(self) -> str:
+        """What to call it before a reader."""
+        return "over_the_limit" if self.over_limit else self.name
 
 
 def _bands(harms: tuple[int, ...] = (0, 1, 2, 3, 4, 5), **colours: str) -> tuple[Band, ...]:
@@ -104,6 +111,15 @@ TOPS: dict[Scale, dict[Pollutant, tuple[float, ...]]] = {
 def band_of(concentration: float, scale: Scale, pollutant: Pollutant = "pm25") -> Band:
     """The band that a concentration in µg/m³ falls in."""
     return BANDS[scale][bisect_left(TOPS[scale][pollutant], round(concentration, 1))]
+
+
+def shown_band(pm25: float, scale: Scale, threshold: float) -> Band:
+    """The band to name and paint PM2.5 by. Air over the threshold never gets a mild word or colour."""
+    band = band_of(pm25, scale)
+    if pm25 <= threshold or band.harm >= HARMFUL:
+        return band
+    first_harmful = next(worse for worse in BANDS[scale] if worse.harm >= HARMFUL)
+    return band._replace(colour=first_harmful.colour, harm=HARMFUL, over_limit=True)
 
 
 def band_named(name: str, scale: Scale) -> Band:

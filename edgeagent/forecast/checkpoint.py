@@ -1,6 +1,6 @@
 """A station's memory as bytes: MessagePack behind a checksum, and never pickle.
 
-The checksum covers all that the learners depend on. The risk alone depends on the threshold, and names it.
+The checksum covers all that the learners depend on. The risks alone depend on the limits, and name them.
 """
 
 import zlib
@@ -15,7 +15,7 @@ from edgeagent.forecast.serving import factory
 from edgeagent.forecast.settings import Settings
 from edgeagent.models.gram import Gram
 
-MODEL_VERSION = 6
+MODEL_VERSION = 7
 """Raise it with any change to features, learners or `Memory`. Stations then rebuild from their history."""
 
 _DTYPES = {"<f2", "<f4", "<f8", "<i8", "|b1"}

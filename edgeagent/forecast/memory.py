@@ -9,12 +9,14 @@ import numpy as np
 from edgeagent.forecast.blend import Blend
 from edgeagent.forecast.learners import OnlineLearners
 from edgeagent.forecast.neighbours import NeighbourLearner
+from edgeagent.forecast.regional import RegionalPast
 from edgeagent.forecast.ring import Ring
 from edgeagent.forecast.risk import RiskNetwork
 from edgeagent.forecast.samples import Samples
 from edgeagent.forecast.scorecard import Scorecard
 from edgeagent.forecast.serving.features import Floats
 from edgeagent.forecast.serving.predictor import Frozen
+from edgeagent.forecast.track_record import TrackRecord
 from edgeagent.forecast.weather import WeatherLearner
 from edgeagent.models import Network
 from edgeagent.models.gram import Gram
@@ -41,7 +43,9 @@ class Memory:
     refitted: dict[str, Network] = field(default_factory=dict)
     refitting: Samples | None = None
     """What a requested refit works on. It takes effect at the next freeze."""
+    record: TrackRecord = field(default_factory=TrackRecord)
     weather: WeatherLearner | None = None
+    regional: RegionalPast | None = None
     neighbours: NeighbourLearner | None = None
     steps: int = 0
     freezes: int = 1

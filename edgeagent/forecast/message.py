@@ -11,6 +11,8 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from edgeagent.forecast.aqi import Aqi
+from edgeagent.forecast.regional import Announcement
+from edgeagent.forecast.track_record import Factors
 from edgeagent.readings import ALL_HORIZONS, FOG_HUMIDITY, HORIZONS, STEP_SECONDS, format_time
 from edgeagent.sources.weather.issue import BEHIND
 from edgeagent.sources.weather.view import WeatherView
@@ -110,6 +112,13 @@ class Forecast(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     """The weather that it was made with. Like `unaided`, it is not published."""
     unaided: NDArray[np.float32] | None = None
     """[horizon]: the median that it would have had without the weather, where it had any."""
+    measured: Callable[[], NDArray[np.float32]] = lambda: np.empty(0, np.float32)
+    """Gives the hourly PM2.5 of the four weeks up to the origin, with NaN in gaps."""
+    factors: Factors = Factors()
+    announcement: Announcement | None = None
+    indoor: bool = False
+    live: bool = False
+    """It was made on the live clock, where `present` has minutes behind it and not an hour."""
     heard: float | None = None
     """When PM2.5 was last taken, on the live clock and from a regular sensor. It is not published."""
 
@@ -126,10 +135,17 @@ class Forecast(msgspec.Struct, frozen=True, kw_only=True, dict=True):
             humidity = self.weather_view.of("humidity").item(BEHIND + 1)
         return humidity is not None and humidity >= FOG_HUMIDITY
 
-    @property
+    @cached_property
     def hours(self) -> NDArray[np.float64]:
         """`points` and then `extended`."""
         return np.concatenate((self.points, self.extended))
+
+    @cached_property
+    def usual(self) -> float:
+        """The median PM2.5 of the last four weeks. Before an hour has closed, it is the present value."""
+        past = self.measured()
+        known = np.sort(past[~np.isnan(past)])
+        return known.item(len(known) // 2) if len(known) else self.current or 0.0
 
     @cached_property
     def peak(self) -> Peak | None:
@@ -143,11 +159,24 @@ class Forecast(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         """When the hour with this index in `hours` starts."""
         return self.origin + (hour + 1) * STEP_SECONDS
 
+    def time_of(self, hour: int) -> str:
+        """As `start_of`, for a payload."""
+        return format_time(self.start_of(hour))
+
+    def hour_of(self, time: str) -> int:
+        """The inverse of `time_of`. It is negative for an hour that is over."""
+        return int(datetime.fromisoformat(time).timestamp() - self.start_of(0)) // STEP_SECONDS
+
+    def hours_of(self, start: str, end: str | None) -> range:
+        """What is left of the hours between two times. Without an end they outlast the forecast."""
+        last = len(self.hourly_risk)
+        return range(max(0, self.hour_of(start)), min(self.hour_of(end), last) if end else last)
+
     def given(self, state: Status) -> "Forecast":
         """Without a present value, where the sensor has failed since. The replay clock issues no such one."""
         if state == "ok" or self.current is None:
             return self
-        aqi = replace(self.aqi, now=None, category=None)
+        aqi = replace(self.aqi, now=None, category=None, chances=None)
         unknown = Risk(self.risk.threshold, None, None)
         failed = replace(self, status=state, current=None, present={}, risk=unknown)
         if state == "sensor_fault":  # smoke may have come, so what was forecast before is withdrawn

@@ -3,15 +3,17 @@
     margin within 6 ──> exceeds within 6 ──> exceeds within 24 <── margin from 7 to 24
                                ^──────── volatility ────────^
 
-A margin says how far the forecast's peak is past the threshold, in widths of its own interval. Air that
+A margin says how far the forecast's peak is past a limit, in widths of its own interval. Air that
 exceeds within 6 steps has done so within 24, so that row of the second table is 1, and the second risk
 is never below the first. A margin between two bands is soft evidence for both.
+
+The network has its own tables for each of a station's limits: the threshold, and the top of each of the
+index's bands. Forecasts err differently in clean and in bad air, so tables that were shared would fit none.
 """
 
-from bisect import bisect
 from dataclasses import dataclass, field
 from functools import cache
-from typing import NamedTuple
+from typing import Self
 
 import numpy as np
 
@@ -39,7 +41,7 @@ _BANDS = (
     (1.0, 0.9, 1.0),
     (2.0, 0.99, 1.0),
 )
-_MARGINS = [band[0] for band in _BANDS]
+_MARGINS, _POSITIONS = np.array(_BANDS)[:, 0], np.arange(len(_BANDS), dtype=float)
 _VOLATILE = 0.6
 """The interval's mean width, as a logarithm, above which the air counts as volatile."""
 _STEEPNESS = 1.1
@@ -48,24 +50,6 @@ _SPAN_HOURS = np.diff([0, *SPANS, ALL_HORIZONS])
 _ROWS = 2 * len(_BANDS)
 SAMPLE_THRESHOLD = 40.0 * _ROWS
 """VWPL's M. Neighbouring hours share most of their outcome, so a row needs 40 to weigh as the prior does."""
-
-
-class Evidence(NamedTuple):
-    """What the risks are made from."""
-
-    rows: list[float]
-    """The table row for each span. A fraction stands between two rows."""
-    margins: Floats
-    """[horizon]"""
-
-    @property
-    def hourly(self) -> Array:
-        """[horizon]: the probability that this hour exceeds the threshold, by its interval alone."""
-        return np.asarray(0.5 + 0.5 * np.tanh(_STEEPNESS * self.margins, dtype=np.float64))
-
-    def hourly_within(self, risks: tuple[float, float]) -> Array:
-        """No hour is more likely to exceed than the span that holds it."""
-        return np.asarray(np.minimum(self.hourly, np.array([*risks, 1]).repeat(_SPAN_HOURS)))
 
 
 @cache
@@ -79,72 +63,104 @@ def prior() -> Array:
     return np.tile(constrained_prior((len(_BANDS), 2), constraints), (2, 1))
 
 
-def evidence(points: Floats, threshold: float) -> Evidence:
-    """What [(low, median, high), horizon] says of the threshold."""
-    lows, medians, highs = np.log(points * (0.9 / threshold) + 0.1)
-    margins = medians / (np.where(medians < 0, highs - medians, medians - lows) + 0.01)
-    first = len(_BANDS) * (sum((highs - lows).tolist()[:HORIZONS]) > _VOLATILE * HORIZONS)
-    listed = margins.tolist()
-    spans = listed[: SPANS[0]], listed[SPANS[0] : HORIZONS]
-    return Evidence([first + _band(max(span, default=_MARGINS[0])) for span in spans], margins)
+def hourly_risk(points: Floats | Array, limit: float) -> Array:
+    """The probability that each hour of [(low, median, high), horizon] exceeds the limit, by its interval."""
+    return np.asarray(0.5 + 0.5 * np.tanh(_STEEPNESS * _margins(*_against(points, limit)), dtype=np.float64))
 
 
-def _band(margin: float) -> float:
-    upper = bisect(_MARGINS, margin, 1, len(_MARGINS) - 1)
-    share = (margin - _MARGINS[upper - 1]) / (_MARGINS[upper] - _MARGINS[upper - 1])
-    return upper - 1 + min(max(share, 0.0), 1.0)
+def odds(chance: float) -> float:
+    """They stay finite, and above 0."""
+    return (chance + 0.001) / (1.001 - chance)
+
+
+def held_within(hourly: Array, within_6: float, within_24: float) -> Array:
+    """No hour is more likely to exceed than the span that holds it."""
+    return np.asarray(np.minimum(hourly, np.array([within_6, within_24, 1]).repeat(_SPAN_HOURS)))
+
+
+def _against(points: Floats | Array, limit: float | Floats) -> Floats:
+    """The points as logarithms, which are 0 at the limit and stay finite in clean air."""
+    return np.asarray(np.log(points * (0.9 / limit) + 0.1))
+
+
+def _margins(lows: Floats, medians: Floats, highs: Floats) -> Floats:
+    return np.asarray(medians / (np.where(medians < 0, highs - medians, medians - lows) + 0.01))
 
 
 @dataclass
 class RiskNetwork:
-    """The two learned tables, and the evidence whose outcome is still to come."""
+    """The learned tables, and the evidence whose outcome is still to come."""
 
     last: int
     """The last step whose outcome has been counted."""
-    threshold: float
-    counts: Array = field(default_factory=lambda: np.zeros((2, _ROWS, 2)))
-    tables: Array = field(default_factory=lambda: np.array([prior(), prior()]))
-    """[span, row, (stays below, exceeds)]. The second is given no exceedance within 6 steps."""
-    waiting: dict[int, list[float]] = field(default_factory=dict)
-    """By origin, for two days at most."""
+    limits: tuple[float, ...]
+    """The threshold, and then the bands' tops in rising order."""
+    counts: Array
+    tables: Array
+    """[limit, span, row, (stays below, exceeds)]. The second span's is given no exceedance within 6 steps."""
+    waiting: dict[int, Floats] = field(default_factory=dict)
+    """The evidence by origin, for two days at most."""
 
-    def risk(self, rows: list[float]) -> tuple[float, float]:
-        """The probability of exceeding within 6 and within 24 steps."""
-        early, late = self._exceeds(0, rows[0]), self._exceeds(1, rows[1])
+    @classmethod
+    def untrained(cls, last: int, limits: tuple[float, ...]) -> Self:
+        tables = np.tile(prior(), (len(limits), len(SPANS), 1, 1))
+        return cls(last, limits, np.zeros_like(tables), tables)
+
+    def evidence(self, points: Floats) -> Floats:
+        """[limit, span]: the table row that the points show. A fraction stands between two rows."""
+        lows, medians, highs = _against(points[:, None, :HORIZONS], _column(self.limits))
+        peaks = np.maximum.reduceat(_margins(lows, medians, highs), (0, SPANS[0]), axis=1)
+        volatile = np.add.reduce(highs - lows, axis=1, keepdims=True) > _VOLATILE * HORIZONS
+        return np.asarray(np.interp(peaks, _MARGINS, _POSITIONS) + len(_BANDS) * volatile, np.float32)
+
+    def risks(self, evidence: Floats, limit: int = 0) -> tuple[float, float]:
+        """The probability of exceeding the limit with this index within 6, and within 24 steps."""
+        early, late = (self._exceeds(limit, span, evidence.item(limit, span)) for span in (0, 1))
         return early, early + (1 - early) * late
+
+    def chances(self, evidence: Floats) -> list[float]:
+        """For each band's top, its risk within 24 steps. None contradicts another, or the threshold's."""
+        threshold, anchor = self.limits[0], self.risks(evidence)[1]
+        chances = [1.0]
+        for limit, top in enumerate(self.limits[1:], 1):
+            own = min(self.risks(evidence, limit)[1], chances[-1])
+            chances.append(max(own, anchor) if top < threshold else min(own, anchor))
+        return chances[1:]
 
     def learn(self, ring: Ring) -> None:
         """Count the evidence whose span has closed since the last call, and estimate the tables again."""
         first, self.last = self.last + 1, ring.last
         if not self.waiting:
             return
-        oldest = min(self.waiting)
-        known = ring.known[ring.position(oldest) + 1 :]
-        over = (known & (ring.values[0, ring.position(oldest) + 1 :] > self.threshold)).tolist()
-        measured = known.tolist()
-        counts = self.counts.tolist()
         for span, steps in enumerate(SPANS):
-            for origin in range(max(first - steps, oldest), ring.last - steps + 1):
-                rows, at = self.waiting.get(origin), origin - oldest
-                if rows is None or (span and True in over[at : at + SPANS[0]]):
-                    continue
-                if measured[at : at + steps].count(True) >= 0.3 * steps:
-                    row, share = _between_rows(rows[span])
-                    exceeded = True in over[at : at + steps]
-                    counts[span][row][exceeded] += 1 - share
-                    counts[span][row + 1][exceeded] += share
-        self.counts = np.array(counts)
+            if origins := [origin for origin in self.waiting if first <= origin + steps <= ring.last]:
+                self._count(span, origins, ring)
         self.waiting = {
             origin: rows for origin, rows in self.waiting.items() if origin + HORIZONS > ring.last
         }
-        self.tables = np.array([vwpl(counts, prior(), threshold=SAMPLE_THRESHOLD) for counts in self.counts])
+        shape, tables = self.counts.shape, len(self.limits) * len(SPANS)
+        priors = np.tile(prior(), (tables, 1))
+        learned = vwpl(self.counts.reshape(-1, 2), priors, threshold=tables * SAMPLE_THRESHOLD)
+        self.tables = learned.reshape(shape)
 
-    def _exceeds(self, span: int, position: float) -> float:
-        row, share = _between_rows(position)
-        return (1 - share) * self.tables.item(span, row, 1) + share * self.tables.item(span, row + 1, 1)
+    def _count(self, span: int, origins: list[int], ring: Ring) -> None:
+        hours = np.array(origins)[:, None] + ring.position(0) + np.arange(1, SPANS[span] + 1)
+        known = ring.known[hours]
+        over = (ring.values[0, hours] * known)[:, None] > _column(self.limits)
+        counted = known.mean(axis=1, keepdims=True) >= 0.3
+        weights = counted & ~(over[..., : span * SPANS[0]].any(axis=2))
+        positions = np.array([self.waiting[origin][:, span] for origin in origins], float)
+        rows = np.minimum(positions.astype(int), _ROWS - 2)
+        limits, exceeded = np.arange(len(self.limits)), over.any(axis=2).astype(int)
+        for row, share in ((rows, rows + 1 - positions), (rows + 1, positions - rows)):
+            np.add.at(self.counts[:, span], (limits, row, exceeded), weights * share)
+
+    def _exceeds(self, limit: int, span: int, position: float) -> float:
+        row = min(int(position), _ROWS - 2)
+        lower, upper = self.tables.item(limit, span, row, 1), self.tables.item(limit, span, row + 1, 1)
+        return lower + (position - row) * (upper - lower)
 
 
-def _between_rows(position: float) -> tuple[int, float]:
-    """The lower of two rows, and the upper one's share."""
-    row = min(int(position), _ROWS - 2)
-    return row, position - row
+@cache
+def _column(limits: tuple[float, ...]) -> Floats:
+    return np.array(limits, np.float32)[:, None]

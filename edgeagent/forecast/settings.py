@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from edgeagent.correction import epa_corrected
 from edgeagent.curve import Curve
-from edgeagent.forecast.bands import Scale
+from edgeagent.forecast.bands import TOPS, Scale
 from edgeagent.places import Place
 from edgeagent.readings import QUANTITIES, UNMARKED, Marks
 
@@ -58,6 +58,11 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     name: str | None = None
     """What the owner calls the station, where that is not its id."""
     place: Place = Place()
+
+    @property
+    def limits(self) -> tuple[float, ...]:
+        """The values of PM2.5 whose risks a station learns."""
+        return self.threshold, *TOPS[self.aqi_scale]["pm25"]
 
     def correct(
         self, pm25: float, humidity: float | None, curve: bytes | None = None, marks: Marks = UNMARKED

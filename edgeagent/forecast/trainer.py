@@ -15,10 +15,12 @@ from edgeagent.forecast.learners import OnlineLearners, online_names
 from edgeagent.forecast.memory import Memory
 from edgeagent.forecast.neighbours import NeighbourLearner, untrained_correction
 from edgeagent.forecast.refit import FIRST_REFIT_STEPS, REFIT_STEPS, refit, refit_names, refit_samples
+from edgeagent.forecast.regional import remembered
 from edgeagent.forecast.ring import WINDOW, Ring, row_of
-from edgeagent.forecast.risk import Evidence, RiskNetwork, evidence
+from edgeagent.forecast.risk import RiskNetwork, held_within, hourly_risk
 from edgeagent.forecast.samples import DELAY, Samples
 from edgeagent.forecast.scorecard import Scorecard
+from edgeagent.forecast.serving.features import Floats
 from edgeagent.forecast.serving.neighbours import NeighbourView
 from edgeagent.forecast.serving.predictor import BASELINES, Frozen, Weights, input_count, side_by_side
 from edgeagent.forecast.serving.runtime import Query, Served, serve, serve_checked
@@ -33,6 +35,9 @@ log = logging.getLogger(__name__)
 
 _UPDATE_STEPS = 24
 _YOUNGEST_FREEZE_STEPS = 6
+_BAD_ANYWHERE = 35.0
+"""Above this PM2.5 relief may be promised, however high the threshold."""
+_WORTH_A_WATCH = 0.25
 _RING_STEPS = WINDOW + DELAY + _UPDATE_STEPS + SETTLING_STEPS
 
 
@@ -44,7 +49,8 @@ class Prediction(NamedTuple):
     """One forecast."""
 
     served: Served
-    evidence: Evidence
+    evidence: Floats
+    """For the risks."""
     weather: WeatherView | None
 
 
@@ -69,7 +75,7 @@ class Trainer:
             learners,
             blend,
             Scorecard(index),
-            RiskNetwork(index, self._settings.threshold),
+            RiskNetwork.untrained(index, self._settings.limits),
             self._assemble(ring, {}, blend, 0),
             phase,
             next_freeze=index + min(model.freeze_steps, _YOUNGEST_FREEZE_STEPS),
@@ -133,8 +139,10 @@ class Trainer:
         checked = self.freeze(memory, view) if freeze else None
         if pm25 is None:
             return None
-        prediction = self._assess(checked or self.serve(memory.ring, memory.frozen, view), view)
+        served = checked or self.serve(memory.ring, memory.frozen, view)
+        prediction = Prediction(served, memory.risk.evidence(served.points), view)
         _keep_for_learning(memory, prediction)
+        _keep_claims(memory, prediction, pm25, self._settings.threshold)
         return prediction
 
     def skip_to(self, index: int) -> None:
@@ -159,12 +167,8 @@ class Trainer:
         learner = self.memory and self.memory.neighbours
         return learner.view() if learner and learner.last == origin else None
 
-    def predict(self, ring: Ring, frozen: Frozen, view: WeatherView | None) -> Prediction:
-        """Serve a forecast from the end of a ring. It changes nothing."""
-        return self._assess(self.serve(ring, frozen, view), view)
-
     def serve(self, ring: Ring, frozen: Frozen, view: WeatherView | None) -> Served:
-        """As `predict`, without what the risks need."""
+        """A forecast from the end of a ring. It changes nothing."""
         return serve(self._query(ring, frozen, view))
 
     def learn(self, memory: Memory) -> None:
@@ -176,6 +180,7 @@ class Trainer:
         if due := memory.scorecard.score(memory.ring):
             memory.blend.learn(due)
         memory.risk.learn(memory.ring)
+        memory.record.learn(memory.ring)
         for learner in (memory.weather, memory.neighbours):
             if learner:
                 learner.corrector.learn(memory.ring)
@@ -227,9 +232,6 @@ class Trainer:
     def _query(self, ring: Ring, frozen: Frozen, view: WeatherView | None) -> Query:
         return Query(ring, frozen, view, self.neighbours(ring.last))
 
-    def _assess(self, served: Served, view: WeatherView | None) -> Prediction:
-        return Prediction(served, evidence(served.points, self._settings.threshold), view)
-
     def _finished_samples(self, memory: Memory) -> Samples:
         """Where late readings changed what an origin saw, it is served again from the settled steps."""
         ring, end = memory.ring, max(memory.next_sample, memory.ring.last - DELAY + 1)
@@ -265,12 +267,23 @@ def _keep_for_learning(memory: Memory, prediction: Prediction) -> None:
     served, origin = prediction.served, memory.ring.last
     rows = served.points[:, :HORIZONS], served.alone[:, :HORIZONS], served.members
     memory.scorecard.issued[origin] = np.concatenate(rows)
-    memory.risk.waiting[origin] = prediction.evidence.rows
+    memory.risk.waiting[origin] = prediction.evidence
+    memory.regional = remembered(memory.regional, prediction.weather, origin)
     memory.unfinished[origin] = served.seen
     _note_weather(memory, origin, served)
     if memory.neighbours and served.neighbours is not None:
         corrector = memory.neighbours.corrector
         corrector.note(origin, served.offset, served.alone, served.unaided, served.neighbours)
+
+
+def _keep_claims(memory: Memory, prediction: Prediction, pm25: float, threshold: float) -> None:
+    """Keep what an outlook could claim of this forecast, to learn how often such claims come true."""
+    points, origin = prediction.served.points, memory.ring.last
+    if pm25 > min(threshold, _BAD_ANYWHERE):
+        memory.record.note_relief(origin, pm25, points)
+    if pm25 <= threshold and (risks := memory.risk.risks(prediction.evidence))[1] >= _WORTH_A_WATCH:
+        hourly = held_within(hourly_risk(points, threshold), *risks).tolist()
+        memory.record.note_onset(origin, threshold, hourly, risks[1])
 
 
 def _note_weather(memory: Memory, origin: int, served: Served) -> None:

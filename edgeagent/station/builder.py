@@ -1,6 +1,5 @@
 """What a station says: the forecast of a closed step, a provisional one, or a fault."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -10,8 +9,9 @@ from edgeagent.forecast import provisional
 from edgeagent.forecast.aqi import Aqi, assess
 from edgeagent.forecast.memory import Memory
 from edgeagent.forecast.message import Forecast, Risk, Skill, Status, WeatherUsed
-from edgeagent.forecast.ring import Ring
-from edgeagent.forecast.risk import evidence
+from edgeagent.forecast.regional import announcement
+from edgeagent.forecast.ring import WINDOW, Ring
+from edgeagent.forecast.risk import held_within, hourly_risk
 from edgeagent.forecast.scorecard import LOGGED_HORIZONS, RECENT_STEPS
 from edgeagent.forecast.serving.features import Floats
 from edgeagent.forecast.serving.predictor import Frozen
@@ -36,10 +36,9 @@ class NoModelError(LookupError):
 class _Draft(NamedTuple):
     """The numbers of a forecast, before they are rounded and judged."""
 
-    origin: int
+    ring: Ring
+    """Up to the origin."""
     current: float
-    past: Callable[[], Floats]
-    """Gives the last 24 hourly means, for the index."""
     points: Floats
     unaided: Floats
     weather: WeatherView | None
@@ -104,8 +103,7 @@ class ForecastBuilder:
         before = trainer.serve(ring, memory.frozen, view) if ring.known[-1] else None
         unaided = revised(None, before and before.unaided)
         points = revised(view, before and before.points) if view else unaided
-        past = partial(_day_until, ring, None, step.current)
-        return self._write(_Draft(origin, step.current, past, points, unaided, view), memory, now)
+        return self._write(_Draft(ring, step.current, points, unaided, view), memory, now)
 
     def fault(self, now: float, origin: int | None = None) -> Forecast:
         """The message while there is no usable PM2.5: what remains of the last good forecast."""
@@ -126,9 +124,15 @@ class ForecastBuilder:
             status=state,
             current=None,
             points=rounded,
-            hourly_risk=evidence(points, self._settings.threshold).hourly.round(3),
+            hourly_risk=hourly_risk(points, self._settings.threshold).round(3),
             risk=Risk(self._settings.threshold, None, None),
-            assess=partial(self._assess, partial(np.full, 24, np.nan, np.float32), rounded, origin),
+            assess=partial(
+                assess,
+                self._settings.aqi_scale,
+                np.full(24, np.nan),
+                rounded[:, 1],
+                (origin + 1) * STEP_SECONDS,
+            ),
             skill=Skill(None, None, 0) if memory is None else memory.scorecard.skill,
             weights={} if memory is None else self._weights(memory.frozen),
         )
@@ -168,19 +172,24 @@ class ForecastBuilder:
     def _from_ring(self, origin: int, prediction: Prediction | None, now: float) -> Forecast:
         memory = self.memory()
         ring = memory.ring.until(origin)
-        prediction = prediction or self._trainer.predict(ring, memory.frozen, self._trainer.view(origin))
+        if prediction is None:
+            view = self._trainer.view(origin)
+            served = self._trainer.serve(ring, memory.frozen, view)
+            prediction = Prediction(served, memory.risk.evidence(served.points), view)
         current = ring.values.item(0, -1)  # a slow sensor's last value stands for the hour
-        past = partial(_day_until, ring, -1, current)
-        served = prediction.served
-        draft = _Draft(origin, current, past, served.points, served.unaided, prediction.weather, prediction)
-        return self._write(draft, memory, now)
+        served, _, view = prediction
+        return self._write(
+            _Draft(ring, current, served.points, served.unaided, view, prediction), memory, now
+        )
 
     def _write(self, draft: _Draft, memory: Memory, now: float) -> Forecast:
-        origin, current, past, points, unaided, view, prediction = draft
-        threshold, monitor = self._settings.threshold, self._state.monitor
+        ring, current, points, unaided, view, prediction = draft
+        origin, threshold, monitor = ring.last, self._settings.threshold, self._state.monitor
+        if announced := announcement(memory.regional, view, origin, threshold):
+            points = announced.widened(points)
         self._timeline.keep_good(origin, points[:, :HORIZONS].tobytes())
-        risks = prediction.evidence if prediction else evidence(points, threshold)
-        within_6, within_24 = memory.risk.risk(risks.rows)
+        evidence = prediction.evidence if prediction and not announced else memory.risk.evidence(points)
+        within_6, within_24 = memory.risk.risks(evidence)
         rounded = _rounded(points)
         status: Status = "ok" if memory.steps >= WARM_STEPS else "warming_up"
         return Forecast(
@@ -193,9 +202,9 @@ class ForecastBuilder:
             present=self._present_values(draft),
             points=rounded[:HORIZONS],
             extended=rounded[HORIZONS:],
-            hourly_risk=risks.hourly_within((within_6, within_24)).round(3),
+            hourly_risk=held_within(hourly_risk(points, threshold), within_6, within_24).round(3),
             risk=Risk(threshold, round(within_6, 3), round(within_24, 3)),
-            assess=partial(self._assess, past, rounded[:HORIZONS], origin),
+            assess=partial(self._assess, draft, rounded[:HORIZONS], memory.risk.chances(evidence)),
             skill=memory.scorecard.skill,
             weights=self._weights(memory.frozen),
             members=None if prediction is None else prediction.served.members,
@@ -203,19 +212,29 @@ class ForecastBuilder:
             neighbours=near.heard() if (near := self._trainer.neighbours(origin)) else (),
             weather_view=view,
             unaided=view and unaided[1],
+            measured=partial(_measured, ring, WINDOW),
+            factors=memory.record.factors,
+            announcement=announced,
+            indoor=bool(self._settings.place.completed(self._state.place).indoor),
+            live=self._timeline.live,
             heard=monitor.measured if self._timeline.live and not monitor.on_change else None,
         )
 
     def _present_values(self, draft: _Draft) -> dict[str, float]:
         """Live, the hour that has just closed is no guide to the present: the air may have turned in it."""
-        timeline, pm25 = self._timeline, draft.current
+        timeline, origin, pm25 = self._timeline, draft.ring.last, draft.current
         if timeline.live and draft.prediction and (minutes := timeline.minutes()):
-            now = (draft.origin + 1) * STEP_SECONDS
+            now = (origin + 1) * STEP_SECONDS
             pm25 = provisional.read_open_step(minutes, timeline.present(now), None).current
-        return self._present.values(draft.origin + timeline.live) | {"pm25": round(pm25, 2)}
+        return self._present.values(origin + timeline.live) | {"pm25": round(pm25, 2)}
 
-    def _assess(self, past: Callable[[], Floats], points: Array, origin: int) -> Aqi:
-        return assess(self._settings.aqi_scale, past(), points[:, 1], (origin + 1) * STEP_SECONDS)
+    def _assess(self, draft: _Draft, points: Array, chances: list[float]) -> Aqi:
+        """`current` stands for the last hour: the origin, or the hour now running."""
+        before = _measured(draft.ring, 24)[: -1 if draft.prediction else None][-23:]
+        past = np.concatenate((before, [draft.current]), dtype=np.float32)
+        return assess(
+            self._settings.aqi_scale, past, points[:, 1], (draft.ring.last + 1) * STEP_SECONDS, chances
+        )
 
     def _weights(self, frozen: Frozen) -> dict[str, float]:
         if self._shares[0] is not frozen:
@@ -236,11 +255,6 @@ def _an_hour_on(view: WeatherView | None) -> WeatherView | None:
 
 def _measured(ring: Ring, steps: int) -> Floats:
     return np.where(ring.known[-steps:], ring.values[0, -steps:], np.nan)
-
-
-def _day_until(ring: Ring, end: int | None, current: float) -> Floats:
-    """The 23 hourly means before `end`, then `current`."""
-    return np.concatenate((_measured(ring, 24)[:end][-23:], [current]), dtype=np.float32)
 
 
 def _rounded(points: Floats) -> Array:

@@ -86,6 +86,12 @@ class LiveStation(Station):
         self._revised_at = None  # that only repeated what was known, so the next reading need not wait
         return [] if self.forecast is None else [self.forecast]
 
+    def hear_regional(self, highest: float) -> None:
+        """Smoke that is announced, or called off, does not wait for the next reading."""
+        self._jumped |= highest > self.settings.threshold or bool(
+            self.forecast and self.forecast.announcement
+        )
+
     def latest_pm25(self) -> float | None:
         return self.timeline.latest_pm25()
 

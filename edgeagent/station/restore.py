@@ -62,9 +62,9 @@ def restore(
         since = (timeline.open or 0) - WINDOW - SETTLING_STEPS
         trainer.start_untrained(timeline.recall(saved.history(since, sys.maxsize)))
     else:
-        if memory.risk.threshold != settings.threshold:
+        if memory.risk.limits != settings.limits:
             station.to_relearn = "risk"
-            memory.risk = RiskNetwork(memory.ring.last, settings.threshold)
+            memory.risk = RiskNetwork.untrained(memory.ring.last, settings.limits)
         trainer.memory = memory
         for step in timeline.recall(saved.history(memory.ring.last - SETTLING_STEPS + 1, sys.maxsize)):
             trainer.revise([step])
@@ -96,7 +96,7 @@ class Relearning:
         if station.to_relearn == "models":
             station.trainer.memory = learned
         elif learned is not None and serving is not None:
-            serving.risk = learned.risk
+            serving.risk, serving.record = learned.risk, learned.record
         station.to_relearn, station.relearned = None, True
         return False
 

@@ -78,6 +78,10 @@ class Station(Gauge, ABC):
         """The forecasts that have fallen due by the wall clock."""
         return []
 
+    def hear_regional(self, highest: float) -> None:
+        """A new weather forecast has come, in which the regional model's PM2.5 goes this high."""
+        return
+
     def latest_pm25(self) -> float | None:
         """The latest reading, if it is of the present. Safe to ask from any thread."""
         return None

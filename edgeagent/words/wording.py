@@ -122,6 +122,8 @@ def _written(name: str, value: float | str) -> str:
             return category(band)
         case "pollutant", str(pollutant):
             return POLLUTANT_NAMES[pollutant]
+        case "to", str(band):
+            return words(band)
         case "heard" | "start" | "end", str(moment):
             return f"{datetime.fromisoformat(moment):%a %H:%M}"
         case "day", str(day):

@@ -1,6 +1,7 @@
 import json
 import random
 from itertools import groupby
+from unittest.mock import ANY
 
 import pytest
 
@@ -29,16 +30,35 @@ def outlook(assistant=None, **fields):
 def test_a_watch_with_its_episode_best_hours_and_window():
     assistant = home(windows={"school-run": Window(start="07:30", end="08:30")})
     medians = [9, 9, 6, 6, *[9] * 5, *[32] * 4, *[9] * 6, 20, 22, 9, 9, 9]
+    best = {"start": "2026-03-04T13:00:00Z", "end": "2026-03-04T15:00:00Z", "pm25": 6.0}
     assert outlook(assistant, medians=medians, risk=0.45) == {
         "level": "watch",
-        "summary": "Good now. Bad air is possible from Wed 21:00 to Thu 01:00.",
+        "category": "good",
+        "pollutant": "pm25",
+        "caution": 0,
+        "summary": "Good now. Bad air is possible between Wed 21:00 and Thu 01:00.",
+        "advice": "It is fine to be outdoors for now.",
+        "advice_for": "everyone",
         "episode": {
             "start": "2026-03-04T20:00:00Z",
             "end": "2026-03-05T00:00:00Z",
             "peak": pytest.approx(39, abs=1),
-            "probability": 0.45,
+            "probability": pytest.approx(0.4, abs=0.05),
+            "likely": False,
+            "returns": False,
         },
-        "best": {"start": "2026-03-04T13:00:00Z", "end": "2026-03-04T15:00:00Z", "pm25": 6.0},
+        "worse": {"category": "moderate", "start": ANY, "end": ANY, "probability": ANY},
+        "better": None,
+        "far_above_usual": False,
+        "regional": None,
+        "best": best,
+        "best_daytime": best | {"stands_out": True},
+        "today": {"peak": pytest.approx(34, abs=1), "category": "moderate", "time": "2026-03-04T20:00:00Z"},
+        "tomorrow": {
+            "peak": pytest.approx(32, abs=1),
+            "category": "moderate",
+            "time": "2026-03-04T23:00:00Z",
+        },
         "windows": {
             "school-run": {
                 "start": "2026-03-05T06:00:00Z",
@@ -50,24 +70,79 @@ def test_a_watch_with_its_episode_best_hours_and_window():
     }
 
 
+# The forecast's first hour is Wednesday's from 12:00.
 @pytest.mark.parametrize(
     ("fields", "level", "summary"),
     [
         ({"current": 20}, "clear", "Moderate now. No bad air is in sight."),
-        ({"medians": [5] * 20 + [60] * 4}, "warning", "Good now. Bad air is likely from Thu 08:00 on."),
         (
-            {"medians": [5, 50, 5, 5, 50, 5, 5, 5, 300, *[5] * 15]},
+            {"medians": [5] * 20 + [45] * 4, "risk": 0.9},
             "warning",
-            "Good now. Bad air is likely from Wed 13:00 to Wed 17:00.",
+            "Good now. Bad air is likely from Thu 08:00 on.",
         ),
         (
             {"medians": [5] * 30 + [60] * 4 + [5] * 14},
             "warning",
-            "Good now. Bad air is likely from Thu 18:00 to Thu 22:00.",
+            "Good now. Bad air is likely between Thu 18:00 and Thu 22:00.",
         ),
-        ({"current": 80, "medians": [80] * 24}, "bad", "Bad air now, with no end in sight."),
-        ({"current": 80, "medians": [20, 60, *[5] * 22]}, "bad", "Bad air now. It should ease by Wed 14:00."),
-        ({"current": 36}, "bad", "Bad air now. It should ease by Wed 13:00."),
+        (
+            {"medians": [5, 45, 45, *[5] * 30, 60, *[5] * 14], "risk": 0.9},
+            "warning",
+            "Good now. Bad air is likely between Wed 13:00 and Wed 15:00. More may follow.",
+        ),
+        (
+            {"medians": [5, 50, 5, 5, 5, 5, 5, 5, 300, *[5] * 15], "risk": 0.99},
+            "warning",
+            "Good now. Bad air is likely between Wed 13:00 and Wed 14:00. "
+            "It is likely to turn hazardous between Wed 20:00 and Wed 21:00.",
+        ),
+        ({"current": 80, "medians": [80] * 24}, "bad", "Unhealthy now. No clear relief is in sight."),
+        ({"current": 787, "medians": [787] * 24}, "bad", "Hazardous now. No clear relief is in sight."),
+        (
+            {"current": 80, "medians": [80] * 3 + [68] * 2 + [100] * 19},
+            "bad",
+            "Unhealthy now. By day it should be least bad from Wed 15:00 to Wed 17:00.",
+        ),
+        (
+            {"current": 80, "medians": [70, 60, *[20] * 22], "past": [20] * 48},
+            "bad",
+            "Unhealthy now. The bad air should be over by Wed 14:00.",
+        ),
+        (
+            {"current": 50, "medians": [45, 40, *[20] * 20, 45, 45], "past": [20] * 48},
+            "bad",
+            "Unhealthy for sensitive groups now. The bad air should be over by Wed 14:00, but may return.",
+        ),
+        (
+            {"current": 100, "medians": [90, 80, *[50] * 6, *[180] * 16]},
+            "bad",
+            "Unhealthy now. It should fall below 65 µg/m³ by Wed 14:00. "
+            "It is likely to turn very unhealthy between Wed 20:00 and Thu 00:00.",
+        ),
+        (
+            {"current": 139, "medians": [70, 60, *[10] * 22], "past": [4] * 48},
+            "bad",
+            "Very unhealthy now. That is far above the usual here, so its end cannot be foreseen.",
+        ),
+        ({"pm10": 400}, "clear", "Very unhealthy now, because of dust (PM10)."),
+        ({"pm10": 400, "humidity": 97}, "clear", "Good now. No bad air is in sight."),
+        ({"o3": 260, "humidity": 97}, "clear", "Very unhealthy now, because of ozone."),
+        ({"no2": 250}, "clear", "Unhealthy for sensitive groups now, because of nitrogen dioxide."),
+        (
+            {"current": 60, "medians": [60, *[10] * 23], "past": [20] * 48, "pm10": 600},
+            "bad",
+            "Hazardous now, because of dust (PM10).",
+        ),
+        (
+            {"current": 120, "medians": [120] * 24, "threshold": 150},
+            "clear",
+            "Unhealthy now. No clear relief is in sight.",
+        ),
+        (
+            {"current": 50, "medians": [50] * 24, "scale": "in-naqi"},
+            "bad",
+            "Bad air now: over the limit of 35 µg/m³. No clear relief is in sight.",
+        ),
         (
             {"current": None, "risk": None, "medians": [90]},
             "unknown",
@@ -121,7 +196,7 @@ def test_the_mean_of_an_hour_does_not_undo_a_jump_at_its_end():
 
 def test_a_zone_that_comes_late_rewords_the_outlook():
     assistant = home()
-    outlook(assistant, current=36)
+    outlook(assistant, current=36, past=[20] * 48)
     use_timezone("Asia/Kolkata")
     [(_, payload)] = assistant.reword()
     assert json.loads(payload)["summary"].endswith("Wed 17:30.")

@@ -2,8 +2,11 @@ import numpy as np
 import pytest
 
 from edgeagent.forecast.ring import Ring
-from edgeagent.forecast.risk import RiskNetwork, evidence, prior
+from edgeagent.forecast.risk import RiskNetwork, prior
+from edgeagent.forecast.settings import Settings
 from edgeagent.models import BayesianNetwork
+
+LIMITS = Settings().limits
 
 
 def flat(median, width=1.5):
@@ -11,8 +14,8 @@ def flat(median, width=1.5):
 
 
 def test_before_any_data_the_risk_rises_with_the_forecast():
-    network = RiskNetwork(0, 35)
-    early, whole = np.array([network.risk(evidence(flat(level), 35).rows) for level in range(0, 120, 4)]).T
+    network = RiskNetwork.untrained(0, LIMITS)
+    early, whole = np.array([network.risks(network.evidence(flat(level))) for level in range(0, 120, 4)]).T
     assert (np.diff(early[2:]) >= 0).all()
     assert (whole >= early).all()
     assert early[0] < 0.01 < 0.99 < early[-1]
@@ -26,22 +29,37 @@ def test_the_risks_are_exact_inference_in_the_network():
         {"near": uniform, "far": uniform, "6": early, "24": np.vstack([late, [[0, 1]] * rows])},
         {"6": ["near"], "24": ["6", "far"]},
     )
-    ours = RiskNetwork(0, 35, tables=np.array([early, late]))
+    ours = RiskNetwork.untrained(0, LIMITS)
+    ours.tables[0] = early, late
     for near, far in rng.integers(rows, size=(10, 2)).tolist():
         exact = [network.query(node, {"near": near, "far": far})[1] for node in ("6", "24")]
-        assert ours.risk([near, far]) == pytest.approx(exact)
+        assert ours.risks(np.array([[near, far]])) == pytest.approx(exact)
 
 
-def test_data_takes_over_from_the_constraints():
-    network, ring = RiskNetwork(0, 35), Ring.starting(0, {"pm25": 20}, 800)
-    alarming = evidence(flat(36), 35).rows
-    risks = []
+def test_data_takes_over_from_the_constraints_for_each_limit():
+    network, ring = RiskNetwork.untrained(0, LIMITS), Ring.starting(0, {"pm25": 20}, 800)
+    alarming = network.evidence(flat(56))
+    first = network.chances(alarming)
     for index in range(1, 1500):
         ring = ring.put(index, {"pm25": 20})
         if index % 24 == 0:
             network.learn(ring)
-            risks.append(network.risk(alarming)[0])
         network.waiting[index] = alarming
-    assert risks[0] > 0.5 > 0.05 > risks[-1]
-    assert network.counts[0].sum() == pytest.approx(1488 - 6)
+    moderate, sensitive, unhealthy, *_ = network.chances(alarming)
+    assert min(first[:3]) > 0.5
+    assert moderate > 0.99
+    assert max(sensitive, unhealthy, network.risks(alarming)[0]) < 0.1
+    assert network.counts[:, 0].sum(axis=(1, 2)) == pytest.approx([1488 - 6] * len(LIMITS))
     assert len(network.waiting) <= 48
+
+
+@pytest.mark.parametrize("threshold", [5, 35, 35.4, 100, 400])
+def test_whatever_was_learned_no_chance_contradicts_another_or_the_thresholds(threshold):
+    rng, limits = np.random.default_rng(1), Settings(threshold=threshold).limits
+    network = RiskNetwork.untrained(0, limits)
+    network.tables = rng.dirichlet([1, 1], network.tables.shape[:-1])
+    for median in rng.lognormal(3, 1.5, 50):
+        evidence = network.evidence(flat(median))
+        chances = [network.risks(evidence)[1], *network.chances(evidence)]
+        ordered = [chances[at] for at in np.argsort(limits, kind="stable")]
+        assert ordered == sorted(ordered, reverse=True)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 import msgspec
 
 from edgeagent.advice import switches
+from edgeagent.advice.outlook import Outlook
 from edgeagent.config.schema import Config
 from edgeagent.config.timezone import use_timezone
 from edgeagent.daemon.broker.link import Link
@@ -17,6 +18,7 @@ from edgeagent.forecast.message import Forecast
 from edgeagent.outlets.mqtt import payloads, topics
 from edgeagent.outlets.mqtt.adviser import AdviceTopics, Retained
 from edgeagent.station.series.health import Health, Notice, Problem
+from edgeagent.store.reader import SavedStatus
 from edgeagent.store.writer import Writer
 from edgeagent.words import problems
 
@@ -49,9 +51,9 @@ class Publisher:
         self.ventilations = advice.rooms.ventilations
         self.forecasts = 0
 
-    def introduce(self, served: Served, *, published: bool) -> None:
-        """Take note of a restored station. `published` says that the broker has had its latest forecast."""
-        id = served.station.id
+    def introduce(self, served: Served, status: SavedStatus | None) -> None:
+        """Take note of a restored station. With a `status`, the broker has had its latest forecast."""
+        id, published = served.station.id, status is not None
         for topic in set(topics.retained(*self._earlier, id)) - set(topics.retained(*self._prefixes, id)):
             self.outbox.stage(topic, b"", keep=True)
         self._announce_later(id, with_forecast=not published or self._earlier != self._prefixes)
@@ -60,6 +62,8 @@ class Publisher:
             _log.warning("station %s: %s: %s", id, health.state, problems.line(health.reason))
         self._advice.update_sensor(id, health.condition)
         if forecast := served.station.forecast:
+            if status and (said := msgspec.json.decode(status.outlook, type=Outlook | None)):
+                self.outlooks[id] = said
             self._advice.update(forecast.given(health.sensor_state))
         elif not published:  # all its hours may have been deleted
             for place in (topics.forecast, topics.alert, topics.outlook, topics.ventilation):

@@ -5,11 +5,13 @@ import time
 from collections import Counter, deque
 from collections.abc import Iterable
 
+import numpy as np
+
 from edgeagent.daemon.roster import Roster
 from edgeagent.daemon.saving.saver import SAVE_SECONDS, SOON_SECONDS, Saver
 from edgeagent.places import Position
 from edgeagent.readings import STEP_SECONDS
-from edgeagent.sources.weather.issue import Issue, first_origin, merged
+from edgeagent.sources.weather.issue import WEATHER, Issue, first_origin, merged
 from edgeagent.sources.weather.settings import Locality
 from edgeagent.sources.weather.view import Viewer, WeatherView
 from edgeagent.station.station import Station
@@ -94,6 +96,8 @@ class Shelf:
             for whose, viewer in self._viewers.items():
                 if owner in whose:
                     viewer.notice(issue)
+            if "pm25" in issue.quantities:
+                self._pass_on(owner, issue)
             self._saver.note_other(self._save_seconds)
             changed = True
         return changed
@@ -109,6 +113,9 @@ class Shelf:
             self._reminders[cause] = time.monotonic() + _REMINDER_SECONDS
             _log.warning("%s (%s, %d so far)", text, cause, self._dropped[cause])
 
+    def _pass_on(self, owner: str, issue: Issue) -> None:
+        """Tell the stations of a regional model's forecast, if it should not wait for their next step."""
+
     def _known_until(self, origin: int) -> float | None:
         """Until when a forecast from this step sees the weather, if that is not the step's close."""
         return None
@@ -121,6 +128,12 @@ class LiveShelf(Shelf):
     """Weather comes as time passes, and perhaps every few minutes."""
 
     _save_seconds = SAVE_SECONDS
+
+    def _pass_on(self, owner: str, issue: Issue) -> None:
+        highest = np.nanmax(issue.values[list(WEATHER).index("pm25")]).item()
+        for station in self.stations_of(owner):
+            station.hear_regional(highest)
+            self._roster.stirred.add(station.id)
 
     def _known_until(self, origin: int) -> float | None:
         """The forecast that is now current also has what has come since the close."""

@@ -32,7 +32,7 @@ class AdviceTopics:
     ) -> None:
         """`device` announces a station to Home Assistant, given whether it has forecasts."""
         self._prefix, self.switches, self._device = config.prefix, switches, device
-        self._adviser = Adviser(config.links.outdoors, config.windows, config.sensitivity_of, switches, sense)
+        self._adviser = Adviser(config.links.outdoors, config.wishes, switches, sense)
         self.outlooks, self.rooms = self._adviser.outlooks, self._adviser.rooms
         self._announced: dict[str, bool] = {}
         """Whether each station had forecasts when its device was announced."""

@@ -19,7 +19,7 @@ def health(value: Health) -> dict[str, Any]:
 
 
 def outlook(value: Outlook) -> dict[str, Any]:
-    return asdict(value) | {"summary": sentences.summary(value.summary)}
+    return asdict(value) | {"summary": sentences.summary(value.summary), "advice": sentences.advice(value)}
 
 
 def ventilation(value: Ventilation) -> dict[str, Any]:

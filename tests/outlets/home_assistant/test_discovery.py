@@ -33,7 +33,7 @@ def test_entities_show_the_forecast():
         "sensor.porch_outlook": "warning",
         "sensor.porch_summary": ANY,
         "sensor.porch_episode_start": "2026-03-05T07:00:00Z",
-        "sensor.porch_episode_end": "2026-03-05T10:00:00Z",
+        "sensor.porch_episode_end": "2026-03-05T08:00:00Z",
         "sensor.porch_best_hours": "2026-03-04T11:00:00Z",
     }
 

@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 
 from edgeagent.forecast.aqi import assess
+from edgeagent.forecast.bands import TOPS
 from edgeagent.forecast.message import Forecast, Risk, Skill, WeatherUsed
 from edgeagent.forecast.scorecard import RECENT_STEPS
 from edgeagent.outlets.web.source import History, Latest, Snapshot, Vitals
@@ -36,6 +37,8 @@ def summary(
     recent[: RECENT_STEPS - hours] = issued[: RECENT_STEPS - hours] = np.nan
     points = (air[RECENT_STEPS:, None] * SPREAD)[: 48 if state == "ok" else ahead].round(2)
     risks = (points[:, 1] ** 6 / (points[:, 1] ** 6 + 35**6)).round(3)
+    highest = points[:24, 1].max(initial=0).item()
+    chances = [highest**6 / (highest**6 + top**6) for top in TOPS[scale]["pm25"] if state == "ok"]
     weather = np.full((len(WEATHER), HOURS), np.nan, "f4")
     weather[list(WEATHER).index("wind_speed")] = 4 - 3.6 * night[RECENT_STEPS - 1 - BEHIND :]
     forecast = Forecast(
@@ -45,11 +48,13 @@ def summary(
         provisional=not hours,
         status=state if hours else "warming_up",
         current=level if state == "ok" else None,
+        present={"pm25": level} if state == "ok" else {},
+        measured=lambda: recent,
         points=points[:24],
         extended=points[24:],
         hourly_risk=risks,
         risk=Risk(35.0, *((max(risks[:6].tolist()), max(risks.tolist())) if state == "ok" else (None, None))),
-        assess=lambda: assess(scale, recent[-24:], points[:24, 1], ORIGIN + 3600),
+        assess=lambda: assess(scale, recent[-24:], points[:24, 1], ORIGIN + 3600, chances),
         skill=Skill(0.82, 0.79, hours) if hours else Skill(None, None, 0),
         weights={"ff-obls": 0.3, "sw-obls": 0.2, "factory": 0.45, "persistence": 0.05},
         weather=WeatherUsed(format_time(ORIGIN), "open-meteo", 0.9) if smog else None,

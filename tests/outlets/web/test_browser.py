@@ -64,7 +64,7 @@ def test_a_phone_shows_the_answer_and_the_forecast_without_scrolling(tab, url):
     tab.goto(url)
     tab.click("#station-worsening")
     expect(tab.locator("#answer")).to_contain_text(
-        re.compile(r"Warning\s+Good now. Bad air is likely from Wed 20:00")
+        re.compile(r"Warning\s+Good now. Bad air is likely between Wed \d\d:00")
     )
     expect(tab.locator("#ahead-chart .plot")).to_be_in_viewport(ratio=1)
     labels = tab.locator("#ahead-chart text").filter(visible=True).all_text_contents()

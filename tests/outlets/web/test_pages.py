@@ -50,9 +50,9 @@ def station_page(one, reading=None):
         (
             2.6,
             180,
-            "Bad air Bad air by the latest reading. The forecast follows if that lasts. 180 µg/m³ now",
+            "Bad air Very unhealthy now. That is by the latest reading, and the forecast follows if it lasts.",
         ),
-        (180, 2.6, "Warning Good by the latest reading, just after bad air. 2.6 µg/m³ now Good"),
+        (180, 2.6, "Warning Good now. That is by the latest reading, just after bad air."),
         (15, 4, "Clear Good now. No bad air is in sight. 4.0 µg/m³ now Good"),
         (4, 9.04, "Good now. No bad air is in sight. 9.0 µg/m³ now Good"),
         (35.04, None, "35.04 µg/m³ now, over the limit of 35 US AQI: Moderate"),

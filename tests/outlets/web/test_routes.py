@@ -296,7 +296,7 @@ def test_the_daemon_gives_the_latest_reading_its_history_and_its_place(tmp_path,
         client.wait_json("edgeagent/porch/forecast", lambda message: message["provisional"])
         client.publish("sensors/porch/air", {"pm25": 180, "humidity": 50})
         wait_for(lambda: f"<b>{Settings(epa_correction=True).correct(180, 50):.0f}</b>" in fetch(url, "/")[1])
-        assert "Bad air by the latest reading" in fetch(url, "/stations/porch?past=year")[1]
+        assert "That is by the latest reading, and" in fetch(url, "/stations/porch?past=year")[1]
 
         steps = json.loads(fetch(url, "/api/stations/porch/history")[1])["steps"]
         assert [step["time"] for step in steps] == [format_time(t) for t, _ in [*past, (START, {})]]

@@ -1,0 +1,105 @@
+"""From a forecast to its outlook. The daemon, the backtest and the Python forecaster all come here."""
+
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from edgeagent.advice import ahead
+from edgeagent.advice.hours import cleanest, cleanest_by_day, today_and_tomorrow
+from edgeagent.advice.levels import LIKELY, POSSIBLE, Level, Sensitivity, chance_in_sight
+from edgeagent.advice.outlook import Outlook, Wishes
+from edgeagent.advice.summary import summarise
+from edgeagent.advice.switches import Switches
+from edgeagent.forecast.bands import HARMFUL, POLLUTANTS, Band, Pollutant, band_of
+from edgeagent.forecast.message import Forecast
+from edgeagent.readings import STEP_SECONDS
+from edgeagent.remarks import Remark
+from edgeagent.station.series.health import Condition
+
+_RECOVERED = 0.9
+"""Within an hour, the air stays bad, or in its band, down to this share of where that begins."""
+_UTMOST_CAUTION = 5
+_NOTHING_SAID = Outlook(level="unknown")
+
+
+def next_outlook(
+    forecast: Forecast,
+    before: Outlook | None,
+    wishes: Wishes,
+    switches: Switches,
+    condition: Condition | None = None,
+) -> Outlook:
+    """The outlook after this forecast, which keeps to the one `before` as far as that is still true.
+
+    A forecast without a present value gives no outlook, and `condition` may say why.
+    """
+    blank = Outlook(
+        level="unknown",
+        advice_for="room" if forecast.indoor else wishes.advice_for,
+        windows={name: window.forecast(forecast) for name, window in wishes.windows.items()},
+    )
+    if forecast.current is None:
+        blank = replace(blank, summary=[Remark(condition or "not_working")])
+        return replace(blank, level="bad", caution=_UTMOST_CAUTION) if condition == "smoke" else blank
+    before, level = before or _NOTHING_SAID, _settle_level(forecast, wishes.sensitivity, switches)
+    pollutant, band = _steady_band(forecast, before)
+    needs_relief = level == "bad" or band_of(forecast.present["pm25"], forecast.aqi.scale).harm >= HARMFUL
+    far_above = needs_relief and ahead.far_above_usual(forecast, was=before.far_above_usual)
+    episode, said = None, before.episode if (before.level == "bad") == (level == "bad") else None
+    if level == "bad":
+        episode = ahead.present_episode(forecast, said, promising=not far_above)
+    elif level != "clear":
+        episode = ahead.coming_episode(forecast, said)
+    today, tomorrow = today_and_tomorrow(forecast, (before.today, before.tomorrow), clear=level == "clear")
+    outlook = replace(
+        blank,
+        level=level,
+        category=band.name,
+        pollutant=pollutant,
+        caution=caution(band, level),
+        episode=episode,
+        worse=ahead.worse(forecast, band, before.worse),
+        better=ahead.better(forecast, before.better) if needs_relief and not far_above else None,
+        far_above_usual=far_above,
+        regional=ahead.regional(forecast),
+        best=cleanest(forecast),
+        best_daytime=cleanest_by_day(forecast, before.best_daytime),
+        today=today,
+        tomorrow=tomorrow,
+    )
+    is_old = forecast.heard and forecast.issued - forecast.heard > STEP_SECONDS
+    return replace(outlook, summary=summarise(outlook, forecast, forecast.heard if is_old else None))
+
+
+def worst_band(forecast: Forecast, present: Mapping[str, float]) -> tuple[Pollutant, Band]:
+    """Among the pollutants that are measured. PM2.5 has it where they are equal, and fog is no dust."""
+    counted = [name for name in POLLUTANTS if name in present and not (name == "pm10" and forecast.foggy)]
+    bands = {name: band_of(present[name], forecast.aqi.scale, name) for name in counted}
+    return max(bands.items(), key=lambda entry: entry[1])
+
+
+def caution(band: Band, level: Level) -> int:
+    """An index may have a mild word for air that is over the threshold. The advice must not."""
+    return max(band.harm, HARMFUL) if level == "bad" else band.harm
+
+
+def _steady_band(forecast: Forecast, before: Outlook) -> tuple[Pollutant, Band]:
+    """Live readings waver around a band's end, so there a worse band is left only by a clear step."""
+    pollutant, band = worst_band(forecast, forecast.present)
+    if forecast.live and before.pollutant and before.pollutant in forecast.present:
+        raised = forecast.present | {before.pollutant: forecast.present[before.pollutant] / _RECOVERED}
+        still = worst_band(forecast, raised)
+        if (still[0], still[1].name) == (before.pollutant, before.category):
+            return still
+    return pollutant, band
+
+
+def _settle_level(forecast: Forecast, sensitivity: Sensitivity, switches: Switches) -> Level:
+    """The level after this forecast, given the station's earlier ones."""
+    current, threshold = forecast.current or 0.0, forecast.risk.threshold
+    wavering = forecast.provisional and _RECOVERED * threshold < current <= threshold
+    chance = float(chance_in_sight(forecast.risk.within_24 or 0.0, forecast.hourly_risk))
+    bad = switches.settle("bad", forecast, None if wavering else current > threshold)
+    warning = switches.settle("warning", forecast, LIKELY.verdict(chance))
+    watch = switches.settle("watch", forecast, POSSIBLE[sensitivity].verdict(chance))
+    return "bad" if bad else "warning" if warning else "watch" if watch or forecast.announcement else "clear"
