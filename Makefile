@@ -30,6 +30,7 @@ benchmark: $(VENV)/.with-benchmark
 # These three need the very series behind the published figures.
 ifneq ($(if $(DATA),,$(wildcard ../shared/data)),)
 	$(BIN)/python -m benchmarks.weather
+	$(BIN)/python -m benchmarks.claims
 	$(BIN)/python -m benchmarks.network
 	$(BIN)/python -m benchmarks.calibration
 endif

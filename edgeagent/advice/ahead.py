@@ -22,9 +22,9 @@ _IN_THE_LINE = Bounds(0.55, 0.5)
 """Nothing is called likely unless the chart's line shows it, which takes an hour with a risk of a half."""
 _TURNS, _STILL_TURNS = 0.82, 0.62
 _TURNING_HOURS = (4, 8, 12, 16)
-_ENDS = Bounds(0.8, 0.68)
-_EASES = Bounds(0.78, 0.7)
-_SURE = 0.87
+_ENDS = Bounds(0.82, 0.72)
+_EASES = Bounds(0.78, 0.74)
+_SURE = 0.9
 """Relief is promised down to the lowest round value that has this probability."""
 _RETURNS = Bounds(1.0, 0.85)
 """Of the later hours' highest median, as a share of the limit."""
@@ -90,13 +90,10 @@ def coming_episode(forecast: Forecast, before: Episode | None) -> Episode:
 
 
 def present_episode(forecast: Forecast, before: Episode | None, *, promising: bool) -> Episode:
-    """The bad air that is here. It has an end only if `promising`, and if that is sure enough within a day.
-
-    Where bad air is the usual, a dip under the threshold is no end, and it is too often missed.
-    """
+    """The bad air that is here. It has an end only if `promising`, and one is sure enough within a day."""
     threshold, end = forecast.risk.threshold, None
-    if promising and forecast.usual <= threshold:
-        chances = _chances_under(forecast, threshold)[:HORIZONS]
+    if promising:
+        chances = _chances_under(forecast, threshold, forecast.factors.staying_bad)[:HORIZONS]
         end = (
             _standing(forecast, before.end if before else None, chances, _ENDS)
             or _first_run(chances, _ENDS).start
@@ -143,17 +140,20 @@ def better(forecast: Forecast, before: Better | None) -> Better | None:
     if most < 1:
         return None
 
+    def chances(limit: int) -> list[float]:
+        return _chances_under(forecast, limit, forecast.factors.staying_high)
+
     def promise(hour: int, below: int) -> Better:
         returns = _returns(forecast, hour, below, was=bool(before and before.returns))
         return Better(forecast.time_of(hour), below, returns)
 
     kept = min(before.below, most) if before else most
-    if before and (hour := _standing(forecast, before.time, _chances_under(forecast, kept), _EASES)):
+    if before and (hour := _standing(forecast, before.time, chances(kept), _EASES)):
         return promise(hour, kept)
-    if not (run := _first_run(_chances_under(forecast, most), _EASES)):
+    if not (run := _first_run(chances(most), _EASES)):
         return None
     hour, below = run.start + int(forecast.hours[run, 2].argmin()), most
-    while (lower := _round_below(below - 1)) >= 1 and _chances_under(forecast, lower)[hour] >= _SURE:
+    while (lower := _round_below(below - 1)) >= 1 and chances(lower)[hour] >= _SURE:
         below = lower
     return promise(hour, below)
 
@@ -173,10 +173,10 @@ def regional(forecast: Forecast) -> Regional | None:
     return Regional(forecast.time_of(int(np.flatnonzero(pm25)[0])), round(pm25.max().item(), 1), source)
 
 
-def _chances_under(forecast: Forecast, limit: float) -> list[float]:
-    """For each hour: the probability that it is at or under the limit, by the station's track record."""
+def _chances_under(forecast: Forecast, limit: float, factor: float) -> list[float]:
+    """For each hour: the probability that it is at or under the limit, by one of the station's `Factors`."""
     risks = hourly_risk(forecast.hours.T, limit)
-    chances: list[float] = ((1 - risks) / (1 - risks + forecast.factors.staying_high * risks)).tolist()
+    chances: list[float] = ((1 - risks) / (1 - risks + factor * risks)).tolist()
     return chances
 
 

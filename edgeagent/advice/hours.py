@@ -1,8 +1,8 @@
 """The hours to plan a day by: the cleanest two, and each calendar day's worst."""
 
 import math
-import time
 from collections.abc import Iterable
+from datetime import datetime, time, timedelta
 from itertools import pairwise
 from statistics import fmean
 
@@ -15,8 +15,7 @@ from edgeagent.forecast.message import Forecast
 from edgeagent.models.gram import Array
 from edgeagent.readings import STEP_SECONDS
 
-_DAY_SECONDS = 86_400
-_MORNING, _EVENING = 7 * 3600, 21 * 3600
+_MORNING, _EVENING = time(7), time(21)
 _AS_GOOD, _AS_GOOD_PM25 = 1.12, 1.0
 """Hours that were named stay so, until others are cleaner by more than this."""
 _STANDS_OUT = Bounds(0.2, 0.12)
@@ -24,7 +23,6 @@ _STEADY = 1.25
 """A day's peak stays as it was given while the forecast's is within this factor of it."""
 _PEAK_SHARPNESS = 3.8
 """It was fitted so that half of the days pass their peak."""
-_LONGEST_DAY = 25
 
 
 class Cleanest(msgspec.Struct, frozen=True):
@@ -72,46 +70,39 @@ def cleanest_by_day(forecast: Forecast, before: Daytime | None) -> Daytime | Non
 
 def daytime_hours(forecast: Forecast) -> list[int]:
     """Those of the first day that lie wholly between 07:00 and 21:00."""
-    starts = (_on_the_wall(forecast.start_of(hour)) % _DAY_SECONDS for hour in range(len(forecast.points)))
-    return [hour for hour, start in enumerate(starts) if _MORNING <= start <= _EVENING - STEP_SECONDS]
+    hours: list[int] = []
+    for day in (0, 1):
+        morning, evening = (_hour_at(forecast, day, clock) for clock in (_MORNING, _EVENING))
+        hours += range(max(math.ceil(morning), 0), min(math.floor(evening), len(forecast.points)))
+    return hours
 
 
-def hours_of_day(forecast: Forecast, hour: int) -> list[int]:
-    """The forecast's hours that start on the same local day as this one."""
-    date = _date(forecast.start_of(hour))
-    return [other for other in range(len(forecast.hours)) if _date(forecast.start_of(other)) == date]
+def hours_of_day(forecast: Forecast, day: int) -> range:
+    """The hours that start today, or so many days later. Today's reach back, and hold the one now running."""
+    first, end = (math.ceil(_hour_at(forecast, each, time())) for each in (day, day + 1))
+    return range(first if day else min(first, 0), min(end, len(forecast.hourly_risk)))
 
 
-def today_and_tomorrow(
-    forecast: Forecast, before: Iterable[Day | None], *, clear: bool
-) -> tuple[Day | None, Day | None]:
-    """Today's peak counts the present and the hours that are over, so that it does not sink as they go by.
+def day_peak(forecast: Forecast, day: int, before: Iterable[Day | None], *, clear: bool) -> Day | None:
+    """Today's counts the present and the hours that are over, so that it does not sink as they go by.
 
     Under a `clear` outlook no peak is forecast over the threshold: few of those that would be come true.
     """
-    past = forecast.measured()[-_LONGEST_DAY:].tolist()
-    today = _date(forecast.issued if forecast.provisional else forecast.start_of(0))
-    dates = {hour: _date(forecast.start_of(hour)) for hour in range(-len(past), len(forecast.hourly_risk))}
-    dates[0] = today
-    said = {dates.get(forecast.hour_of(day.time)): day.peak for day in before if day}
-    known = {hour: pm25 for hour, pm25 in enumerate(past, -len(past)) if not math.isnan(pm25)}
-    known[0] = forecast.present["pm25"]
-    points, most = forecast.hours, forecast.risk.threshold if clear else math.inf
-
-    def day_of(date: int) -> Day | None:
-        if not (ahead := [hour for hour, own in dates.items() if own == date and hour >= 0]):
-            return None
-        own = points[ahead[0] : ahead[-1] + 1]
-        top = int(own[:, 1].argmax())
-        expected, line = min(_expected_peak(own), most), own.item(top, 1)
-        measured, hour = max(((known[at], at) for at in known if dates[at] == date), default=(0.0, 0))
-        earlier = said.get(date, math.nan)
-        if max(line, expected / _STEADY) <= earlier <= min(expected * _STEADY, most):
-            expected = earlier
-        peak, hour = max((round(measured, 1), hour), (round(expected, 1), ahead[top]))
-        return Day(peak, band_of(peak, forecast.aqi.scale).name, forecast.time_of(hour))
-
-    return day_of(today), day_of(today + 1)
+    hours = hours_of_day(forecast, day)
+    first = max(hours.start, 0)
+    if not len(points := forecast.hours[first : hours.stop]):
+        return None
+    most, top = forecast.risk.threshold if clear else math.inf, int(points[:, 1].argmax())
+    expected = min(_expected_peak(points), most)
+    least, most = max(points.item(top, 1), expected / _STEADY), min(expected * _STEADY, most)
+    said = (each.peak for each in before if each and forecast.hour_of(each.time) in hours)
+    peaks = [(next((peak for peak in said if least <= peak <= most), expected), first + top)]
+    if day == 0:
+        past = forecast.measured()[hours.start :].tolist() if hours.start else []
+        peaks += [(pm25, hour) for hour, pm25 in enumerate(past, -len(past)) if not math.isnan(pm25)]
+        peaks.append((forecast.present["pm25"], 0))
+    peak, hour = max(peaks)
+    return Day(round(peak, 1), band_of(peak, forecast.aqi.scale).name, forecast.time_of(hour))
 
 
 def _expected_peak(points: Array) -> float:
@@ -133,10 +124,8 @@ def _two_hours(forecast: Forecast, first: int, means: list[float]) -> tuple[str,
     return forecast.time_of(first), forecast.time_of(first + 2), round(means[first], 1)
 
 
-def _on_the_wall(seconds: float) -> int:
-    """Unix seconds as the local clock shows them."""
-    return int(seconds) + time.localtime(seconds).tm_gmtoff
-
-
-def _date(seconds: float) -> int:
-    return _on_the_wall(seconds) // _DAY_SECONDS
+def _hour_at(forecast: Forecast, day: int, clock: time) -> float:
+    """How many hours after the forecast's start the local clock shows this, today or so many days later."""
+    today = datetime.fromtimestamp(forecast.issued if forecast.provisional else forecast.start_of(0))  # noqa: DTZ006
+    then = datetime.combine(today + timedelta(days=day), clock)
+    return (then.timestamp() - forecast.start_of(0)) / STEP_SECONDS

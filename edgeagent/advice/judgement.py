@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from edgeagent.advice import ahead
-from edgeagent.advice.hours import cleanest, cleanest_by_day, today_and_tomorrow
+from edgeagent.advice.hours import cleanest, cleanest_by_day, day_peak
 from edgeagent.advice.levels import LIKELY, POSSIBLE, Level, Sensitivity, chance_in_sight
 from edgeagent.advice.outlook import Outlook, Wishes
 from edgeagent.advice.summary import summarise
@@ -50,13 +50,15 @@ def next_outlook(
         episode = ahead.present_episode(forecast, said, promising=not far_above)
     elif level != "clear":
         episode = ahead.coming_episode(forecast, said)
-    today, tomorrow = today_and_tomorrow(forecast, (before.today, before.tomorrow), clear=level == "clear")
+    peaks = before.today, before.tomorrow
+    today, tomorrow = (day_peak(forecast, day, peaks, clear=level == "clear") for day in (0, 1))
     outlook = replace(
         blank,
         level=level,
         category=band.name,
         pollutant=pollutant,
         caution=caution(band, level),
+        summary=before.summary,
         episode=episode,
         worse=ahead.worse(forecast, band, before.worse),
         better=ahead.better(forecast, before.better) if needs_relief and not far_above else None,

@@ -1,37 +1,26 @@
 """Which of an outlook's values its summary tells, and in what order: the present, then the hours ahead."""
 
 from edgeagent.advice.ahead import Episode, Regional, Worse
+from edgeagent.advice.levels import Bounds
 from edgeagent.advice.outlook import Outlook
 from edgeagent.forecast.bands import HARMFUL, band_named, band_of
 from edgeagent.forecast.message import Forecast
 from edgeagent.remarks import Remark, moment, remark
 
+_MAY_EASE = Bounds(1.0, 0.9)
+"""Of the threshold over the forecast's cleanest two hours."""
+
 
 def summarise(outlook: Outlook, forecast: Forecast, heard: float | None) -> list[Remark]:
-    """`heard` dates a present that is too old to be called now."""
-    scale, regional = forecast.aqi.scale, outlook.regional
-    harmful = band_named(outlook.category or "", scale).harm >= HARMFUL
-    worse = (
-        outlook.worse if outlook.worse and band_named(outlook.worse.category, scale).harm >= HARMFUL else None
-    )
-    if regional and regional.peak <= forecast.present["pm25"]:
-        regional = None  # it has come
-    if outlook.level == "bad" or (harmful and outlook.pollutant == "pm25"):
-        ahead = _in_bad_air(outlook, forecast, worse, announced=bool(regional))
-    elif outlook.episode and (outlook.episode.likely or not regional):
-        ahead = _before_bad_air(outlook.episode, forecast, worse)
-    elif worse:
-        ahead = [_worse(worse, forecast)]
-    else:
-        # Only a raised threshold lets a harmful peak through.
-        coming = (day for day in (outlook.today, outlook.tomorrow) if day and forecast.hour_of(day.time) >= 0)
-        clean = all(band_named(day.category, scale).harm < HARMFUL for day in coming)
-        ahead = [] if harmful or regional else [Remark("nothing_in_sight" if clean else "may_worsen")]
-    return [
-        present(outlook, forecast, heard),
-        *ahead,
-        *([_announced(regional, forecast)] if regional else []),
-    ]
+    """`outlook` still has the summary before. `heard` dates a present that is too old to be called now.
+
+    There are three sentences at most, which fit the 255 characters of a state in Home Assistant.
+    """
+    now, ahead, regional = present(outlook, forecast, heard), _ahead(outlook, forecast), outlook.regional
+    if regional is None or regional.peak <= forecast.present["pm25"]:
+        return [now, *ahead]
+    warnings = [each for each in ahead if each.code.startswith(("likely", "worse"))]
+    return [now, *warnings[:1], _announced(regional, forecast)]
 
 
 def present(outlook: Outlook, forecast: Forecast, heard: float | None) -> Remark:
@@ -45,17 +34,28 @@ def present(outlook: Outlook, forecast: Forecast, heard: float | None) -> Remark
     return remark(f"band_{tense}", band=band.name, **when)
 
 
-def _in_bad_air(
-    outlook: Outlook, forecast: Forecast, worse: Worse | None, *, announced: bool
-) -> list[Remark]:
-    """A fall of PM2.5 is no relief where dust or a gas is worse still, so none is told of then."""
+def _ahead(outlook: Outlook, forecast: Forecast) -> list[Remark]:
+    def harm(category: str | None) -> int:
+        return band_named(category or "", forecast.aqi.scale).harm
+
+    worse = outlook.worse if outlook.worse and harm(outlook.worse.category) >= HARMFUL else None
     warning = [_worse(worse, forecast)] if worse else []
-    own_band = band_of(forecast.present["pm25"], forecast.aqi.scale)
-    if (
-        outlook.pollutant != "pm25"
-        and band_named(outlook.category or "", forecast.aqi.scale).harm > own_band.harm
-    ):
-        return warning
+    of_pm25 = band_of(forecast.present["pm25"], forecast.aqi.scale).harm
+    is_harmful = harm(outlook.category) >= HARMFUL
+    if is_harmful and outlook.pollutant != "pm25" and harm(outlook.category) > of_pm25:
+        return warning  # dust and gases are not forecast, and a fall of PM2.5 would be no relief
+    if is_harmful or outlook.level == "bad":
+        return _in_bad_air(outlook, forecast, worse)
+    if outlook.episode:
+        return _before_bad_air(outlook.episode, forecast, worse)
+    # Under a clear outlook, only a raised threshold lets harmful air be forecast.
+    to_come = [day for day in (outlook.today, outlook.tomorrow) if day and forecast.hour_of(day.time) >= 0]
+    stays_clean = all(harm(day.category) < HARMFUL for day in to_come)
+    return warning or [Remark("nothing_in_sight" if stays_clean else "may_worsen")]
+
+
+def _in_bad_air(outlook: Outlook, forecast: Forecast, worse: Worse | None) -> list[Remark]:
+    warning = [_worse(worse, forecast)] if worse else []
     episode, better = outlook.episode if outlook.level == "bad" else None, outlook.better
     if episode and episode.end:
         code, time, returns, values = "ends", episode.end, episode.returns, {}
@@ -64,7 +64,7 @@ def _in_bad_air(
     elif outlook.far_above_usual:
         return [*warning, Remark("far_above_usual")]
     else:
-        return warning or ([] if announced else [_without_relief(outlook, forecast)])
+        return warning or [_without_relief(outlook, forecast)]
     if worse and worse.start > time:
         return [remark(code, end=moment(time), **values), *warning]
     return [*warning, remark(f"{code}_for_a_while" if returns else code, end=moment(time), **values)]
@@ -75,15 +75,17 @@ def _without_relief(outlook: Outlook, forecast: Forecast) -> Remark:
     best = outlook.best_daytime
     if best and best.stands_out and best.pm25 < forecast.present["pm25"] and not forecast.indoor:
         return remark("least_bad", start=moment(best.start), end=moment(best.end))
-    return Remark("no_relief")
+    may_ease, threshold = Remark("may_ease"), forecast.risk.threshold
+    room = threshold / (outlook.best.pm25 + 0.1) if outlook.best and outlook.level == "bad" else 0
+    was_said = not isinstance(outlook.summary, str) and may_ease in outlook.summary
+    return may_ease if _MAY_EASE.holds(room, was=was_said) else Remark("no_relief")
 
 
 def _before_bad_air(episode: Episode, forecast: Forecast, worse: Worse | None) -> list[Remark]:
     odds, has_begun = "likely" if episode.likely else "possible", forecast.hour_of(episode.start) <= 0
     if episode.end is None:
-        coming = (
-            Remark(f"{odds}_any_time") if has_begun else remark(f"{odds}_from", start=moment(episode.start))
-        )
+        start = moment(episode.start)
+        coming = Remark(f"{odds}_any_time") if has_begun else remark(f"{odds}_from", start=start)
     elif has_begun:
         coming = remark(f"{odds}_by", end=moment(episode.end))
     else:

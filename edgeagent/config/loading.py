@@ -14,7 +14,6 @@ from edgeagent.config.locations import find_config, usual_state_dir
 from edgeagent.config.matching import hide_fed
 from edgeagent.config.schema import FILE_KEYS, Config, Listed, StationConfig
 from edgeagent.errors import UsageError
-from edgeagent.forecast.settings import Settings
 from edgeagent.ids import shown_name, station_id
 
 _TABLES = ("model", "weather", "home_assistant", "web", "limits")
@@ -78,12 +77,12 @@ def named_paths(path: Path) -> dict[str, Path]:
     return {key: Path(value) for key, value in _read_file(path).items() if key in _PATHS}
 
 
-def station_settings(values: dict[str, Any]) -> Settings:
-    """A station's settings from these top-level keys alone. Raises UsageError, as `load_config` does."""
+def config_of(values: dict[str, Any]) -> Config:
+    """From these top-level keys alone. Raises UsageError, as `load_config` does."""
     if problems := mistakes(values):
         raise UsageError("\n".join(f"{key}: {text}" for key, text in problems))
     config: Config = convert(values | {"state_dir": ""}, Config)
-    return config.settings("")
+    return config
 
 
 def _gather(path: Path | None, flags: dict[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:

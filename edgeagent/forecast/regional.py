@@ -19,8 +19,8 @@ _DAYS = 14
 _FAR_ABOVE = 2.0
 _UNSETTLED_HOURS = 12
 """The latest hours may be the start of the event itself, which the sensor can meet later than the model."""
-_PEAK_OVER_LOWEST = 2.0
-"""Until a day of its past is known, this stands for the model's usual daily peak."""
+_PEAK_OVER_LOW = 2.0
+"""Until a day of its past is known, the model's usual daily peak is taken to be this times its low hours."""
 _REACH = 0.6
 """The share of an announced value that the interval's upper end reaches at least."""
 
@@ -63,10 +63,16 @@ def announcement(
         return None
     past, model = remembered(past, view, origin), view.of("pm25")
     assert past is not None
-    usual = _usual_peak(past.pm25[:-_UNSETTLED_HOURS]) or _PEAK_OVER_LOWEST * np.nanmin(model).item()
+    usual = _usual_peak(past.pm25[:-_UNSETTLED_HOURS]) or _PEAK_OVER_LOW * _low(model)
     ahead = model[BEHIND + 1 :]
     announced = ahead > max(threshold, _FAR_ABOVE * usual)
     return Announcement(np.where(announced, ahead, 0), view.source) if announced.any() else None
+
+
+def _low(hours: Floats) -> float:
+    """The first value stands for the air before an event that fills the rest of the view."""
+    known = hours[~np.isnan(hours)]
+    return min(known.item(0), float(np.quantile(known, 0.2)))
 
 
 def _usual_peak(hours: NDArray[np.float16]) -> float | None:

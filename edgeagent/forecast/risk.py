@@ -8,7 +8,8 @@ exceeds within 6 steps has done so within 24, so that row of the second table is
 is never below the first. A margin between two bands is soft evidence for both.
 
 The network has its own tables for each of a station's limits: the threshold, and the top of each of the
-index's bands. Forecasts err differently in clean and in bad air, so tables that were shared would fit none.
+index's bands. Forecasts err differently in clean and in bad air, so one table would fit none. But some bands
+are seldom near, so what all of them have taught is the prior of each.
 """
 
 from dataclasses import dataclass, field
@@ -50,6 +51,8 @@ _SPAN_HOURS = np.diff([0, *SPANS, ALL_HORIZONS])
 _ROWS = 2 * len(_BANDS)
 SAMPLE_THRESHOLD = 40.0 * _ROWS
 """VWPL's M. Neighbouring hours share most of their outcome, so a row needs 40 to weigh as the prior does."""
+_BANDS_HALF_LIFE_STEPS = 60 * 24
+"""Which bands are in play changes with the season."""
 
 
 @cache
@@ -115,8 +118,12 @@ class RiskNetwork:
 
     def risks(self, evidence: Floats, limit: int = 0) -> tuple[float, float]:
         """The probability of exceeding the limit with this index within 6, and within 24 steps."""
-        early, late = (self._exceeds(limit, span, evidence.item(limit, span)) for span in (0, 1))
-        return early, early + (1 - early) * late
+        early = self._exceeds(limit, 0, evidence.item(limit, 0))
+        return early, early + (1 - early) * self._exceeds(limit, 1, evidence.item(limit, 1))
+
+    def as_it_stands(self) -> "RiskNetwork":
+        """One that goes on giving today's risks: learning replaces the tables, and never changes them."""
+        return RiskNetwork(self.last, self.limits, self.counts, self.tables)
 
     def chances(self, evidence: Floats) -> list[float]:
         """For each band's top, its risk within 24 steps. None contradicts another, or the threshold's."""
@@ -138,10 +145,10 @@ class RiskNetwork:
         self.waiting = {
             origin: rows for origin, rows in self.waiting.items() if origin + HORIZONS > ring.last
         }
-        shape, tables = self.counts.shape, len(self.limits) * len(SPANS)
-        priors = np.tile(prior(), (tables, 1))
-        learned = vwpl(self.counts.reshape(-1, 2), priors, threshold=tables * SAMPLE_THRESHOLD)
-        self.tables = learned.reshape(shape)
+        self.counts[1:] *= 0.5 ** ((ring.last + 1 - first) / _BANDS_HALF_LIFE_STEPS)
+        of_threshold = _estimate(self.counts[:1], prior())
+        of_all_bands = _estimate(self.counts[1:].sum(axis=0), prior())
+        self.tables = np.concatenate((of_threshold, _estimate(self.counts[1:], of_all_bands)))
 
     def _count(self, span: int, origins: list[int], ring: Ring) -> None:
         hours = np.array(origins)[:, None] + ring.position(0) + np.arange(1, SPANS[span] + 1)
@@ -159,6 +166,12 @@ class RiskNetwork:
         row = min(int(position), _ROWS - 2)
         lower, upper = self.tables.item(limit, span, row, 1), self.tables.item(limit, span, row + 1, 1)
         return lower + (position - row) * (upper - lower)
+
+
+def _estimate(counts: Array, known: Array) -> Array:
+    """VWPL on a stack of tables."""
+    rows, priors = counts.reshape(-1, 2), np.broadcast_to(known, counts.shape).reshape(-1, 2)
+    return vwpl(rows, priors, threshold=SAMPLE_THRESHOLD * len(rows) / _ROWS).reshape(counts.shape)
 
 
 @cache

@@ -11,7 +11,7 @@ anywhere between the core and the fringe."""
 _FULL_RISK = 0.6
 """Where no hour has this risk, those three shrink in proportion."""
 
-# These three were fitted to cities outside the benchmarks.
+# These three were fitted to real series, none of them from the suite.
 _POWER = 1.5
 """Neighbouring hours share most of their error, so a stretch's odds are this norm of theirs, not the sum."""
 _PICKED = 0.7

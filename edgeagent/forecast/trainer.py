@@ -25,6 +25,7 @@ from edgeagent.forecast.serving.neighbours import NeighbourView
 from edgeagent.forecast.serving.predictor import BASELINES, Frozen, Weights, input_count, side_by_side
 from edgeagent.forecast.serving.runtime import Query, Served, serve, serve_checked
 from edgeagent.forecast.settings import ModelSettings, Settings
+from edgeagent.forecast.track_record import NOTED_EVERY
 from edgeagent.forecast.weather import WeatherLearner, untrained_weights
 from edgeagent.models import Network
 from edgeagent.readings import HORIZONS
@@ -142,7 +143,8 @@ class Trainer:
         served = checked or self.serve(memory.ring, memory.frozen, view)
         prediction = Prediction(served, memory.risk.evidence(served.points), view)
         _keep_for_learning(memory, prediction)
-        _keep_claims(memory, prediction, pm25, self._settings.threshold)
+        if index % NOTED_EVERY == 0:
+            _keep_claims(memory, prediction, pm25, self._settings.threshold)
         return prediction
 
     def skip_to(self, index: int) -> None:
@@ -280,7 +282,7 @@ def _keep_claims(memory: Memory, prediction: Prediction, pm25: float, threshold:
     """Keep what an outlook could claim of this forecast, to learn how often such claims come true."""
     points, origin = prediction.served.points, memory.ring.last
     if pm25 > min(threshold, _BAD_ANYWHERE):
-        memory.record.note_relief(origin, pm25, points)
+        memory.record.note_relief(origin, threshold, pm25, points)
     if pm25 <= threshold and (risks := memory.risk.risks(prediction.evidence))[1] >= _WORTH_A_WATCH:
         hourly = held_within(hourly_risk(points, threshold), *risks).tolist()
         memory.record.note_onset(origin, threshold, hourly, risks[1])

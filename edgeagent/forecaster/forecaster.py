@@ -17,13 +17,13 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from edgeagent.config.loading import station_settings
+from edgeagent.config.loading import config_of
 from edgeagent.errors import EdgeagentError
 from edgeagent.files import write_file
-from edgeagent.forecast import message
 from edgeagent.forecast.serving.export import Form, to_onnx
 from edgeagent.forecast.settings import Settings
-from edgeagent.forecaster.result import Forecast, Message, from_message
+from edgeagent.forecaster.latest import with_latest
+from edgeagent.forecaster.result import Forecast, from_message
 from edgeagent.forecaster.snapshot import Snapshot, encode_snapshot, read_snapshot
 from edgeagent.forecaster.tables import read_table, read_weather_table
 from edgeagent.ids import station_id
@@ -56,20 +56,24 @@ class Forecaster:
         aqi_scale: str = _DEFAULTS.aqi_scale,
         epa_correction: bool | None = None,
         model: str | Mapping[str, Any] = _DEFAULTS.model.name,
+        sensitivity: str = "normal",
+        advice_for: str = "everyone",
     ) -> None:
         """The keywords are the config's keys. `model` is its `[model]` table, or only the name.
 
         Raises ValueError, with a line for each wrong value.
         """
         given = {"threshold": threshold, "aqi_scale": aqi_scale, "epa_correction": epa_correction}
+        given |= {"sensitivity": sensitivity, "advice_for": advice_for}
         given["model"] = model if isinstance(model, Mapping) else {"name": model}
         try:
-            settings = station_settings(_plain(given))
+            config = config_of(_plain(given))
         except EdgeagentError as error:
             raise ValueError(str(error)) from None
+        settings = config.settings("")
         self._station = ReplayStation(_ID, settings)
-        self._given = Snapshot(settings)
-        """The history, the weather and the latest message. The rest of a snapshot is the station's."""
+        self._given = Snapshot(settings, sensitivity=config.sensitivity, advice_for=config.advice_for)
+        """The history, the weather and what was said last. The rest of a snapshot is the station's."""
         self._ahead: tuple[ReplayStation, Snapshot] | None = None
         """The same with the last step closed. The next hour's rows go on from there."""
 
@@ -93,7 +97,7 @@ class Forecaster:
             station, given = self._with(issues) if issues else self._before(readings)
             late = station.timeline.state.dropped.get("too_late", 0)
             forecasts = (one for _, made in Playback({station: readings}).play() for one in made)
-            given = replace(given, latest=_latest(given.latest, forecasts))
+            given = with_latest(given, forecasts, station)
             if late := station.timeline.state.dropped.get("too_late", 0) - late:
                 _log.warning("left out %d rows from hours before those that were learned last", late)
             self._keep(station, given)
@@ -104,10 +108,10 @@ class Forecaster:
         if not 1 <= operator.index(hours) <= ALL_HORIZONS:
             raise ValueError(f"hours must be from 1 to {ALL_HORIZONS}, not {hours}")
         with _alone():
-            latest = self._finished()[1].latest
-        if latest is None:
+            _, given = self._finished()
+        if given.latest is None:
             raise ValueError(_NOTHING_LEARNED)
-        return from_message(latest, hours)
+        return from_message(given.latest, given.outlook, hours)
 
     def export(
         self, path: str | os.PathLike[str], *, horizons: int = HORIZONS, weather_inputs: bool = False
@@ -149,7 +153,7 @@ class Forecaster:
     def _finished(self) -> tuple[ReplayStation, Snapshot]:
         if self._ahead is None:
             station = self._copy()
-            self._ahead = station, replace(self._given, latest=_latest(self._given.latest, station.finish()))
+            self._ahead = station, with_latest(self._given, station.finish(), station)
         return self._ahead
 
     def _before(self, readings: Sequence[Reading]) -> tuple[ReplayStation, Snapshot]:
@@ -189,25 +193,8 @@ def _restored(snapshot: Snapshot) -> tuple[ReplayStation, Snapshot]:
     saved = Saved(snapshot.history, snapshot.state, snapshot.checkpoint)
     weather = Viewer(snapshot.issues).at if snapshot.weather else None
     station = restore(ReplayStation, _ID, snapshot.settings, saved, weather=weather)
-    latest = _latest(snapshot.latest, [station.forecast] if station.relearned and station.forecast else [])
-    return station, replace(snapshot, state=b"", checkpoint=b"", latest=latest)
-
-
-def _latest(before: Message | None, forecasts: Iterable[message.Forecast]) -> Message | None:
-    """The last forecast. A frozen sensor's is filled up with the end of the last whole one."""
-    last = whole = None
-    for last in forecasts:
-        if len(last.points) == HORIZONS:
-            whole = last
-    good = before if whole is None else whole.message()
-    if last is None or last is whole or good is None:
-        return good
-    latest = last.message()
-    if last.status == "sensor_fault":
-        return latest
-    latest["forecast"] += good["forecast"][-1:] * (HORIZONS - len(last.points))
-    latest["extended"] = good["forecast"][-1:] * HORIZONS
-    return latest
+    again = [station.forecast] if station.relearned and station.forecast else []
+    return station, with_latest(replace(snapshot, state=b"", checkpoint=b""), again, station)
 
 
 def _plain(value: Any) -> Any:

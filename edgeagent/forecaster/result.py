@@ -1,12 +1,16 @@
 """What a forecaster returns."""
 
+import copy
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from edgeagent.advice.outlook import Outlook
+from edgeagent.outlets.mqtt import payloads
 from edgeagent.readings import STEP_SECONDS
 
 Message = dict[str, Any]
@@ -36,6 +40,8 @@ class Forecast:
     """The air-quality index, as on the forecast topic."""
     weather: dict[str, Any] | None
     """As on the forecast topic: `issued`, `source` and `share`. None while none is in use."""
+    outlook: dict[str, Any] | None
+    """The outlook topic's payload. The times in its summary are on this machine's clock."""
 
     def to_pandas(self) -> Any:
         """A DataFrame of `pm25`, `low`, `high` and `risk`, indexed by `time`."""
@@ -45,7 +51,7 @@ class Forecast:
         return pandas.DataFrame(columns, pandas.DatetimeIndex(self.time, name="time"))
 
 
-def from_message(message: Message, hours: int) -> Forecast:
+def from_message(message: Message, outlook: Outlook | None, hours: int) -> Forecast:
     origin, points = datetime.fromisoformat(message["origin"]), message["forecast"] + message["extended"]
     keys = ("pm25", "low", "high", "risk")
     points = (points + [{}] * hours)[:hours]
@@ -59,6 +65,7 @@ def from_message(message: Message, hours: int) -> Forecast:
         high=high,
         hourly_risk=risk,
         risk=dict(message["risk"]),
-        aqi=dict(message["aqi"]),
+        aqi=copy.deepcopy(message["aqi"]),
         weather=message["weather"] and dict(message["weather"]),
+        outlook=msgspec.to_builtins(outlook and payloads.outlook(outlook)),
     )

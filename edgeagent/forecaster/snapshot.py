@@ -8,6 +8,8 @@ from typing import Any
 
 import msgspec
 
+from edgeagent.advice.levels import Sensitivity
+from edgeagent.advice.outlook import Audience, Outlook
 from edgeagent.forecast.settings import Settings
 from edgeagent.sources.weather.issue import Issue, unpack
 from edgeagent.steps import Step
@@ -29,6 +31,12 @@ class Snapshot(msgspec.Struct, frozen=True):
     """The message of the last closed step with PM2.5."""
     weather: dict[int, bytes] = {}
     """The weather forecasts, packed, by their time of issue."""
+    sensitivity: Sensitivity = "normal"
+    advice_for: Audience = "everyone"
+    outlook: Outlook | None = None
+    """That of `latest`."""
+    switches: str | None = None
+    """The memory that keeps its level from flapping."""
 
     def history(self, since: int, until: int) -> Iterator[Step]:
         for index in sorted(index for index in self.steps if since <= index < until):

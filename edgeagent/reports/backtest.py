@@ -1,18 +1,21 @@
 """Replay history through the daemon's core, and keep each forecast beside its outcome."""
 
 from array import array
+from collections.abc import Callable
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from edgeagent.advice.outlook import Wishes
 from edgeagent.errors import EdgeagentError
 from edgeagent.forecast.message import Forecast
 from edgeagent.forecast.settings import Settings
 from edgeagent.forecast.trainer import member_names
 from edgeagent.models.gram import Array
 from edgeagent.readings import ALL_HORIZONS, HORIZONS, STEP_SECONDS
+from edgeagent.reports.claims import Record, Referee
 from edgeagent.station.playback import Playback, Progress, Spell, unwatched
 
 
@@ -47,6 +50,8 @@ class Backtest(msgspec.Struct, frozen=True, kw_only=True):
     hourly_risk: Array
     """[row, 48], however many horizons are scored."""
     weather: Weathered | None = None
+    outlooks: Record | None = None
+    """How the outlooks turned out, where they were asked for."""
     spells: list[Spell] = []
     """When it disagreed with its neighbours."""
 
@@ -54,8 +59,10 @@ class Backtest(msgspec.Struct, frozen=True, kw_only=True):
 class Collector:
     """Keeps a station's forecasts as plain numbers, since each holds on to four weeks of steps."""
 
-    def __init__(self, settings: Settings, horizons: int = HORIZONS) -> None:
+    def __init__(self, settings: Settings, horizons: int = HORIZONS, wishes: Wishes | None = None) -> None:
+        """With `wishes`, it also has each forecast's outlook made and judged."""
         self._settings, self._horizons = settings, horizons
+        self._referee = None if wishes is None else Referee(wishes)
         self._origins, self._currents, self._risks = array("q"), array("d"), array("d")
         self._points, self._hourly_risks, self._medians = array("d"), array("d"), array("f")
         self._unaided: dict[int, NDArray[np.float32]] = {}
@@ -66,7 +73,9 @@ class Collector:
 
     def add(self, forecast: Forecast) -> None:
         """While the sensor is at fault, the last good forecast stands."""
-        points, hourly = np.concatenate((forecast.points, forecast.extended)), forecast.hourly_risk
+        if self._referee:
+            self._referee.see(forecast)
+        points, hourly = forecast.hours, forecast.hourly_risk
         if missing := ALL_HORIZONS - len(points):
             points = np.concatenate((points, self._standing.repeat(missing, axis=0)))
             hourly = np.full(ALL_HORIZONS, np.nan)
@@ -111,14 +120,20 @@ class Collector:
             risk=np.asarray(self._risks).reshape(-1, 2),
             hourly_risk=np.asarray(self._hourly_risks).reshape(len(times), -1),
             weather=weather,
+            outlooks=self._referee.finish() if self._referee else None,
         )
 
 
 def collect(
-    playback: Playback, horizons: int = HORIZONS, progress: Progress = unwatched
+    playback: Playback,
+    horizons: int = HORIZONS,
+    progress: Progress = unwatched,
+    wishes: Callable[[str], Wishes | None] = lambda _: None,
 ) -> dict[str, Collector]:
     """Play to the end. Returns each station's forecasts, by its id."""
-    collectors = {gauge.id: Collector(gauge.settings, horizons) for gauge in playback.histories}
+    collectors = {
+        gauge.id: Collector(gauge.settings, horizons, wishes(gauge.id)) for gauge in playback.histories
+    }
     for station, forecast in playback.forecasts(progress):
         collectors[station.id].add(forecast)
     return collectors

@@ -12,6 +12,7 @@ from edgeagent.forecast.risk import SPANS
 from edgeagent.models.gram import Array
 from edgeagent.readings import STEP_SECONDS
 from edgeagent.reports.backtest import Backtest
+from edgeagent.reports.claims import AIMS, CLAIMS
 from edgeagent.reports.episodes import CLEAN_HOURS, tradeoffs
 from edgeagent.reports.findings import Findings
 from edgeagent.words.charts import Chart, ceiling, draw, hindsight_chart, horizon_chart, line, time_ticks
@@ -38,6 +39,8 @@ def render_report(stations: Sequence[Findings]) -> str:
         date=_date,
         zone=" and ".join(dict.fromkeys(time.tzname)),
         tradeoffs=tradeoffs,
+        claims=CLAIMS,
+        aims=AIMS,
         outcome_charts=_outcome_charts,
         history_chart=_history_chart,
         error_chart=_error_chart,

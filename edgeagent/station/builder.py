@@ -11,7 +11,7 @@ from edgeagent.forecast.memory import Memory
 from edgeagent.forecast.message import Forecast, Risk, Skill, Status, WeatherUsed
 from edgeagent.forecast.regional import announcement
 from edgeagent.forecast.ring import WINDOW, Ring
-from edgeagent.forecast.risk import held_within, hourly_risk
+from edgeagent.forecast.risk import RiskNetwork, held_within, hourly_risk
 from edgeagent.forecast.scorecard import LOGGED_HORIZONS, RECENT_STEPS
 from edgeagent.forecast.serving.features import Floats
 from edgeagent.forecast.serving.predictor import Frozen
@@ -204,7 +204,7 @@ class ForecastBuilder:
             extended=rounded[HORIZONS:],
             hourly_risk=held_within(hourly_risk(points, threshold), within_6, within_24).round(3),
             risk=Risk(threshold, round(within_6, 3), round(within_24, 3)),
-            assess=partial(self._assess, draft, rounded[:HORIZONS], memory.risk.chances(evidence)),
+            assess=partial(self._assess, draft, rounded[:HORIZONS], memory.risk.as_it_stands(), evidence),
             skill=memory.scorecard.skill,
             weights=self._weights(memory.frozen),
             members=None if prediction is None else prediction.served.members,
@@ -228,13 +228,12 @@ class ForecastBuilder:
             pm25 = provisional.read_open_step(minutes, timeline.present(now), None).current
         return self._present.values(origin + timeline.live) | {"pm25": round(pm25, 2)}
 
-    def _assess(self, draft: _Draft, points: Array, chances: list[float]) -> Aqi:
+    def _assess(self, draft: _Draft, points: Array, risk: RiskNetwork, evidence: Floats) -> Aqi:
         """`current` stands for the last hour: the origin, or the hour now running."""
         before = _measured(draft.ring, 24)[: -1 if draft.prediction else None][-23:]
         past = np.concatenate((before, [draft.current]), dtype=np.float32)
-        return assess(
-            self._settings.aqi_scale, past, points[:, 1], (draft.ring.last + 1) * STEP_SECONDS, chances
-        )
+        start = (draft.ring.last + 1) * STEP_SECONDS
+        return assess(self._settings.aqi_scale, past, points[:, 1], start, risk.chances(evidence))
 
     def _weights(self, frozen: Frozen) -> dict[str, float]:
         if self._shares[0] is not frozen:

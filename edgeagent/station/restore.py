@@ -58,9 +58,9 @@ def restore(
         timeline.calibrator.recall(saved.history(-sys.maxsize, (timeline.open or 0) - SETTLING_STEPS))
     memory = checkpoints.load(saved.checkpoint or b"", settings)
     if memory is None or timeline.open is None or memory.ring.last >= timeline.open:
-        station.to_relearn = "models"
         since = (timeline.open or 0) - WINDOW - SETTLING_STEPS
         trainer.start_untrained(timeline.recall(saved.history(since, sys.maxsize)))
+        station.to_relearn = None if station.co2_only else "models"
     else:
         if memory.risk.limits != settings.limits:
             station.to_relearn = "risk"

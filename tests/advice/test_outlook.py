@@ -3,13 +3,16 @@ import random
 from itertools import groupby
 from unittest.mock import ANY
 
+import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from edgeagent.advice.levels import POSSIBLE
 from edgeagent.advice.windows import Window
 from edgeagent.config.schema import StationConfig
 from edgeagent.config.timezone import use_timezone
-from tests.homes import forecast, home
+from edgeagent.forecast.regional import Announcement
+from tests.homes import ORIGIN, forecast, home
 from tests.zones import local_zone
 
 CLEAN = [5] * 24
@@ -94,7 +97,7 @@ def test_a_watch_with_its_episode_best_hours_and_window():
             {"medians": [5, 50, 5, 5, 5, 5, 5, 5, 300, *[5] * 15], "risk": 0.99},
             "warning",
             "Good now. Bad air is likely between Wed 13:00 and Wed 14:00. "
-            "It is likely to turn hazardous between Wed 20:00 and Wed 21:00.",
+            "It is likely to worsen to hazardous between Wed 20:00 and Wed 21:00.",
         ),
         ({"current": 80, "medians": [80] * 24}, "bad", "Unhealthy now. No clear relief is in sight."),
         ({"current": 787, "medians": [787] * 24}, "bad", "Hazardous now. No clear relief is in sight."),
@@ -117,7 +120,7 @@ def test_a_watch_with_its_episode_best_hours_and_window():
             {"current": 100, "medians": [90, 80, *[50] * 6, *[180] * 16]},
             "bad",
             "Unhealthy now. It should fall below 65 µg/m³ by Wed 14:00. "
-            "It is likely to turn very unhealthy between Wed 20:00 and Thu 00:00.",
+            "It is likely to worsen to very unhealthy between Wed 20:00 and Thu 00:00.",
         ),
         (
             {"current": 139, "medians": [70, 60, *[10] * 22], "past": [4] * 48},
@@ -178,6 +181,49 @@ def test_wavering_around_a_bound_changes_the_level_once_also_across_restarts(key
         )
         memory = assistant.switches.take_memory() or memory
     assert len(list(groupby(levels))) == 2
+
+
+def test_live_readings_that_waver_around_a_bands_end_change_the_words_once():
+    rng, assistant = random.Random(4), home()
+    readings = [54, *(55.4 + rng.uniform(-3, 3) for _ in range(50))]
+    said = [outlook(assistant, provisional=True, current=pm25, medians=[55] * 24) for pm25 in readings]
+    assert [key for key, _ in groupby(each["category"] for each in said)] == [
+        "unhealthy_for_sensitive_groups",
+        "unhealthy",
+    ]
+    assert outlook(assistant, provisional=True, current=45)["category"] == "unhealthy_for_sensitive_groups"
+
+
+@pytest.mark.parametrize("settings", [{}, {"advice_for": "sensitive"}])
+def test_each_band_has_its_own_advice_and_only_clean_air_is_fine(settings):
+    said = [outlook(home(**settings), current=pm25) for pm25 in (5, 20, 45, 100, 200, 400)]
+    assert [each["caution"] for each in said] == list(range(6))
+    assert len({each["advice"] for each in said}) == 6
+    assert ["fine" in each["advice"] for each in said] == [True, True, False, False, False, False]
+
+
+@pytest.mark.parametrize("scale", ["us-epa", "eu-eaqi", "cn-hj633", "in-naqi"])
+def test_on_every_scale_bad_air_calls_for_caution_and_a_raised_threshold_hides_none(scale):
+    assert outlook(current=40, scale=scale)["caution"] == 2
+    raised = outlook(current=160, medians=[160] * 24, threshold=500, scale=scale)
+    assert (raised["level"], raised["caution"]) == ("clear", 4)
+    assert "No bad air" not in raised["summary"]
+
+
+def test_the_longest_summary_fits_a_state_in_home_assistant():
+    smoke = Announcement(np.array([0] * 5 + [1500] * 19, np.float32), "a source with a long name")
+    made = forecast(current=40, medians=[40] * 3 + [20] * 3 + [200] * 18, no2=250, past=[20] * 48)
+    assistant = home()
+    assistant.update(replace(made, announcement=smoke, heard=ORIGIN - 7200.0))
+    summary = json.loads(dict(assistant.retained("porch"))["edgeagent/porch/outlook"])["summary"]
+    assert ("worsen" in summary, "1500" in summary, "should" in summary) == (True, True, False)
+    assert len(summary) <= 255
+
+
+def test_nobody_is_told_to_stay_in_a_smoky_room():
+    assistant = home()
+    assistant.update(replace(forecast(current=300), indoor=True))
+    assert "Leave this room" in dict(assistant.retained("porch"))["edgeagent/porch/outlook"].decode()
 
 
 def test_the_backtest_follows_the_daemons_rule():

@@ -67,6 +67,12 @@ def test_a_single_reading_has_a_forecast_and_no_score(tmp_path):
     assert "Too early to tell" in edgeagent("backtest", one, "--report", tmp_path / "report.html").stdout
 
 
+def test_the_report_scores_the_outlooks_words(porch, tmp_path):
+    edgeagent("backtest", porch, "--report", tmp_path / "report.html")
+    claims = (tmp_path / "report.html").read_text().partition("Did its words come true?")[2]
+    assert re.search(r"peak is in this band</td><td>\d+</td><td>\d+%</td><td>–</td><td>\d+%", claims)
+
+
 def test_steps_of_a_faulty_sensor_keep_their_rows_and_the_last_good_forecast(tmp_path):
     rows = [
         (when, {"pm25": 999.9} if 50 <= hour < 90 else values) for hour, (when, values) in enumerate(ROWS)

@@ -60,6 +60,18 @@ def assert_as_in(origins, forecast):
     assert str(forecast.risk["within_24"] or "") == rows[-1]["risk"]
 
 
+def test_the_outlook_goes_by_the_settings_and_outlasts_a_save(tmp_path):
+    table = air(60).assign(o3=260)
+    forecaster = Forecaster(advice_for="sensitive").learn(table[:100]).learn(table[100:])
+    outlook = forecaster.forecast().outlook
+    assert (outlook["pollutant"], outlook["advice_for"], outlook["caution"]) == ("o3", "sensitive", 4)
+    forecaster.save(tmp_path / "porch.state")
+    assert Forecaster.load(tmp_path / "porch.state").forecast().outlook == outlook
+    assert Forecaster(advice_for="sensitive").learn(table).forecast().outlook == outlook
+    with pytest.raises(ValueError, match="advice_for"):
+        Forecaster(advice_for="children")
+
+
 def test_it_forecasts_as_the_backtest_does_however_the_rows_are_cut(tmp_path):
     table, forecaster = air(260), Forecaster(threshold=25, epa_correction=True, model={"ridge": 40})
     origins = backtest(table, tmp_path, "threshold = 25\nepa_correction = true\n[model]\nridge = 40")

@@ -2,7 +2,11 @@
 
 import msgspec
 
+from edgeagent.advice.judgement import next_outlook
+from edgeagent.advice.outlook import Wishes
+from edgeagent.advice.switches import Switches
 from edgeagent.forecast.settings import ModelSettings, Settings
+from edgeagent.outlets.mqtt import payloads
 from edgeagent.readings import Reading
 from edgeagent.reports.backtest import Collector
 from edgeagent.station.restore import STATIONS, Relearning, Saved, restore
@@ -18,6 +22,15 @@ def backtest_of(forecasts, settings=None, horizons=24):
     for forecast in forecasts:
         collector.add(forecast)
     return collector.backtest("porch")
+
+
+def outlooks_of(forecasts):
+    """The payload of each one's outlook."""
+    outlook, switches, said = None, Switches(None), []
+    for forecast in forecasts:
+        outlook = next_outlook(forecast, outlook, Wishes(), switches)
+        said.append(msgspec.to_builtins(payloads.outlook(outlook)))
+    return said
 
 
 class Driven:

@@ -87,7 +87,7 @@ def command(
     if place:
         weather = _fetch_weather(place, history, config.weather)
     learning.match_files(history, config)
-    backtests = _backtests(history, config, model, weather, horizons)
+    backtests = _backtests(history, config, model, weather, horizons, with_outlooks=bool(report))
     if not backtests:
         raise EdgeagentError("no station has PM2.5 to forecast")
     if forecasts:
@@ -122,9 +122,15 @@ def _fetch_weather(place: Locality, history: History, settings: WeatherSettings)
 
 
 def _backtests(
-    history: History, config: Config, model: ModelName | None, weather: WeatherByStation | None, horizons: int
+    history: History,
+    config: Config,
+    model: ModelName | None,
+    weather: WeatherByStation | None,
+    horizons: int,
+    *,
+    with_outlooks: bool,
 ) -> list[Backtest]:
-    """In the order of the files."""
+    """In the order of the files. Outlooks take as long as their forecasts, and only the report shows them."""
     names = {station_id(name): name for name in history.stations}
     histories: dict[Gauge, Sequence[Reading]] = {}
     for id, name in names.items():
@@ -132,7 +138,9 @@ def _backtests(
     backtests = {}
     for playback in learning.playbacks(histories, config):
         with learning.progress_of(playback) as progress:
-            collectors = collect(playback, horizons, progress)
+            collectors = collect(
+                playback, horizons, progress, lambda id: config.wishes(id) if with_outlooks else None
+            )
         for id in list(collectors):
             try:
                 backtest = collectors.pop(id).backtest(names[id])
