@@ -7,21 +7,26 @@ views:
     cards:
       - type: markdown
         content: |
-          {% set level = states('sensor.porch_outlook') %}
+          {% set harmful = states('sensor.porch_caution') | int(0) >= 2 %}
+          {% set level = 'bad' if harmful else states('sensor.porch_outlook') %}
           {% set kind = {'clear': 'success', 'watch': 'info', 'warning': 'warning', 'bad': 'error'} %}
           {% if level in kind %}
-          <ha-alert alert-type="{{ kind[level] }}" title="{{ level | capitalize }}">{{ state_attr('sensor.porch_outlook', 'summary') }}</ha-alert>
+          <ha-alert alert-type="{{ kind[level] }}" title="{{ 'Bad air' if harmful else level | capitalize }}">{{ state_attr('sensor.porch_outlook', 'summary') }}</ha-alert>
+
+          {{ state_attr('sensor.porch_outlook', 'advice') or '' }}
           {% else %}
           No outlook: the sensor or edgeagent is not working.
           {% endif %}
       - type: entities
         title: Outside
         entities:
-          - {entity: sensor.porch_aqi, name: Air quality index}
+          - {entity: sensor.porch_caution, name: "Caution, from 0 to 5"}
+          - {entity: sensor.porch_peak_today, name: PM2.5 peak today}
+          - {entity: sensor.porch_peak_tomorrow, name: PM2.5 peak tomorrow}
           - {entity: sensor.porch_risk_24h, name: Risk of bad air in 24 h}
           - {entity: sensor.porch_episode_start, name: Bad air starts}
           - {entity: sensor.porch_episode_end, name: Bad air ends}
-          - {entity: sensor.porch_best_hours, name: Best two hours}
+          - {entity: sensor.porch_best_daytime, name: Best daytime hours}
           - {entity: sensor.porch_sensor_health, name: Sensor}
       - type: markdown
         title: Airing
@@ -44,4 +49,5 @@ views:
         hours_to_show: 48
         entities:
           - {entity: sensor.porch_outlook, name: Outlook}
+          - {entity: sensor.porch_caution, name: Caution}
           - {entity: sensor.porch_aqi, name: Air quality index}

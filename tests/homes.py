@@ -5,12 +5,14 @@ from pathlib import Path
 
 import jinja2
 import numpy as np
+from msgspec.structs import replace
 
 from edgeagent.advice.switches import Switches
 from edgeagent.config.schema import Config, HomeAssistantConfig, StationConfig
 from edgeagent.forecast import aqi
 from edgeagent.forecast.bands import TOPS
 from edgeagent.forecast.message import Forecast, Risk, Skill
+from edgeagent.forecast.regional import Announcement
 from edgeagent.forecast.ring import Ring
 from edgeagent.outlets.home_assistant.discovery import Discovery
 from edgeagent.outlets.mqtt.adviser import AdviceTopics
@@ -61,6 +63,12 @@ def forecast(
         skill=Skill(None, None, 0) if current is None else Skill(0.82, 0.79, 720),
         weights={"persistence": 1.0},
     )
+
+
+def announcing(issued, hours, pm25=150):
+    """The forecast, with smoke that a regional model announces for a range of its hours."""
+    announced = np.where(np.isin(range(48), hours), pm25, 0).astype(np.float32)
+    return replace(issued, announcement=Announcement(announced, "open-meteo"))
 
 
 def ring(pm25):

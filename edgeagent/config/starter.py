@@ -18,6 +18,9 @@ _GENERAL = """\
 # How readily the outlook says "watch": "low", "normal" or "high".
 # sensitivity = "normal"
 
+# Whom the advice speaks to: "everyone", or "sensitive" for children and those with asthma or the like.
+# advice_for = "everyone"
+
 # The zone of the times that people read. By default it is the machine's.
 # timezone = "Europe/Berlin"
 

@@ -17,6 +17,7 @@ options: {}
 schema:
   threshold: float(1,2000)?
   aqi_scale: list(us-epa|eu-eaqi|cn-hj633|in-naqi)?
+  advice_for: list(everyone|sensitive)?
   epa_correction: bool?
   broker: str?
   username: str?

@@ -19,7 +19,7 @@ from edgeagent.outlets.mqtt import topics
 from edgeagent.sources.weather.issue import WEATHER
 from edgeagent.sources.weather.message import read_message
 from edgeagent.station.sensed import Sensed
-from tests.homes import STATUS, broker_after, forecast, home, retained_on, ring, states
+from tests.homes import STATUS, announcing, broker_after, forecast, home, retained_on, ring, states
 from tests.mosquitto import Mosquitto
 
 BLUEPRINTS = Path(__file__).parents[2] / "blueprints"
@@ -39,6 +39,10 @@ AUTOMATIONS = [
 ]
 
 
+def notice(payload):
+    return payload.get("reason") or f"{payload['summary']} {payload['advice']}"
+
+
 def scenes():
     assistant, retained = home(outdoors=PAIR, windows=WINDOWS), {}
 
@@ -47,7 +51,7 @@ def scenes():
         retained.update(messages)
         if says is not None:
             payloads = (json.loads(retained[f"edgeagent/{topic}"]) for topic in says)
-            more["calls"] = [*calls, *(payload.get("summary") or payload["reason"] for payload in payloads)]
+            more["calls"] = [*calls, *map(notice, payloads)]
         published = {topic: payload.decode() for topic, payload in messages.items()}
         return {"name": name, "publish": published, "states": states(retained), **more}
 
@@ -64,8 +68,11 @@ def scenes():
     yield scene("the morning", {}, [porch], morning=True)
     yield scene("a watch is below the chosen level", issue("porch", current=4, risk=0.45), [])
     drawn = ['alert-type="warning"', "Bad air is likely", "Open the windows", "| Wed 14:00 | 4 |"]
-    yield scene("a warning", issue("porch", current=4, risk=0.9), [porch], dashboard=drawn)
-    yield scene("bad air outside, just after the warning", issue("porch", current=90, risk=0.9), [airing])
+    warning = issue("porch", current=4, risk=0.9, medians=[*range(2, 20), *[50] * 6])
+    yield scene("a warning", warning, [porch], dashboard=drawn)
+    yield scene("bad air outside, just after the warning", issue("porch", current=50, risk=0.9), [airing])
+    yield scene("it gets worse within bad", issue("porch", current=140, risk=0.9), [porch])
+    yield scene("it eases", issue("porch", current=90, risk=0.9), [])
     yield scene("smoke in the room", {}, [], ["turn_on"], indoor=60)
     yield scene("the room is clean", {}, [], ["turn_off"], indoor=3)
     yield scene("a watch in the room", issue("bedroom", risk=0.45), [room])
@@ -83,6 +90,18 @@ def scenes():
     yield scene("the purifier still follows the reading", {}, [], ["turn_on"], indoor=60)
     yield scene("the agent returns", {STATUS: b"online"}, [], ["turn_on"])
     yield scene("Home Assistant reloads", {}, reload=True)
+    plain, clean = home(windows=WINDOWS), {"medians": [5] * 48, "current": 5, "risk": 0.0}
+    yield scene("the air is clean again", broker_after(plain, forecast(**clean)), [], dashboard=["success"])
+    dust = broker_after(plain, forecast(**clean, hour=1, pm10=400))
+    drawn, whose = ['"error" title="Bad air"', "stay in"], {"sensor.porch_category": {"pollutant": "pm10"}}
+    yield scene("dust", dust, [porch], dashboard=drawn, attributes=whose)
+    announced = broker_after(plain, announcing(forecast(**clean, hour=2), range(9, 20)))
+    said = {"binary_sensor.porch_smoke_announced": {"peak": 150, "source": "open-meteo"}}
+    yield scene("smoke is announced", announced, [], attributes=said)
+    sudden = broker_after(plain, forecast(**clean | {"risk": 0.9}, hour=3))
+    yield scene("another warning", sudden, [porch])
+    sudden = broker_after(plain, forecast(medians=[300] * 48, current=300, risk=1.0, hour=4))
+    yield scene("hazardous air is told even just after its warning", sudden, [porch])
     yield scene("a name that is no slug", broker_after(home(), forecast("Node-7_")))
     sensed = {"study": Sensed(values={"co2": 1500}, co2_only=True)}
     study = home(outdoors={"study": "yard"}, sensed=sensed)

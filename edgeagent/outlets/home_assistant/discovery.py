@@ -69,13 +69,15 @@ class Discovery:
             present = {  # a broker with small packets loses the last ones
                 **entities.forecast_entities(topics.forecast(prefix, station), topics.alert(prefix, station)),
                 **present,
+                "caution": entities.caution_entity(outlook),
                 "disagrees": entities.disagreement_entity(health),
                 **entities.outlook_entities(outlook),
                 **entities.window_entities(outlook, self._config.windows),
                 **(protection if is_room else {}),
+                **entities.detail_entities(outlook, self._config.settings(station).aqi_scale),
             }
             # What a person must be told does not wait for the sensor to be well.
-            for key in ("bad_air_expected", "outlook", "summary"):
+            for key in ("caution", "advice", "bad_air_expected", "outlook", "summary"):
                 when = entities.available_in_danger(health, in_doubt=key == "summary")
                 present[key]["availability"] = [agent, when]
         for key, entity in present.items():

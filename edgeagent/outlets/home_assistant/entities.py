@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 from edgeagent.advice.levels import Level
 from edgeagent.advice.ventilation import Advice
+from edgeagent.forecast.bands import BANDS, Scale
 from edgeagent.ids import station_id
 from edgeagent.station.series.health import CLOCK_BEHIND, DISAGREES, SMOKE, State
 
@@ -14,6 +15,8 @@ Entity = dict[str, Any]
 # The micro sign, U+00B5: older releases refuse the Greek mu, and newer ones take both.
 _PM25 = {"device_class": "pm25", "unit_of_measurement": "\u00b5g/m\u00b3", "suggested_display_precision": 0}
 _PEAK = "(value_json.forecast | max(attribute='pm25')).{} if value_json.forecast else None"
+_LONGEST_STATE = 255
+"""Home Assistant shows a longer one as unknown."""
 
 
 def _template(expression: str) -> str:
@@ -164,19 +167,59 @@ def protection_entities(topic: str, agent: dict[str, str]) -> dict[str, Entity]:
     }
 
 
+def caution_entity(topic: str) -> Entity:
+    """The one signal to act on."""
+    return _sensor("Caution", "value_json.get('caution')", state_topic=topic, icon="mdi:lungs")
+
+
 def outlook_entities(topic: str) -> dict[str, Entity]:
     def time(name: str, part: str, key: str) -> Entity:
         expression = f"value_json.{part}.{key} if value_json.{part} else None"
         return _sensor(name, expression, state_topic=topic, device_class="timestamp")
 
+    summary = f"value_json.summary | truncate({_LONGEST_STATE}, leeway=0)"
     return {
         "outlook": _word(
             "Outlook", "value_json.level", Level, state_topic=topic, json_attributes_topic=topic
         ),
-        "summary": _sensor("Summary", "value_json.summary", state_topic=topic),
+        "summary": _sensor("Summary", summary, state_topic=topic),
         "episode_start": time("Bad air starts", "episode", "start"),
         "episode_end": time("Bad air ends", "episode", "end"),
         "best_hours": time("Best two hours", "best", "start"),
+    }
+
+
+def detail_entities(topic: str, scale: Scale) -> dict[str, Entity]:
+    """The rest of the outlook. It is read with `get`: after an upgrade the broker holds one without it."""
+
+    def claim(name: str, key: str, field: str, **options: Any) -> Entity:
+        whole = f"(value_json.get('{key}') or {{}})"
+        expression = f"{whole}.get('{field}')"
+        return _sensor(name, expression, state_topic=topic, **options, **_attributes(topic, whole))
+
+    return {
+        "advice": _sensor("Advice", "value_json.get('advice')", state_topic=topic),
+        "category": _sensor(
+            "Category",
+            "value_json.get('category')",
+            state_topic=topic,
+            device_class="enum",
+            options=[band.name for band in BANDS[scale]],
+            **_attributes(topic, "{'pollutant': value_json.get('pollutant')}"),
+        ),
+        "smoke_announced": {
+            "platform": "binary_sensor",
+            "name": "Smoke or haze announced",
+            "state_topic": topic,
+            "value_template": _template("'ON' if value_json.get('regional') else 'OFF'"),
+            "icon": "mdi:smoke",
+            **_attributes(topic, "(value_json.get('regional') or {})"),
+        },
+        "worse": claim("Worse air from", "worse", "start", device_class="timestamp"),
+        "better": claim("Better air by", "better", "time", device_class="timestamp"),
+        "best_daytime": claim("Best daytime hours", "best_daytime", "start", device_class="timestamp"),
+        "peak_today": claim("PM2.5 peak today", "today", "peak", **_PM25),
+        "peak_tomorrow": claim("PM2.5 peak tomorrow", "tomorrow", "peak", **_PM25),
     }
 
 

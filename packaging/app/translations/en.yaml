@@ -5,6 +5,9 @@ configuration:
   aqi_scale:
     name: Air quality index
     description: The scale of the index. us-epa unless set.
+  advice_for:
+    name: Advice for
+    description: Choose sensitive for children, and for those with asthma or the like. It is everyone unless set.
   epa_correction:
     name: Humidity correction
     description: Correct PM2.5 by the US EPA's formula for Plantower sensors.

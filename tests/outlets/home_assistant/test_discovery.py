@@ -5,9 +5,11 @@ from unittest.mock import ANY
 import pytest
 
 from edgeagent.advice.windows import Window
+from edgeagent.config.schema import StationConfig
 from edgeagent.outlets.home_assistant.discovery import is_birth
 from edgeagent.outlets.mqtt import topics as own_topics
 from tests.homes import STATUS, broker_after, forecast, home, render, states
+from tests.zones import local_zone
 
 
 def device(assistant, station="porch"):
@@ -15,6 +17,7 @@ def device(assistant, station="porch"):
     return topic, json.loads(payload)
 
 
+@local_zone("UTC")
 def test_entities_show_the_forecast():
     medians = [*range(10, 30), 80, 5, 80, 5]
     assert states(broker_after(home(), forecast(medians=medians, risk=0.29))) == {
@@ -35,7 +38,41 @@ def test_entities_show_the_forecast():
         "sensor.porch_episode_start": "2026-03-05T07:00:00Z",
         "sensor.porch_episode_end": "2026-03-05T08:00:00Z",
         "sensor.porch_best_hours": "2026-03-04T11:00:00Z",
+        "sensor.porch_caution": "1",
+        "sensor.porch_advice": ANY,
+        "sensor.porch_category": "moderate",
+        "sensor.porch_worse": "2026-03-05T07:00:00Z",
+        "sensor.porch_better": "unknown",
+        "sensor.porch_best_daytime": "2026-03-04T11:00:00Z",
+        "sensor.porch_peak_today": ANY,
+        "sensor.porch_peak_tomorrow": ANY,
+        "binary_sensor.porch_smoke_announced": "OFF",
     }
+
+
+def test_dust_sets_the_caution_and_the_category_of_the_stations_own_scale():
+    assistant = home(stations={"porch": StationConfig(aqi_scale="in-naqi")})
+    retained = broker_after(assistant, forecast(medians=[5] * 24, current=5, pm10=400, scale="in-naqi"))
+    shown = states(retained)
+    assert (shown["sensor.porch_caution"], shown["sensor.porch_category"]) == ("4", "very_poor")
+    category = json.loads(retained["homeassistant/device/edgeagent_porch/config"])["components"]["category"]
+    assert "very_poor" in category["options"]
+    attributes = render(category["json_attributes_template"], retained["edgeagent/porch/outlook"])
+    assert json.loads(attributes) == {"pollutant": "pm10"}
+
+
+def test_an_outlook_from_before_an_upgrade_is_read_and_a_long_summary_is_cut_to_a_state():
+    earlier = {"level": "clear", "summary": "Long. " * 43, "episode": None, "best": None, "windows": {}}
+    retained = broker_after(home(), forecast()) | {"edgeagent/porch/outlook": json.dumps(earlier).encode()}
+    shown = states(retained)
+    assert shown["sensor.porch_caution"] == shown["sensor.porch_peak_today"] == "unknown"
+    assert 240 < len(shown["sensor.porch_summary"]) <= 255
+
+
+def test_a_small_broker_loses_the_caution_last_of_the_outlook():
+    components = device(home())[1]["components"]
+    of_outlook = [key for key, own in components.items() if own.get("state_topic", "").endswith("/outlook")]
+    assert of_outlook[:3] == ["caution", "outlook", "summary"]
 
 
 def test_the_curve_is_an_attribute_small_enough_to_record():
@@ -138,8 +175,8 @@ def test_only_a_fresh_online_is_a_birth():
     ("state", "codes", "available"),
     [
         ("sensor_fault", [], ["summary"]),
-        ("sensor_fault", ["smoke"], ["bad_air_expected", "outlook", "summary"]),
-        ("stale", ["clock_behind"], ["bad_air_expected", "outlook", "summary"]),
+        ("sensor_fault", ["smoke"], ["advice", "caution", "bad_air_expected", "outlook", "summary"]),
+        ("stale", ["clock_behind"], ["advice", "caution", "bad_air_expected", "outlook", "summary"]),
     ],
 )
 def test_what_warns_is_not_hidden_with_the_sensor(state, codes, available):

@@ -14,7 +14,7 @@ AIR = [("sensors/porch/air", {"pm25": 4}), ("sensors/room/air", {"pm25": 120})]
 def wait_available(read):
     def available():
         shown = states(read())
-        return len(shown) == 39 and "unavailable" not in shown.values() and shown
+        return len(shown) == 57 and "unavailable" not in shown.values() and shown
 
     return wait_for(available, lambda: f"all entities: {states(read())}")
 
@@ -36,7 +36,7 @@ def test_entities_come_back_after_each_side_restarts(tmp_path, broker):
 
             # Home Assistant restarts on a broker that has lost the device.
             client.publish("homeassistant/device/edgeagent_room/config", b"", retain=True)
-            wait_for(lambda: len(states(latest(client))) == 17)
+            wait_for(lambda: len(states(latest(client))) == 26)
             client.publish("homeassistant/status", "online")
             wait_available(lambda: latest(client))
 
