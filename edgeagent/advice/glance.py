@@ -8,7 +8,7 @@ from edgeagent.advice.judgement import caution, worst_band
 from edgeagent.advice.levels import Level
 from edgeagent.advice.outlook import Outlook
 from edgeagent.advice.summary import present, summarise
-from edgeagent.forecast.bands import HARMFUL, Band, band_named, band_of, shown_band
+from edgeagent.forecast.bands import HARMFUL, Band, Pollutant, band_named, band_of, shown_band
 from edgeagent.forecast.message import Forecast
 from edgeagent.remarks import Remark
 from edgeagent.station.series.health import Health
@@ -25,6 +25,8 @@ class Glance(NamedTuple):
     """The one to show: the worst pollutant's."""
     age: float | None = None
     """In seconds, where the reading is too old to be called now."""
+    other: tuple[Pollutant, float] | None = None
+    """Dust or a gas, with its value, where the band is its own and not that of PM2.5."""
 
     @property
     def level(self) -> Level:
@@ -32,8 +34,15 @@ class Glance(NamedTuple):
 
 
 def shown_level(outlook: Outlook) -> Level:
-    """To a reader all harmful air is bad, though the outlook's level knows only PM2.5 and the threshold."""
-    return "bad" if (outlook.caution or 0) >= HARMFUL else outlook.level
+    """To a reader all harmful air is bad, though the outlook's level knows only PM2.5 and the threshold.
+
+    Nor is it clear unless the summary says so too, as it may not under a raised threshold.
+    """
+    if (outlook.caution or 0) >= HARMFUL:
+        return "bad"
+    if outlook.level == "clear" and outlook.category and Remark("nothing_in_sight") not in outlook.summary:
+        return "watch"
+    return outlook.level
 
 
 def glance(
@@ -54,17 +63,15 @@ def glance(
     age = now - heard if heard and now - heard > _FRESH_SECONDS else None
     if health.doubted:
         return Glance(Outlook(level="unknown", summary=[Remark("doubted")]), pm25, age=age)
-    scale, threshold = forecast.aqi.scale, forecast.risk.threshold
-    if outlook.category is None:
-        return Glance(outlook, pm25, shown_band(pm25, scale, threshold), age)
+    band = shown_band(pm25, forecast.aqi.scale, forecast.risk.threshold)
+    if outlook.category is None:  # an earlier release stored it
+        return Glance(replace(outlook, caution=band.harm), pm25, band, age)
     read = replace(forecast, present=forecast.present | {"pm25": pm25}, assess=lambda: forecast.aqi)
     outlook = _at_present(outlook, read, heard if age else None)
-    band = max(shown_band(pm25, scale, threshold), band_named(outlook.category or "", scale), key=_gravity)
-    return Glance(outlook, pm25, band, age)
-
-
-def _gravity(band: Band) -> tuple[int, int]:
-    return band.harm, band.rank
+    pollutant, worst = worst_band(read, read.present)
+    if pollutant == "pm25" or worst.harm < band.harm:
+        return Glance(outlook, pm25, band, age)
+    return Glance(outlook, pm25, worst, age, (pollutant, read.present[pollutant]))
 
 
 def _at_present(outlook: Outlook, forecast: Forecast, heard: float | None) -> Outlook:
@@ -73,8 +80,9 @@ def _at_present(outlook: Outlook, forecast: Forecast, heard: float | None) -> Ou
     pollutant, band = worst_band(forecast, forecast.present)
     was_bad, is_bad = outlook.level == "bad", pm25 > forecast.risk.threshold
     level = "bad" if is_bad else "warning" if was_bad else outlook.level
+    was_harmful, is_harmful = (outlook.caution or 0) >= HARMFUL, caution(band, level) >= HARMFUL
     worse, better, today = outlook.worse, outlook.better, outlook.today
-    if today and pm25 > today.peak and band_of(pm25, scale).name != today.category:
+    if today and pm25 > today.peak:
         today = replace(today, peak=pm25, category=band_of(pm25, scale).name, time=forecast.time_of(0))
     outlook = replace(
         outlook,
@@ -86,7 +94,7 @@ def _at_present(outlook: Outlook, forecast: Forecast, heard: float | None) -> Ou
         better=better if better and better.below < pm25 else None,
         today=today,
     )
-    if is_bad == was_bad:
+    if (is_bad, is_harmful) == (was_bad, was_harmful):
         return replace(outlook, summary=summarise(outlook, forecast, heard))
-    turned = Remark("just_turned_bad" if is_bad else "just_after_bad")
+    turned = Remark("just_turned_bad" if is_harmful else "just_after_bad")
     return replace(outlook, summary=[present(outlook, forecast, heard), turned])

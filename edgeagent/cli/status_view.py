@@ -4,16 +4,19 @@ import math
 import textwrap
 import time
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 import click
 import msgspec
 
 from edgeagent.advice.adviser import Adviser
+from edgeagent.advice.glance import shown_level
 from edgeagent.advice.outlook import Outlook
 from edgeagent.advice.switches import Switches
 from edgeagent.advice.ventilation import Ventilation
 from edgeagent.cli.terminal import tell
 from edgeagent.config.schema import Config
+from edgeagent.forecast.bands import HARMFUL, Band, band_named
 from edgeagent.forecast.message import Forecast
 from edgeagent.forecast.ring import row_of
 from edgeagent.outlets.web.source import Latest
@@ -24,15 +27,17 @@ from edgeagent.station.sensed import Sensed
 from edgeagent.station.series.calibration import LEAST_PAIRS
 from edgeagent.steps import step_of
 from edgeagent.store.reader import Reader, SavedStatus
-from edgeagent.words import problems, rooms, sentences
+from edgeagent.words import figures, problems, rooms, sentences
 from edgeagent.words.terminal_chart import bars
 from edgeagent.words.wording import (
     INDEX_NAMES,
     MISSING,
+    POLLUTANT_NAMES,
     adjusted,
     amount,
     chance,
     duration,
+    exact,
     local_time,
     percent,
     printable,
@@ -100,22 +105,25 @@ def render_table(
     """One line for each station, which ends with what is wrong and what to do."""
     names = [_title(store, station.station, shown_name(station.station)) for station, _ in stations]
     width, live = max(map(len, ["station", *names])), store.fact("clock") == "live"
-    row = "{:<{width}}  {}  {:>5}  {:>5}  {:<7}  {:>5}  {:<16}  {}".format
-    titles = "now", "peak", "outlook", "skill", "last reading", ""
-    lines = [click.style(row("station", "status      ", *titles, width=width).rstrip(), bold=True)]
-    for name, (station, record) in zip(names, stations, strict=True):
-        _, health, forecast, outlook, _ = station
+    airs = [_air(station) or MISSING for station, _ in stations]
+    layout = "{:<{width}}  {}  {:>5}  {:>5}  {:<7}  {:<{air}}  {:>5}  {:<16}  {}"
+    row = partial(layout.format, width=width, air=max(map(len, ["air", *airs])))
+    titles = "now", "peak", "outlook", "air", "skill", "last reading", ""
+    lines = [click.style(row("station", "status      ", *titles).rstrip(), bold=True)]
+    for name, air, (station, record) in zip(names, airs, stations, strict=True):
+        _, health, forecast, *_ = station
         status, peak, heard = station.status, forecast and forecast.peak, record.last_reading_time
         cells = (
             click.style(f"{words(status):<12}", fg=_COLOURS[status]),
             amount(forecast.current if forecast else None),
             amount(peak.pm25 if peak else None),
-            outlook.level if outlook else MISSING,
+            _level(station),
+            air,
             ratio(forecast.skill.mae_ratio if forecast else None),
             MISSING if heard is None else _when(heard, "%Y-%m-%d %H:%M", live=live),
             printable(problems.line(health.reason)),
         )
-        lines.append(row(name, *cells, width=width).rstrip())
+        lines.append(row(name, *cells).rstrip())
     return "\n".join(lines)
 
 
@@ -128,7 +136,13 @@ def render_station(store: Reader, station: Latest, record: SavedStatus, name: st
     lines = [f"{heading}: {printable(problems.line(health.reason))}" if health.reason else heading]
     others = (warning.problem for warning in health.warnings if warning.problem != health.reason)
     lines += [f"  warning  {printable(problems.line(problem))}" for problem in others]
-    facts = {"outlook": f"{outlook.level}. {sentences.summary(outlook.summary)}"} if outlook else {}
+    facts = {}
+    if outlook:
+        facts["outlook"] = f"{_level(station)}. {sentences.summary(outlook.summary)}"
+        facts["advice"] = sentences.advice(outlook) or ""
+    if outlook and forecast:
+        for kind, span, pm25, band, when in figures.to_plan_by(outlook, forecast):
+            facts[span] = f"{kind} {exact(pm25, forecast.risk.threshold)} µg/m³ ({words(band.label)}), {when}"
     if ventilation:
         facts["airing"] = rooms.airing(ventilation)
         if ventilation.protection:
@@ -145,7 +159,7 @@ def render_station(store: Reader, station: Latest, record: SavedStatus, name: st
         facts["adjusted"] = _corrections(store, id, heard)
     if forecast:
         lines += _chart(store, forecast)
-        facts |= _forecast_facts(forecast)
+        facts |= _forecast_facts(station, forecast)
     if (frozen := record.frozen_at) is not None:
         # On the replay clock the station's "now" is its latest reading.
         now = time.time() if live or heard is None else heard
@@ -157,6 +171,34 @@ def render_station(store: Reader, station: Latest, record: SavedStatus, name: st
             printable(text), 80, initial_indent=f"  {label:<9}", subsequent_indent=" " * 11
         )
     return "\n".join(lines)
+
+
+def _band(station: Latest) -> Band | None:
+    """The outlook's own, so that no line contradicts its summary. An earlier release stored none."""
+    _, _, forecast, outlook, _ = station
+    if forecast is None or forecast.current is None or (outlook and outlook.level == "unknown"):
+        return None
+    if outlook is None or outlook.category is None:
+        return figures.band_shown(forecast.current, forecast)
+    band = band_named(outlook.category, forecast.aqi.scale)
+    return band._replace(over_limit=outlook.level == "bad" and band.harm < HARMFUL)
+
+
+def _level(station: Latest) -> str:
+    if station.outlook is None:
+        return MISSING
+    band = _band(station)
+    return "bad" if band and band.harm >= HARMFUL else shown_level(station.outlook)
+
+
+def _air(station: Latest) -> str:
+    """The band, and whose it is if not that of PM2.5."""
+    if (band := _band(station)) is None:
+        return ""
+    pollutant = station.outlook and station.outlook.pollutant
+    if pollutant and pollutant != "pm25" and not band.over_limit:
+        return f"{words(band.label)} ({POLLUTANT_NAMES[pollutant]})"
+    return words(band.label)
 
 
 def _title(store: Reader, id: str, name: str) -> str:
@@ -185,22 +227,26 @@ def _corrections(store: Reader, id: str, heard: float) -> str:
     return text
 
 
-def _forecast_facts(forecast: Forecast) -> dict[str, str]:
-    aqi, risk, skill = forecast.aqi, forecast.risk, forecast.skill
-    facts = {}
-    if aqi.category:
-        facts["air"] = f"{words(aqi.category)}, {INDEX_NAMES[aqi.scale]} {aqi.now}"
+def _forecast_facts(station: Latest, forecast: Forecast) -> dict[str, str]:
+    aqi, risk, skill, band = forecast.aqi, forecast.risk, forecast.skill, _band(station)
+    facts = {"air": _air(station)}
+    if band and aqi.category == band.label:
+        facts["air"] += f", {INDEX_NAMES[aqi.scale]} {aqi.now}"
+    elif band and aqi.category:
+        facts["air"] += f". The {INDEX_NAMES[aqi.scale]} is {aqi.now}, but it is an average of PM2.5 alone"
     if peak := forecast.peak:
         low, median, high = map(amount, forecast.points[0])
-        facts["forecast"] = (
-            f"{median} µg/m³ ({low} to {high}) from {local_time(forecast.origin + STEP_SECONDS)}, "
-            f"peak {amount(peak.pm25)} on {local_time(peak.time, '%a %H:%M %Z')}"
-        )
+        facts["forecast"] = f"{median} µg/m³ ({low} to {high}) from {local_time(forecast.start_of(0))}"
+        if not (station.outlook and station.outlook.today):
+            facts["forecast"] += f", peak {amount(peak.pm25)} on {local_time(peak.time, '%a %H:%M %Z')}"
     if risk.within_24 is not None:
         facts["risk"] = (
             f"{chance(risk.within_6)} in 6 h and {chance(risk.within_24)} in 24 h "
             f"of passing {risk.threshold:g} µg/m³"
         )
+    if band and (worse := figures.worse_bands(band, forecast)):
+        chances = ", ".join(f"{words(each.name)} {chance(probability)}" for each, probability in worse)
+        facts["chances"] = f"in 24 h: {chances}"
     facts["skill"] = versus_persistence(skill.mae_ratio)
     if skill.mae_ratio is not None:
         facts["skill"] = f"{ratio(skill.mae_ratio)}: {facts['skill']}, over {skill.steps} h"
@@ -222,7 +268,8 @@ def _chart(store: Reader, forecast: Forecast) -> list[str]:
     if not known:
         return []
     top = max(*known, 10)
-    left, right = (bars(values, top, forecast.aqi.scale, _CHART_ROWS) for values in (past, ahead))
+    scale, threshold = forecast.aqi.scale, forecast.risk.threshold
+    left, right = (bars(values, top, scale, _CHART_ROWS, threshold) for values in (past, ahead))
     labels = [amount(top), *[""] * (_CHART_ROWS - 2), "0"]
     rows = [f"{label:>10} {before}│{after}" for label, before, after in zip(labels, left, right, strict=True)]
     axis = f"{'':>10} {'-24 h':<{_PAST_STEPS - 9}}measured │ forecast{'+24 h':>{HORIZONS - 9}}"

@@ -2,10 +2,13 @@ import json
 import os
 
 import click
+import msgspec
 from click.testing import CliRunner
 
+from edgeagent.advice.outlook import Outlook
 from edgeagent.cli import main
-from edgeagent.cli.status_view import render_station
+from edgeagent.cli.status_view import render_station, render_table
+from edgeagent.forecast.message import Forecast
 from edgeagent.outlets.web.source import Latest
 from edgeagent.readings import format_time
 from edgeagent.station.series.health import Health, Notice
@@ -13,6 +16,7 @@ from edgeagent.store.reader import SavedStatus
 from edgeagent.store.writer import Writer
 from edgeagent.words.terminal_chart import bars
 from tests.feeds import WallClock
+from tests.homes import forecast, home
 from tests.mosquitto import Client, Daemon, wait_for
 
 START = 1_772_323_200  # 2026-03-01T00:00:00Z
@@ -107,3 +111,38 @@ def test_a_devices_name_in_a_warning_cannot_drive_the_terminal(tmp_path):
             store, Latest("porch", health, None), SavedStatus(saved_at=0, health=health), "porch"
         )
     assert text.count(r"\x1b[2J") == 2
+
+
+def views(folder, issued, outlook=None):
+    """The table's line and the station in full, from a forecast as it is stored."""
+    assistant, health = home(), Health("ok", None, {})
+    assistant.update(issued)
+    station = Latest(
+        "porch", health, Forecast.decode(issued.encode()), outlook or assistant.outlooks["porch"]
+    )
+    record = SavedStatus(saved_at=0, health=health)
+    with Writer(folder) as store:
+        texts = render_table(store, [(station, record)], str), render_station(store, station, record, "porch")
+    return [" ".join(click.unstyle(text).split()) for text in texts]
+
+
+def test_dust_is_never_clear_and_the_index_does_not_deny_it(tmp_path):
+    table, full = views(tmp_path, forecast(current=5, medians=[5] * 48, pm10=400))
+    assert "bad very unhealthy (PM10)" in table
+    assert "because of dust (PM10). advice Children" in full
+    assert "air very unhealthy (PM10). The US AQI is 28, but it is an average of PM2.5 alone" in full
+
+
+def test_air_over_the_limit_has_no_mild_word_in_the_days_or_the_hours(tmp_path):
+    table, full = views(tmp_path, forecast(current=45, medians=[45] * 48, scale="cn-hj633"))
+    assert "bad over the limit" in table
+    assert all(part in full for part in ("today peak", "tomorrow peak", "by day least bad 45.0"))
+    assert "good" not in full
+
+
+def test_an_outlook_that_an_earlier_release_stored_is_shown(tmp_path):
+    stored = b'{"level": "clear", "summary": "Words of old.", "episode": null, "best": null, "windows": {}}'
+    issued = forecast(current=120, medians=[120] * 24, threshold=150)
+    table, full = views(tmp_path, issued, msgspec.json.decode(stored, type=Outlook))
+    assert "bad unhealthy" in table
+    assert "outlook bad. Words of old." in full

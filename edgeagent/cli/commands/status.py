@@ -24,7 +24,7 @@ _FEW_STATIONS = 5
 @options.state_dir
 @options.config
 def command(names: tuple[str, ...], long: bool, as_json: bool, **flags: Any) -> None:
-    """Show each station's reading, forecast, skill and health.
+    """Show each station's outlook, advice, reading, forecast, skill and health.
 
     Faults come first, then the highest peaks. More than five stations get a line each, unless they are
     named. It reads the state folder, whether or not the daemon runs.

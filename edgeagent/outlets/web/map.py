@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from edgeagent.advice.glance import Glance
-from edgeagent.forecast.bands import Band, band_of
+from edgeagent.forecast.bands import Band, Pollutant
 from edgeagent.outlets.web.source import Latest
 from edgeagent.outlets.web.visible import Visible
 from edgeagent.places import Position
 from edgeagent.readings import ALL_HORIZONS, STEP_SECONDS, format_time
-from edgeagent.words.sentences import summary
+from edgeagent.words.figures import band_shown
+from edgeagent.words.sentences import advice, summary
 
 FURTHEST = ALL_HORIZONS - 1
 """The most hours ahead."""
@@ -24,6 +25,8 @@ class Pin(NamedTuple):
     now: Glance
     pm25: float | None
     band: Band | None
+    other: tuple[Pollutant, float] | None
+    """As in `Glance`. Dust and gases are not forecast, so no pin ahead has any."""
 
 
 def pins(source: Visible, ahead: int) -> tuple[int, list[Pin]]:
@@ -42,15 +45,15 @@ def pins(source: Visible, ahead: int) -> tuple[int, list[Pin]]:
         if ahead and forecast and band:
             medians, index = forecast.hours[:, 1], (hour - forecast.origin) // STEP_SECONDS - 1
             pm25 = medians.item(index) if 0 <= index < len(medians) else None
-            band = None if pm25 is None else band_of(pm25, forecast.aqi.scale)
-        found.append(Pin(station, place.position, now, pm25, band))
+            band = None if pm25 is None else band_shown(pm25, forecast)
+        found.append(Pin(station, place.position, now, pm25, band, None if ahead else now.other))
     return hour, found
 
 
 def features(source: Visible, ahead: int) -> Iterator[dict[str, Any]]:
     """The pins as GeoJSON, which puts the longitude first."""
     hour, found = pins(source, ahead)
-    for station, (latitude, longitude), now, pm25, band in found:
+    for station, (latitude, longitude), now, pm25, band, other in found:
         yield {
             "type": "Feature",
             "id": station.station,
@@ -61,9 +64,12 @@ def features(source: Visible, ahead: int) -> Iterator[dict[str, Any]]:
                 "status": station.status,
                 "level": now.outlook.level,
                 "summary": summary(now.outlook.summary),
+                "caution": now.outlook.caution,
+                "advice": advice(now.outlook),
                 "time": format_time(hour),
                 "pm25": pm25,
                 "category": band and band.name,
+                "pollutant": band and (other[0] if other else "pm25"),
                 "colour": band and band.colour,
             },
         }

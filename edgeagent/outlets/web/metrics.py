@@ -82,6 +82,12 @@ def _station_metrics(stations: list[Latest]) -> Iterator[Metric]:
     yield healthy
     yield warned
     yield dropped
+    meaning = "From 0 to 5 on every index. From 2 on, the air is harmful for sensitive people."
+    caution = GaugeMetricFamily("edgeagent_caution", meaning, labels=["station"])
+    for one in stations:
+        if one.outlook and one.outlook.caution is not None:
+            caution.add_metric([one.station], one.outlook.caution)
+    yield caution
     for name, (meaning, read) in _FORECAST_GAUGES.items():
         gauge = GaugeMetricFamily(f"edgeagent_{name}", meaning, labels=["station"])
         for station, _, forecast, *_ in stations:

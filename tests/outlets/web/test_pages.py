@@ -9,7 +9,7 @@ import pytest
 from edgeagent.advice.weather import influence
 from edgeagent.config.schema import WebConfig
 from edgeagent.outlets.web.history import look_back
-from edgeagent.outlets.web.map import pins
+from edgeagent.outlets.web.map import features, pins
 from edgeagent.outlets.web.pages import Pages
 from edgeagent.outlets.web.visible import Visible
 from edgeagent.places import Place
@@ -17,8 +17,11 @@ from edgeagent.remarks import remark
 from edgeagent.sources.weather.issue import BEHIND, WEATHER
 from edgeagent.station.series.health import Health, Notice
 from edgeagent.words import sentences
+from tests.homes import announcing
 from tests.outlets.web.stub_source import ORIGIN, StubSource, summary
 from tests.zones import local_zone
+
+FINE = "It is fine to be outdoors for now."
 
 
 @pytest.fixture(autouse=True)
@@ -47,15 +50,11 @@ def station_page(one, reading=None):
 @pytest.mark.parametrize(
     ("level", "reading", "said"),
     [
-        (
-            2.6,
-            180,
-            "Bad air Very unhealthy now. That is by the latest reading, and the forecast follows if it lasts.",
-        ),
+        (2.6, 180, "Bad air Very unhealthy now. That is by the latest reading, and the forecast follows"),
         (180, 2.6, "Warning Good now. That is by the latest reading, just after bad air."),
-        (15, 4, "Clear Good now. No bad air is in sight. 4.0 µg/m³ now Good"),
-        (4, 9.04, "Good now. No bad air is in sight. 9.0 µg/m³ now Good"),
-        (35.04, None, "35.04 µg/m³ now, over the limit of 35 US AQI: Moderate"),
+        (15, 4, f"Clear Good now. No bad air is in sight. {FINE} 4.0 µg/m³ now Good"),
+        (4, 9.04, f"Good now. No bad air is in sight. {FINE} 9.0 µg/m³ now Good"),
+        (35.04, None, "35.04 µg/m³ now Over the limit"),
     ],
 )
 def test_the_level_the_sentence_and_the_category_go_by_the_number_shown(level, reading, said):
@@ -124,3 +123,42 @@ def test_only_weather_that_pushes_the_same_way_is_given_as_a_cause():
     assert explain(forecast) == (
         "The weather lowers the forecast by up to 19 µg/m³ from Wed 23:00 to Thu 01:00, with rain (4.0 mm)."
     )
+
+
+def changed(one, **fields):
+    return msgspec.structs.replace(one, forecast=msgspec.structs.replace(one.forecast, **fields))
+
+
+def dusty():
+    return changed(summary("dusty", 5), present={"pm25": 5, "pm10": 400})
+
+
+def test_dust_is_shown_with_its_own_value_and_no_hours_are_called_clean():
+    page = station_page(dusty())
+    assert "400 µg/m³ of PM10 Very unhealthy 5.0 µg/m³ of PM2.5 now The next" in page
+    assert "Go by the words at the top" in page
+    assert "by day" not in page
+
+
+def test_the_list_goes_by_the_air_that_each_card_shows():
+    stations = [summary("smoggy", 60), summary("jumped", 4), dusty(), summary("soon", 7, smog=200)]
+    pages = Pages(Visible(StubSource(stations, readings={"jumped": 300}), "local"), WebConfig(), "./")
+    names = re.findall("<h2>(.*)</h2>", pages.stations("", 1, troubled=False))
+    assert names == ["jumped", "dusty", "smoggy", "soon"]
+
+
+def test_the_chart_holds_announced_smoke_and_credits_its_source():
+    one = summary("porch", 7, smog=1)
+    page = station_page(msgspec.structs.replace(one, forecast=announcing(one.forecast, range(9, 20), 190)))
+    assert re.search(r"read it\. 0 50 100 150 200 .*smoke or haze, by the regional model.*by CAMS", page)
+    assert "little difference" not in page
+
+
+def test_the_map_paints_air_over_the_limit_as_harmful_but_keeps_its_official_name():
+    places = dict.fromkeys(("dusty", "hazy"), Place((50, 20)))
+    source = Visible(StubSource([dusty(), summary("hazy", 50, scale="cn-hj633")], places=places), "local")
+    keys = ("category", "pollutant", "colour", "caution")
+    assert [[one["properties"][key] for key in keys] for one in features(source, 0)] == [
+        ["very_unhealthy", "pm10", "#8f3f97", 4],
+        ["good", "pm25", "#ff7e00", 2],
+    ]

@@ -117,7 +117,8 @@ def _row(station: Latest) -> str:
         return f"{name:<15.15} {click.style(fault, fg='red')}"
     if not (forecast and peak) or forecast.current is None:
         return f"{name:<15.15} waiting for a full hour of PM2.5"
-    (chart,) = bars(forecast.points[:, 1].tolist(), max(peak.pm25, 10), forecast.aqi.scale)
+    medians, top = forecast.points[:, 1].tolist(), max(peak.pm25, 10)
+    (chart,) = bars(medians, top, forecast.aqi.scale, threshold=forecast.risk.threshold)
     low, median, high = map(amount, forecast.points[5])
     return (
         f"{name:<15.15} {amount(forecast.current):>4}  {chart}  {f'{median} ({low}–{high})':<14} "

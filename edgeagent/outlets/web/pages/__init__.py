@@ -7,9 +7,9 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from edgeagent import __version__
+from edgeagent.advice.glance import Glance
 from edgeagent.advice.weather import influence
 from edgeagent.config.schema import WebConfig
-from edgeagent.forecast.bands import band_of
 from edgeagent.forecast.scorecard import LOGGED_HORIZONS
 from edgeagent.ids import loose_name
 from edgeagent.outlets.web.history import SPAN_DAYS, Past
@@ -19,9 +19,9 @@ from edgeagent.outlets.web.source import Latest, Snapshot
 from edgeagent.outlets.web.visible import Visible
 from edgeagent.readings import QUANTITIES
 from edgeagent.sources.weather.credits import CREDITS, LICENCE_URL
-from edgeagent.words import rooms, sentences
+from edgeagent.words import figures, rooms, sentences
 from edgeagent.words.problems import troubles
-from edgeagent.words.wording import INDEX_NAMES
+from edgeagent.words.wording import INDEX_NAMES, POLLUTANT_NAMES
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -44,7 +44,9 @@ def _templates() -> "Environment":
         quantities=QUANTITIES,
         credits=CREDITS,
         licence_url=LICENCE_URL,
-        band_of=band_of,
+        pollutant_names=POLLUTANT_NAMES,
+        figures=figures,
+        advise=sentences.advice,
         say=sentences.summary,
         rooms=rooms,
         strip=charts.strip,
@@ -67,7 +69,8 @@ class Pages:
         source = self._source
         stations = source.latest()
         named = self._search(stations, search)
-        found = sorted((one for one in named if one.health.reason or not troubled), key=_rank)
+        cards = ((one, source.glance(one)) for one in named if one.health.reason or not troubled)
+        found = sorted(cards, key=lambda card: _rank(*card))
         pages = max(1, math.ceil(len(found) / STATIONS_PER_PAGE))
         page = min(max(page, 1), pages)
         shown = found[(page - 1) * STATIONS_PER_PAGE : page * STATIONS_PER_PAGE]
@@ -76,7 +79,7 @@ class Pages:
             total=len(stations),
             found=len(found),
             attention=sum(bool(station.health.reason) for station in stations),
-            cards=[(one, source.glance(one)) for one in shown],
+            cards=shown,
             query={"search": search} | ({"show": "attention"} if troubled else {}),
             page=page,
             pages=pages,
@@ -84,17 +87,17 @@ class Pages:
 
     def station(self, snapshot: Snapshot, past: Past, horizon: int) -> str:
         """One station, with its past forecasts at one of the logged horizons."""
-        summary, outlook, ventilation = snapshot
+        summary, _, ventilation = snapshot
         forecast, air = summary.forecast, self._source.glance(snapshot.latest)
-        weather = forecast and influence(forecast)
+        # Beside announced smoke, that the weather does little would read as a denial.
+        weather = influence(forecast) if forecast and not air.outlook.regional else None
         now = time.time() if self._source.vitals().clock == "live" else None
         return self.render(
             "station.html",
             station=summary,
             air=air,
-            outlook=outlook,
             ventilation=ventilation,
-            ahead=charts.outlook_chart(summary, now, air.pm25),
+            ahead=charts.outlook_chart(summary, now, air),
             driver=weather and sentences.weather(weather),
             span=past.span,
             spans=SPAN_DAYS,
@@ -133,9 +136,11 @@ class Pages:
                 yield one
 
 
-def _rank(station: Latest) -> tuple[int, int, float, str]:
-    """A sort key that puts bad air first, then the sensors that have failed or are doubted."""
-    level = station.outlook.level if station.outlook and not station.health.doubted else "unknown"
-    if station.status == "ok" and not station.forecast:  # a room with CO₂ alone
-        level = "clear"
-    return _ORDER.index(level), *station.urgency()
+def _rank(station: Latest, air: Glance) -> tuple[int, int, float, int, float, str]:
+    """A sort key that puts the worst air first, as its card shows it, then sensors that have failed."""
+    co2_alone = station.status == "ok" and not station.forecast
+    level = "clear" if co2_alone else air.level
+    if level != "bad":
+        return _ORDER.index(level), 0, 0, *station.urgency()
+    pm25 = math.inf if air.pm25 is None else air.pm25  # smoke holds the sensor at its limit
+    return _ORDER.index(level), -(air.outlook.caution or 0), -pm25, *station.urgency()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeagent.forecast.bands import Scale, band_of
+from edgeagent.advice.glance import Glance
 from edgeagent.forecast.message import Forecast
 from edgeagent.forecast.scorecard import LOGGED_HORIZONS
 from edgeagent.outlets.web.history import Past
@@ -27,6 +27,7 @@ from edgeagent.words.charts import (
     line,
     time_ticks,
 )
+from edgeagent.words.figures import bad_above, band_shown, risked
 from edgeagent.words.wording import chance, exact, hour_label, local_time, percent, words
 
 _PAST_STEPS = 11
@@ -34,7 +35,7 @@ _PAST_STEPS = 11
 _LEAST_PAST_STEPS = 6
 _HALF_STEP = STEP_SECONDS // 2
 _HEADROOM = 1.2
-"""The axis goes this far over the threshold at least, so that clean air looks clean."""
+"""The axis goes this far over where bad air begins at least, so that clean air looks clean."""
 _Values = NDArray[np.floating]
 
 
@@ -43,7 +44,7 @@ class Strip(NamedTuple):
 
     hours: int
     paths: dict[str, str]
-    threshold: int
+    limit: int
     days: dict[float, str]
     """Each midnight, by its distance from the left in percent."""
 
@@ -52,23 +53,23 @@ def strip(forecast: Forecast | None) -> Strip | None:
     """The forecast at a glance."""
     if forecast is None or forecast.current is None:
         return None
-    medians, threshold = forecast.hours[:, 1].tolist(), forecast.risk.threshold
-    top, days = max(*medians, _HEADROOM * threshold), {}
+    medians, limit = forecast.hours[:, 1].tolist(), bad_above(forecast)
+    top, days = max(*medians, _HEADROOM * limit), {}
     paths: dict[str, str] = defaultdict(str)
     for hour, pm25 in enumerate(medians):
-        paths[band_of(pm25, forecast.aqi.scale).colour] += f"M{hour},100V{96 - round(96 * pm25 / top)}h1V100z"
+        paths[band_shown(pm25, forecast).colour] += f"M{hour},100V{96 - round(96 * pm25 / top)}h1V100z"
         start = forecast.start_of(hour)
         if local_time(start, "%H") == "00":
             days[round(100 * hour / len(medians), 1)] = local_time(start, "%a")
-    return Strip(len(medians), paths, 96 - round(96 * threshold / top), days)
+    return Strip(len(medians), paths, 96 - round(96 * limit / top), days)
 
 
-def outlook_chart(summary: Summary, now: float | None, pm25: float | None) -> Chart | None:
+def outlook_chart(summary: Summary, now: float | None, air: Glance) -> Chart | None:
     """The last hours and the forecast, each drawn at its middle, with a dot for the PM2.5 of now.
 
     A replay has no `now`: it stands where the forecast starts, for as long as the sensor works.
     """
-    forecast = summary.forecast
+    forecast, pm25 = summary.forecast, air.pm25
     if forecast is None or not len(forecast.points):
         return None
     points, threshold = forecast.hours, forecast.risk.threshold
@@ -79,9 +80,12 @@ def outlook_chart(summary: Summary, now: float | None, pm25: float | None) -> Ch
     edges = np.r_[past, ahead, ahead[-1] + STEP_SECONDS]
     known = now is not None or pm25 is not None
     now = min(max(now or 0, ahead[0]), edges[-1])
-    top = ceiling(measured, points, pm25 or 0, least=_HEADROOM * threshold)
+    marks = [*_peaks(air, forecast), *_announced(air, forecast)]
+    marked = (piece[:, 1] for mark in marks for piece in mark.pieces)
+    top = ceiling(measured, points, pm25 or 0, *marked, least=_HEADROOM * bad_above(forecast))
     shapes = [
         band("likely range", "interval", ahead + _HALF_STEP, points[:, 0], points[:, 2]),
+        *marks,
         line("forecast", "forecast", ahead + _HALF_STEP, points[:, 1]),
         line(
             "measured",
@@ -91,15 +95,35 @@ def outlook_chart(summary: Summary, now: float | None, pm25: float | None) -> Ch
         ),
         line("", "latest", [now], [np.nan if pm25 is None else pm25]),
     ]
-    readouts = _measurements(past, measured, threshold)
+    readouts, event = _measurements(past, measured, threshold), risked(air.outlook, forecast)
     for time, row, risk in zip(ahead.tolist(), points.tolist(), forecast.hourly_risk.tolist(), strict=True):
-        text = f"{hour_label(time)}: forecast {_range(row, threshold)}, {chance(risk)} chance of bad air"
+        text = f"{hour_label(time)}: forecast {_range(row, threshold)}, {chance(risk)} chance of {event}"
         readouts.append(Readout(time + _HALF_STEP, row[1], text))
-    ribbon = _ribbon(edges, np.r_[measured, points[:, 1]], forecast.aqi.scale, top)
+    ribbon = _ribbon(edges, np.r_[measured, points[:, 1]], forecast, top)
     description = f"hourly PM2.5 as measured, and as forecast for the next {len(points)} hours"
     return _air_chart(
-        description, ribbon + shapes, edges, top, threshold, readouts, {now: "now"} if known else {}
+        description, ribbon + shapes, edges, top, forecast, readouts, {now: "now"} if known else {}
     )
+
+
+def _peaks(air: Glance, forecast: Forecast) -> list[Shape]:
+    """A dot for each day's peak that is to come. It lies above the line, as any hour may turn out high."""
+    days = (day for day in (air.outlook.today, air.outlook.tomorrow) if day)
+    peaks = {forecast.hour_of(day.time): day.peak for day in days}
+    return [
+        line("expected peak of the day", "peak", [forecast.start_of(hour) + _HALF_STEP], [peak])
+        for hour, peak in peaks.items()
+        if hour > 0 or (hour == 0 and peak > (air.pm25 or 0))
+    ]
+
+
+def _announced(air: Glance, forecast: Forecast) -> list[Shape]:
+    """The regional model's own values, level across each hour, where it announces smoke or haze."""
+    if not (air.outlook.regional and forecast.announcement):
+        return []
+    pm25 = np.repeat(forecast.announcement.pm25, 2)
+    ends = forecast.start_of(0) + STEP_SECONDS * (np.arange(1, len(pm25) + 1) // 2)
+    return [line("smoke or haze, by the regional model", "announced", ends, np.where(pm25, pm25, np.nan))]
 
 
 def past_chart(past: Past, forecast: Forecast | None) -> Chart | None:
@@ -107,7 +131,8 @@ def past_chart(past: Past, forecast: Forecast | None) -> Chart | None:
     if forecast is None or np.isnan(past.pm25).all():
         return None
     threshold, middles = forecast.risk.threshold, (past.edges[:-1] + past.edges[1:]) / 2
-    top = ceiling(past.pm25 if past.extremes is None else past.extremes, least=_HEADROOM * threshold)
+    highest = past.pm25 if past.extremes is None else past.extremes
+    top = ceiling(highest, least=_HEADROOM * bad_above(forecast))
     if past.extremes is None:
         shapes = [line("measured", "measured", middles, past.pm25)]
         readouts = _measurements(past.edges[:-1], past.pm25, threshold)
@@ -123,8 +148,8 @@ def past_chart(past: Past, forecast: Forecast | None) -> Chart | None:
             day = local_time(time, "%a %-d %b %Y")
             readouts.append(Readout(time, mean, f"{day}: {'no readings' if math.isnan(mean) else text}"))
     if past.span == "day":
-        shapes = _ribbon(past.edges, past.pm25, forecast.aqi.scale, top) + shapes
-    return _air_chart(f"PM2.5 over the last {past.span}", shapes, past.edges, top, threshold, readouts, {})
+        shapes = _ribbon(past.edges, past.pm25, forecast, top) + shapes
+    return _air_chart(f"PM2.5 over the last {past.span}", shapes, past.edges, top, forecast, readouts, {})
 
 
 def _air_chart(
@@ -132,19 +157,19 @@ def _air_chart(
     shapes: list[Shape],
     edges: NDArray[np.int64],
     top: float,
-    threshold: float,
+    forecast: Forecast,
     readouts: list[Readout],
     moments: dict[float, str],
 ) -> Chart:
-    span = edges.item(0), edges.item(-1)
+    span, limit = (edges.item(0), edges.item(-1)), bad_above(forecast)
     return draw(
         description,
-        [box("", "over", span, (threshold, top), None), *shapes],
+        [box("", "over", span, (limit, top), None), *shapes],
         x=span,
         x_ticks=time_ticks(*span),
         top=top,
         x_marks=moments,
-        y_marks={threshold: f"bad air above {threshold:g}"},
+        y_marks={limit: f"bad air above {limit:g}"},
         readouts=readouts,
     )
 
@@ -165,14 +190,14 @@ def _range(point: list[float], threshold: float) -> str:
     return f"{median} µg/m³, likely {low} to {high}"
 
 
-def _ribbon(edges: NDArray[np.int64], pm25: _Values, scale: Scale, top: float) -> list[Shape]:
+def _ribbon(edges: NDArray[np.int64], pm25: _Values, forecast: Forecast, top: float) -> list[Shape]:
     """Each hour's index colour, just under the time axis."""
     boxes, hours = [], enumerate(pm25.tolist())
-    for category, run in groupby(hours, lambda hour: band_of(hour[1], scale) if hour[1] >= 0 else None):
+    for category, run in groupby(hours, lambda hour: band_shown(hour[1], forecast) if hour[1] >= 0 else None):
         if category:
             indices = [index for index, _ in run]
             span = edges.item(indices[0]), edges.item(indices[-1] + 1)
-            shape = box(words(category.name), "index", span, (-0.055 * top, -0.01 * top), category.colour)
+            shape = box(words(category.label), "index", span, (-0.055 * top, -0.01 * top), category.colour)
             boxes.append((category.rank, shape))
     # The legend lists shapes from the front, and should start with the cleanest.
     return [shape for _, shape in sorted(boxes, key=lambda entry: -entry[0])]
