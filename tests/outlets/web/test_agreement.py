@@ -19,7 +19,7 @@ from tests.zones import local_zone
 
 OVER = "Over the limit"
 OTHERS = {"pm10": "PM10", "o3": "ozone", "no2": "NO₂"}
-PAGES = 25
+PAGES = 40
 
 
 def made_up(seed, scale, threshold):
@@ -119,9 +119,9 @@ def check_the_hours(page):
         page.check_paint(name, colour)
     if page.pill == "Clear":
         assert not any(page.is_bad(pm25) for *_, pm25 in page.hours[:24])
-    for turn in re.findall(r"likely to turn (.*?) between", page.headline):
+    for turn in re.findall(r"likely to worsen to (.*?) between", page.headline):
         assert max(band_of(pm25, page.scale) for *_, pm25 in page.hours) >= page.bands[turn.capitalize()]
-        assert turn.capitalize() in page.tiles["Chance in 24 h of turning"]
+        assert turn.capitalize() in page.tiles["Chance in 24 h of worsening to"]
 
 
 def check_the_tiles(page, reading):
@@ -143,7 +143,7 @@ def check_the_tiles(page, reading):
 @pytest.mark.parametrize("threshold", [12.0, 35.0, 55.0, 150.0])
 @pytest.mark.parametrize("scale", get_args(Scale))
 def test_the_headline_the_pill_the_chip_the_tiles_and_the_hours_agree(scale, threshold):
-    pills = set()
+    pills, headlines = set(), ""
     for seed in range(PAGES):
         print("seed", seed)
         issued, reading = made_up(seed, scale, threshold)
@@ -153,4 +153,6 @@ def test_the_headline_the_pill_the_chip_the_tiles_and_the_hours_agree(scale, thr
         check_the_hours(page)
         check_the_tiles(page, reading)
         pills.add(page.pill)
+        headlines += page.headline
     assert {"Bad air", "Clear"} <= pills
+    assert "likely to worsen to" in headlines

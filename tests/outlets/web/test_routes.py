@@ -237,6 +237,7 @@ def test_metrics(url):
     assert values["edgeagent_forecast_peak_pm25", "porch"] == 27
     assert values["edgeagent_sensor_ok", "pinned"] == values["edgeagent_pm25", "spotless"] == 0
     assert ("edgeagent_pm25", "pinned") not in values
+    assert [values.get(("edgeagent_caution", id)) for id in ("hazardous", "clean", "pinned")] == [5, 0, None]
 
 
 def test_a_port_in_use_is_explained_and_one_given_up_is_free(source):
