@@ -106,7 +106,7 @@ class Sender:
         self._hang_ups: dict[str, _HangUps] = {}
         """By topic, until a message on that topic is confirmed."""
         self._too_large = _HangUps()
-        """Of the large messages that then had to be shortened, whatever their topic."""
+        """Of the large messages that then had to be shortened, on any topic. Its size is the least."""
         self._relented = False
 
     def send(self, client: Client) -> bool:
@@ -141,7 +141,7 @@ class Sender:
         for topic, size in sizes.items():
             self._hang_ups[topic] = self._hang_ups.get(topic, _HangUps()).again(size)
             if self._hang_ups[topic].times == 2 and size > _SMALL_PACKET_BYTES // 2:
-                self._too_large = self._too_large.again(size)
+                self._too_large = self._too_large.again(min(size, self._too_large.size or size))
         self.outbox.extendleft(reversed(self.in_flight.values()))
         self.in_flight.clear()
 
