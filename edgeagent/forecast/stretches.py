@@ -37,14 +37,13 @@ def next_stretch(risks: Sequence[float], named: range = range(0)) -> range:
 def chance_within(risks: Sequence[float], hours: range, within_24: float, factor: float = 1.0) -> float:
     """The probability that one of these hours passes the limit. `factor` is the station's own.
 
-    It is no less than any of those hours' own, and no more than that of a day which holds them all.
+    It is no more than that of a day which holds them all.
     """
     by_network = odds(within_24) / _joint_odds(risks[:HORIZONS])
     by_network = min(max(by_network, 1 / _MOST_CORRECTION), _MOST_CORRECTION) ** _FROM_THE_DAY
     own = risks[hours.start : hours.stop]
-    scaled = _joint_odds(own) * _PICKED * by_network * factor
-    chance = max(scaled / (1 + scaled), *own)
-    return round(min(chance, within_24 if hours.stop <= HORIZONS else 0.999), 3)
+    scaled = max(_joint_odds(own) * _PICKED * by_network, odds(max(own))) * factor
+    return round(min(scaled / (1 + scaled), within_24 if hours.stop <= HORIZONS else 0.999), 3)
 
 
 def _around(risks: Sequence[float], seed: int, least: float) -> range:
