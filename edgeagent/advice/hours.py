@@ -10,10 +10,10 @@ import msgspec
 import numpy as np
 
 from edgeagent.advice.levels import Bounds
-from edgeagent.forecast.bands import band_of
+from edgeagent.forecast.bands import TOPS, band_of
 from edgeagent.forecast.message import Forecast
 from edgeagent.models.gram import Array
-from edgeagent.readings import STEP_SECONDS
+from edgeagent.readings import HORIZONS, STEP_SECONDS
 
 _MORNING, _EVENING = time(7), time(21)
 _AS_GOOD, _AS_GOOD_PM25 = 1.12, 1.0
@@ -21,6 +21,7 @@ _AS_GOOD, _AS_GOOD_PM25 = 1.12, 1.0
 _STANDS_OUT = Bounds(0.2, 0.12)
 _STEADY = 1.25
 """A day's peak stays as it was given while the forecast's is within this factor of it."""
+_UNLIKELY = 0.4
 _PEAK_SHARPNESS = 3.8
 """It was fitted so that half of the days pass their peak."""
 
@@ -84,17 +85,16 @@ def hours_of_day(forecast: Forecast, day: int) -> range:
 
 
 def day_peak(forecast: Forecast, day: int, before: Iterable[Day | None], *, clear: bool) -> Day | None:
-    """Today's counts the present and the hours that are over, so that it does not sink as they go by.
-
-    Under a `clear` outlook no peak is forecast over the threshold: few of those that would be come true.
-    """
+    """Today's counts the present and the hours that are over, so that it does not sink as they go by."""
     hours = hours_of_day(forecast, day)
     first = max(hours.start, 0)
     if not len(points := forecast.hours[first : hours.stop]):
         return None
-    most, top = forecast.risk.threshold if clear else math.inf, int(points[:, 1].argmax())
+    top = int(points[:, 1].argmax())
+    line = points.item(top, 1)
+    most = max(line, _ceiling(forecast, first + top, clear=clear))
     expected = min(_expected_peak(points), most)
-    least, most = max(points.item(top, 1), expected / _STEADY), min(expected * _STEADY, most)
+    least, most = max(line, expected / _STEADY), min(expected * _STEADY, most)
     said = (each.peak for each in before if each and forecast.hour_of(each.time) in hours)
     peaks = [(next((peak for peak in said if least <= peak <= most), expected), first + top)]
     if day == 0:
@@ -103,6 +103,15 @@ def day_peak(forecast: Forecast, day: int, before: Iterable[Day | None], *, clea
         peaks.append((forecast.present["pm25"], 0))
     peak, hour = max(peaks)
     return Day(round(peak, 1), band_of(peak, forecast.aqi.scale).name, forecast.time_of(hour))
+
+
+def _ceiling(forecast: Forecast, hour: int, *, clear: bool) -> float:
+    """The lowest limit that the outlook's level, or the calibrated chances, call unlikely to be passed then."""
+    limits = [forecast.risk.threshold if clear else math.inf]
+    if hour < HORIZONS:
+        chances = zip(TOPS[forecast.aqi.scale]["pm25"], (forecast.aqi.chances or {}).values(), strict=False)
+        limits += [top for top, chance in chances if chance < _UNLIKELY]
+    return min(limits)
 
 
 def _expected_peak(points: Array) -> float:

@@ -7,6 +7,7 @@ from edgeagent.forecast.bands import HARMFUL, band_named, band_of
 from edgeagent.forecast.message import Forecast
 from edgeagent.remarks import Remark, moment, remark
 
+_LESS_BAD = 0.9
 _MAY_EASE = Bounds(1.0, 0.9)
 """Of the threshold over the forecast's cleanest two hours."""
 
@@ -49,16 +50,22 @@ def _ahead(outlook: Outlook, forecast: Forecast) -> list[Remark]:
     if outlook.episode:
         return _before_bad_air(outlook.episode, forecast, worse)
     # Under a clear outlook, only a raised threshold lets harmful air be forecast.
-    to_come = [day for day in (outlook.today, outlook.tomorrow) if day and forecast.hour_of(day.time) >= 0]
-    stays_clean = all(harm(day.category) < HARMFUL for day in to_come)
+    days = (outlook.today, outlook.tomorrow)
+    peaks = [day.peak for day in days if day and forecast.hour_of(day.time) >= 0]
+    stays_clean = (
+        band_of(forecast.hours[:, 1].max(initial=max(peaks, default=0)), forecast.aqi.scale).harm < HARMFUL
+    )
     return warning or [Remark("nothing_in_sight" if stays_clean else "may_worsen")]
 
 
 def _in_bad_air(outlook: Outlook, forecast: Forecast, worse: Worse | None) -> list[Remark]:
     warning = [_worse(worse, forecast)] if worse else []
     episode, better = outlook.episode if outlook.level == "bad" else None, outlook.better
+    threshold = forecast.risk.threshold
     if episode and episode.end:
-        code, time, returns, values = "ends", episode.end, episode.returns, {}
+        # Under a raised threshold, the end of the episode is not the end of harmful air.
+        code = "ends" if band_of(threshold, forecast.aqi.scale).harm < HARMFUL else "eases"
+        time, returns, values = episode.end, episode.returns, {"below": threshold}
     elif better:
         code, time, returns, values = "eases", better.time, better.returns, {"below": better.below}
     elif outlook.far_above_usual:
@@ -73,7 +80,7 @@ def _in_bad_air(outlook: Outlook, forecast: Forecast, worse: Worse | None) -> li
 def _without_relief(outlook: Outlook, forecast: Forecast) -> Remark:
     """A day with a marked dip still has hours in which to go out, if one must."""
     best = outlook.best_daytime
-    if best and best.stands_out and best.pm25 < forecast.present["pm25"] and not forecast.indoor:
+    if best and best.stands_out and best.pm25 <= _LESS_BAD * forecast.present["pm25"] and not forecast.indoor:
         return remark("least_bad", start=moment(best.start), end=moment(best.end))
     may_ease, threshold = Remark("may_ease"), forecast.risk.threshold
     room = threshold / (outlook.best.pm25 + 0.1) if outlook.best and outlook.level == "bad" else 0

@@ -40,7 +40,7 @@ class Forecast:
     """The air-quality index, as on the forecast topic."""
     weather: dict[str, Any] | None
     """As on the forecast topic: `issued`, `source` and `share`. None while none is in use."""
-    outlook: dict[str, Any] | None
+    outlook: dict[str, Any] | None = None
     """The outlook topic's payload. The times in its summary are on this machine's clock."""
 
     def to_pandas(self) -> Any:

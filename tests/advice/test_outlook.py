@@ -127,6 +127,12 @@ def test_a_watch_with_its_episode_best_hours_and_window():
             "bad",
             "Very unhealthy now. That is far above the usual here, so its end cannot be foreseen.",
         ),
+        (
+            {"current": 170, "medians": [170, 160, *[60] * 46], "threshold": 150, "past": [60] * 48},
+            "bad",
+            "Very unhealthy now. It should fall below 150 µg/m³ by Wed 14:00.",
+        ),
+        ({"medians": [5] * 40 + [100] * 8, "threshold": 150}, "clear", "Good now. It may get worse."),
         ({"pm10": 400}, "clear", "Very unhealthy now, because of dust (PM10)."),
         ({"pm10": 400, "humidity": 97}, "clear", "Good now. No bad air is in sight."),
         ({"o3": 260, "humidity": 97}, "clear", "Very unhealthy now, because of ozone."),

@@ -77,6 +77,9 @@ def test_every_outlook_keeps_to_what_its_keys_mean(scale, threshold, zone):
             days = [(local(said[day]["time"]).date() - today).days for day in ("today", "tomorrow")]
             assert days == [0, 1]
             assert said["today"]["peak"] >= forecast.current
+            peak = said["tomorrow"]
+            if (hour := forecast.hour_of(peak["time"])) < 24 and peak["peak"] > forecast.hours[hour, 1] + 0.1:
+                assert chances.get(peak["category"], 1) >= 0.4
             assert all(
                 band_of(said[day]["peak"], scale).name == said[day]["category"]
                 for day in ("today", "tomorrow")
