@@ -106,7 +106,7 @@ def day_peak(forecast: Forecast, day: int, before: Iterable[Day | None], *, clea
 
 
 def _ceiling(forecast: Forecast, hour: int, *, clear: bool) -> float:
-    """The lowest limit that the outlook's level, or the calibrated chances, call unlikely to be passed then."""
+    """The lowest limit that the level, or the calibrated chances, call unlikely to be passed then."""
     limits = [forecast.risk.threshold if clear else math.inf]
     if hour < HORIZONS:
         chances = zip(TOPS[forecast.aqi.scale]["pm25"], (forecast.aqi.chances or {}).values(), strict=False)

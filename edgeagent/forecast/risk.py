@@ -149,6 +149,8 @@ class RiskNetwork:
         of_threshold = _estimate(self.counts[:1], prior())
         of_all_bands = _estimate(self.counts[1:].sum(axis=0), prior())
         self.tables = np.concatenate((of_threshold, _estimate(self.counts[1:], of_all_bands)))
+        # A band that begins at about the threshold must not be given another chance than that.
+        self.tables[np.isclose(self.limits, self.limits[0], rtol=0.05)] = of_threshold
 
     def _count(self, span: int, origins: list[int], ring: Ring) -> None:
         hours = np.array(origins)[:, None] + ring.position(0) + np.arange(1, SPANS[span] + 1)

@@ -53,6 +53,10 @@ def test_every_outlook_keeps_to_what_its_keys_mean(scale, threshold, zone):
             assert list(chances) == [band.name for band in BANDS[scale][1:]]
             assert list(chances.values()) == sorted(chances.values(), reverse=True)
             assert said["category"] == present.name
+            if scale == "us-epa":
+                assert chances["unhealthy_for_sensitive_groups"] == pytest.approx(
+                    forecast.risk.within_24, abs=0.05
+                )
             assert len(said["summary"]) <= 180
             if worse := said["worse"]:
                 band, hours = (

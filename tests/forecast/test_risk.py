@@ -49,7 +49,8 @@ def test_data_takes_over_from_the_constraints_for_each_limit():
     assert min(first[:3]) > 0.5
     assert moderate > 0.99
     assert max(sensitive, unhealthy, network.risks(alarming)[0]) < 0.1
-    assert network.counts[:, 0].sum(axis=(1, 2)) == pytest.approx([1488 - 6] * len(LIMITS))
+    assert network.counts[0, 0].sum() == pytest.approx(1488 - 6)
+    assert 0.5 * 1488 < network.counts[1, 0].sum() < 0.8 * 1488  # a band's counts fade
     assert len(network.waiting) <= 48
 
 
