@@ -20,6 +20,7 @@ from edgeagent.readings import HORIZONS
 _LIKELY = Bounds(0.68, 0.56)
 _IN_THE_LINE = Bounds(0.55, 0.5)
 """Nothing is called likely unless the chart's line shows it, which takes an hour with a risk of a half."""
+_AS_GOOD = 0.85
 _TURNS, _STILL_TURNS = 0.82, 0.62
 _TURNING_HOURS = (4, 8, 12, 16)
 _ENDS = Bounds(0.82, 0.72)
@@ -77,14 +78,26 @@ class Regional(msgspec.Struct, frozen=True):
 def coming_episode(forecast: Forecast, before: Episode | None) -> Episode:
     """The next stretch in which bad air is most to be expected."""
     risks, threshold = forecast.hourly_risk.tolist(), forecast.risk.threshold
-    hours = next_stretch(risks, forecast.hours_of(before.start, before.end) if before else range(0))
-    chance = chance_within(risks, hours, forecast.risk.within_24 or 0.0, forecast.factors.onset)
+
+    def chance(hours: range) -> float:
+        return chance_within(risks, hours, forecast.risk.within_24 or 0.0, forecast.factors.onset)
+
+    named = forecast.hours_of(before.start, before.end) if before else range(0)
+    hours = next_stretch(risks, named)
+    likely = _is_likely(chance(hours), risks[hours.start : hours.stop], was=bool(before and before.likely))
+    # The ends of a stretch that is only possible are vague, and not worth new words.
+    if (
+        not likely
+        and max(hours, key=risks.__getitem__) in named
+        and chance(named) >= _AS_GOOD * chance(hours)
+    ):
+        hours = named
     return Episode(
         forecast.time_of(hours.start),
         forecast.time_of(hours.stop) if hours.stop < len(risks) else None,
         _peak_if_bad(forecast, hours),
-        chance,
-        _is_likely(chance, risks[hours.start : hours.stop], was=bool(before and before.likely)),
+        chance(hours),
+        likely,
         _returns(forecast, hours.stop, threshold, was=bool(before and before.returns)),
     )
 

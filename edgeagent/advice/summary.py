@@ -5,6 +5,7 @@ from edgeagent.advice.levels import Bounds
 from edgeagent.advice.outlook import Outlook
 from edgeagent.forecast.bands import HARMFUL, band_named, band_of
 from edgeagent.forecast.message import Forecast
+from edgeagent.readings import HORIZONS
 from edgeagent.remarks import Remark, moment, remark
 
 _LESS_BAD = 0.9
@@ -66,22 +67,26 @@ def _in_bad_air(outlook: Outlook, forecast: Forecast, worse: Worse | None) -> li
         # Under a raised threshold, the end of the episode is not the end of harmful air.
         code = "ends" if band_of(threshold, forecast.aqi.scale).harm < HARMFUL else "eases"
         time, returns, values = episode.end, episode.returns, {"below": threshold}
-    elif better:
+    elif better and (forecast.hour_of(better.time) < HORIZONS or not _least_bad(outlook, forecast)):
         code, time, returns, values = "eases", better.time, better.returns, {"below": better.below}
     elif outlook.far_above_usual:
         return [*warning, Remark("far_above_usual")]
     else:
-        return warning or [_without_relief(outlook, forecast)]
+        return warning or [_least_bad(outlook, forecast) or _without_relief(outlook, forecast)]
     if worse and worse.start > time:
         return [remark(code, end=moment(time), **values), *warning]
     return [*warning, remark(f"{code}_for_a_while" if returns else code, end=moment(time), **values)]
 
 
-def _without_relief(outlook: Outlook, forecast: Forecast) -> Remark:
-    """A day with a marked dip still has hours in which to go out, if one must."""
+def _least_bad(outlook: Outlook, forecast: Forecast) -> Remark | None:
+    """A day with a marked dip has hours in which to go out. They are of more use than relief a day later."""
     best = outlook.best_daytime
     if best and best.stands_out and best.pm25 <= _LESS_BAD * forecast.present["pm25"] and not forecast.indoor:
         return remark("least_bad", start=moment(best.start), end=moment(best.end))
+    return None
+
+
+def _without_relief(outlook: Outlook, forecast: Forecast) -> Remark:
     may_ease, threshold = Remark("may_ease"), forecast.risk.threshold
     room = threshold / (outlook.best.pm25 + 0.1) if outlook.best and outlook.level == "bad" else 0
     was_said = not isinstance(outlook.summary, str) and may_ease in outlook.summary
