@@ -37,7 +37,7 @@ class Adviser:
         sense: Callable[[str], Sensed] = lambda _: Sensed(),
     ) -> None:
         """`outdoors` has each room's station outside. It may change as devices are met."""
-        self._wishes, self._switches = wishes, switches
+        self._wishes, self._switches, self._sense = wishes, switches, sense
         self.outlooks: dict[str, Outlook] = {}
         """Each station's latest. Put in the one from before a restart, and the next keeps to it."""
         self._forecasts: dict[str, Forecast] = {}
@@ -56,7 +56,10 @@ class Adviser:
         before, self._conditions[station] = self._conditions.get(station), condition
         if condition != before and station in self._forecasts:
             return self.update(self._forecasts[station])
-        return self._changed(_airing(self.rooms.glance(station)))
+        # No forecast brings the gases while PM2.5 has failed.
+        is_blind = station in self.outlooks and self.outlooks[station].level == "unknown"
+        outlook = [self._outlook(station)] if is_blind and station in self._forecasts else []
+        return self._changed(outlook + _airing(self.rooms.glance(station)))
 
     def update_zone(self) -> list[Given]:
         """The local time zone has changed."""
@@ -94,6 +97,8 @@ class Adviser:
         forecast, condition = self._believed(station), self._conditions.get(station)
         if condition == "doubted" and self._forecasts[station].current is None:
             condition = None  # that it has stopped working says more
+        if forecast.current is None:
+            forecast = replace(forecast, present=dict(self._sense(station).values))
         before, wishes = self.outlooks.get(station), self._wishes(station)
         self.outlooks[station] = next_outlook(forecast, before, wishes, self._switches, condition)
         return Given(station, "outlook", self.outlooks[station])

@@ -10,18 +10,22 @@ import msgspec
 import numpy as np
 
 from edgeagent.advice.levels import Bounds
-from edgeagent.forecast.bands import BANDS, TOPS, Band
+from edgeagent.forecast.bands import BANDS, TOPS, Band, band_named
 from edgeagent.forecast.message import Forecast
 from edgeagent.forecast.risk import hourly_risk
+from edgeagent.forecast.serving.features import Floats
 from edgeagent.forecast.stretches import chance_within, next_stretch
 from edgeagent.forecast.track_record import EASED
 from edgeagent.readings import HORIZONS
 
 _LIKELY = Bounds(0.68, 0.56)
 _IN_THE_LINE = Bounds(0.55, 0.5)
-"""Nothing is called likely unless the chart's line shows it, which takes an hour with a risk of a half."""
+"""Of an hour's risk, which is a half where the median meets the limit."""
+_LEAST_RISK = 0.3
+"""Bad air is not called likely in hours with less."""
 _AS_GOOD = 0.85
-_TURNS, _STILL_TURNS = 0.82, 0.62
+_WITHOUT_THE_LINE = Bounds(0.75, 0.62)
+_TURNS, _STILL_TURNS = 0.8, 0.62
 _TURNING_HOURS = (4, 8, 12, 16)
 _ENDS = Bounds(0.82, 0.72)
 _EASES = Bounds(0.78, 0.74)
@@ -30,8 +34,10 @@ _SURE = 0.9
 _RETURNS = Bounds(1.0, 0.85)
 """Of the later hours' highest median, as a share of the limit."""
 _FAR_ABOVE = Bounds(6.0, 3.0)
-"""Of PM2.5 over the station's median of four weeks, with `_CLEANEST_USUAL` added to that."""
+"""Of PM2.5 over the station's usual level of four weeks."""
 _CLEANEST_USUAL = 2.0
+_PEAK_OVER_USUAL = 4.0
+"""Where every night is smoky the median is low, so the usual level is at least the usual peak over this."""
 
 
 class Episode(msgspec.Struct, frozen=True):
@@ -84,7 +90,8 @@ def coming_episode(forecast: Forecast, before: Episode | None) -> Episode:
 
     named = forecast.hours_of(before.start, before.end) if before else range(0)
     hours = next_stretch(risks, named)
-    likely = _is_likely(chance(hours), risks[hours.start : hours.stop], was=bool(before and before.likely))
+    own, was = risks[hours.start : hours.stop], bool(before and before.likely)
+    likely = min(own) >= _LEAST_RISK and _is_likely(chance(hours), own, was=was)
     # The ends of a stretch that is only possible are vague, and not worth new words.
     if (
         not likely
@@ -127,7 +134,7 @@ def worse(forecast: Forecast, present: Band, before: Worse | None) -> Worse | No
         risks = hourly_risk(forecast.hours.T, TOPS[scale]["pm25"][band.rank - 1]).tolist()
         hours = _turning(risks, within_24, forecast.hours_of(said.start, said.end) if said else range(0))
         chance = min(chance_within(risks, hours, within_24), within_24)
-        if _is_likely(chance, risks[hours.start : min(hours.stop, HORIZONS)], was=bool(said)):
+        if hours.start < HORIZONS and _is_likely(chance, risks[hours.start : hours.stop], was=bool(said)):
             return Worse(band.name, forecast.time_of(hours.start), forecast.time_of(hours.stop), chance)
     return None
 
@@ -136,8 +143,7 @@ def _turning(risks: list[float], within_24: float, named: range) -> range:
     """The hours that were `named`, or else from the next stretch's start until the turn is sure enough."""
 
     def holds(hours: range, least: float) -> bool:
-        in_the_line = max(risks[hours.start : hours.stop], default=0) >= _IN_THE_LINE.off
-        return in_the_line and chance_within(risks, hours, within_24) >= least
+        return bool(hours) and chance_within(risks, hours, within_24) >= least
 
     if holds(named, _STILL_TURNS) and max(risks[: named.start][:-1], default=0) < _IN_THE_LINE.on:
         return named
@@ -171,12 +177,32 @@ def better(forecast: Forecast, before: Better | None) -> Better | None:
     return promise(hour, below)
 
 
+def floors(forecast: Forecast, episode: Episode | None, worse: Worse | None) -> list[tuple[int, float]]:
+    """For what is called likely: its likeliest hour, and the PM2.5 that the peak of that day must show."""
+    scale, stretches = forecast.aqi.scale, []
+    if episode and episode.likely:
+        stretches.append((forecast.hours_of(episode.start, episode.end), forecast.risk.threshold))
+    if worse:
+        top = TOPS[scale]["pm25"][band_named(worse.category, scale).rank - 1]
+        stretches.append((forecast.hours_of(worse.start, worse.end), top))
+    return [(hours[int(forecast.hours[hours, 1].argmax())], limit + 0.1) for hours, limit in stretches]
+
+
 def far_above_usual(forecast: Forecast, *, was: bool) -> bool:
     """Whether the air is like nothing that the station has learned from, as in the smoke of a wildfire.
 
     The forecast then always leans back towards the usual, and mostly too soon.
     """
-    return _FAR_ABOVE.holds(forecast.present["pm25"] / (forecast.usual + _CLEANEST_USUAL), was=was)
+    past = forecast.measured()
+    days = past[len(past) % 24 :].reshape(-1, 24)
+    usual = max(_median(past) + _CLEANEST_USUAL, _median(np.fmax.reduce(days, axis=1)) / _PEAK_OVER_USUAL)
+    return _FAR_ABOVE.holds(forecast.present["pm25"] / usual, was=was)
+
+
+def _median(pm25: Floats) -> float:
+    """Of those that were measured. Without any, nothing is far above it."""
+    known = np.sort(pm25[~np.isnan(pm25)])
+    return known.item(len(known) // 2) if len(known) else math.inf
 
 
 def regional(forecast: Forecast) -> Regional | None:
@@ -194,11 +220,13 @@ def _chances_under(forecast: Forecast, limit: float, factor: float) -> list[floa
 
 
 def _is_likely(chance: float, risks: list[float], *, was: bool) -> bool:
-    return _LIKELY.holds(chance, was=was) and _IN_THE_LINE.holds(max(risks, default=0), was=was)
+    """Hours that the chart's line leaves under the limit must make a stronger case together."""
+    bounds = _LIKELY if _IN_THE_LINE.holds(max(risks), was=was) else _WITHOUT_THE_LINE
+    return bounds.holds(chance, was=was)
 
 
 def _returns(forecast: Forecast, hour: int, limit: float, *, was: bool) -> bool:
-    return _RETURNS.holds(forecast.hours[hour + 1 :, 1].max(initial=0) / limit, was=was)
+    return _RETURNS.holds(forecast.to_plan_by[hour + 1 :].max(initial=0) / limit, was=was)
 
 
 def _standing(forecast: Forecast, time: str | None, chances: list[float], bounds: Bounds) -> int | None:

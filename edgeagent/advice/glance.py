@@ -57,12 +57,13 @@ def glance(
     if forecast is None or outlook is None:
         return Glance(Outlook(level="unknown", summary=[Remark("no_outlook_yet")]))
     if forecast.current is None:
-        silent = Outlook(level="unknown", summary=outlook.summary)
-        return Glance(outlook if health.condition == "smoke" else silent)
+        is_of_now = health.condition == "smoke" or outlook.level == "unknown"
+        return Glance(outlook if is_of_now else Outlook(level="unknown", summary=outlook.summary))
     pm25 = round(forecast.current if reading is None else reading, 2)
     age = now - heard if heard and now - heard > _FRESH_SECONDS else None
     if health.doubted:
-        return Glance(Outlook(level="unknown", summary=[Remark("doubted")]), pm25, age=age)
+        doubted = Outlook(level="unknown", summary=[Remark("doubted")])
+        return Glance(outlook if outlook.level == "unknown" and outlook.caution else doubted, pm25, age=age)
     band = shown_band(pm25, forecast.aqi.scale, forecast.risk.threshold)
     if outlook.category is None:  # an earlier release stored it
         return Glance(replace(outlook, caution=band.harm), pm25, band, age)

@@ -84,17 +84,27 @@ def hours_of_day(forecast: Forecast, day: int) -> range:
     return range(first if day else min(first, 0), min(end, len(forecast.hourly_risk)))
 
 
-def day_peak(forecast: Forecast, day: int, before: Iterable[Day | None], *, clear: bool) -> Day | None:
-    """Today's counts the present and the hours that are over, so that it does not sink as they go by."""
+def day_peak(
+    forecast: Forecast,
+    day: int,
+    before: Iterable[Day | None],
+    floors: Iterable[tuple[int, float]],
+    *,
+    clear: bool,
+) -> Day | None:
+    """Today's counts the present and the hours that are over, so that it does not sink as they go by.
+
+    `floors` are hours, each with the least peak that the outlook's other claims leave to its day.
+    """
     hours = hours_of_day(forecast, day)
     first = max(hours.start, 0)
     if not len(points := forecast.hours[first : hours.stop]):
         return None
-    top = int(points[:, 1].argmax())
-    line = points.item(top, 1)
-    most = max(line, _ceiling(forecast, first + top, clear=clear))
-    expected = min(_expected_peak(points), most)
-    least, most = max(line, expected / _STEADY), min(expected * _STEADY, most)
+    top = int(forecast.to_plan_by[first : hours.stop].argmax())
+    least = max([points[:, 1].max().item(), *(floor for hour, floor in floors if hour in hours)])
+    most = max(least, _ceiling(forecast, first + top, clear=clear))
+    expected = min(max(_expected_peak(points), least), most)
+    least, most = max(least, expected / _STEADY), min(expected * _STEADY, most)
     said = (each.peak for each in before if each and forecast.hour_of(each.time) in hours)
     peaks = [(next((peak for peak in said if least <= peak <= most), expected), first + top)]
     if day == 0:
@@ -107,11 +117,13 @@ def day_peak(forecast: Forecast, day: int, before: Iterable[Day | None], *, clea
 
 def _ceiling(forecast: Forecast, hour: int, *, clear: bool) -> float:
     """The lowest limit that the level, or the calibrated chances, call unlikely to be passed then."""
-    limits = [forecast.risk.threshold if clear else math.inf]
+    threshold, limits = forecast.risk.threshold, [math.inf]
     if hour < HORIZONS:
         chances = zip(TOPS[forecast.aqi.scale]["pm25"], (forecast.aqi.chances or {}).values(), strict=False)
         limits += [top for top, chance in chances if chance < _UNLIKELY]
-    return min(limits)
+    lowest = min(limits)
+    # A band that begins just over the threshold leaves no room between the two.
+    return min(lowest, threshold) if clear or lowest < 1.05 * threshold else lowest
 
 
 def _expected_peak(points: Array) -> float:
@@ -126,7 +138,7 @@ def _expected_peak(points: Array) -> float:
 
 def _pair_means(forecast: Forecast) -> list[float]:
     """By the first hour of the two."""
-    return [(one + other) / 2 for one, other in pairwise(forecast.points[:, 1].tolist())]
+    return [(one + other) / 2 for one, other in pairwise(forecast.to_plan_by[:HORIZONS].tolist())]
 
 
 def _two_hours(forecast: Forecast, first: int, means: list[float]) -> tuple[str, str, float]:

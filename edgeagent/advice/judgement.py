@@ -8,7 +8,7 @@ from edgeagent.advice import ahead
 from edgeagent.advice.hours import cleanest, cleanest_by_day, day_peak
 from edgeagent.advice.levels import LIKELY, POSSIBLE, Level, Sensitivity, chance_in_sight
 from edgeagent.advice.outlook import Outlook, Wishes
-from edgeagent.advice.summary import summarise
+from edgeagent.advice.summary import present, summarise
 from edgeagent.advice.switches import Switches
 from edgeagent.forecast.bands import HARMFUL, POLLUTANTS, Band, Pollutant, band_of
 from edgeagent.forecast.message import Forecast
@@ -40,7 +40,9 @@ def next_outlook(
     )
     if forecast.current is None:
         blank = replace(blank, summary=[Remark(condition or "not_working")])
-        return replace(blank, level="bad", caution=_UTMOST_CAUTION) if condition == "smoke" else blank
+        if condition == "smoke":
+            return replace(blank, level="bad", caution=_UTMOST_CAUTION)
+        return _by_gases_alone(blank, forecast)
     before, level = before or _NOTHING_SAID, _settle_level(forecast, wishes.sensitivity, switches)
     pollutant, band = _steady_band(forecast, before)
     needs_relief = level == "bad" or band_of(forecast.present["pm25"], forecast.aqi.scale).harm >= HARMFUL
@@ -50,8 +52,12 @@ def next_outlook(
         episode = ahead.present_episode(forecast, said, promising=not far_above)
     elif level != "clear":
         episode = ahead.coming_episode(forecast, said)
-    peaks = before.today, before.tomorrow
-    today, tomorrow = (day_peak(forecast, day, peaks, clear=level == "clear") for day in (0, 1))
+    worse = ahead.worse(forecast, band, before.worse)
+    floors, peaks = (
+        ahead.floors(forecast, None if level == "bad" else episode, worse),
+        (before.today, before.tomorrow),
+    )
+    today, tomorrow = (day_peak(forecast, day, peaks, floors, clear=level == "clear") for day in (0, 1))
     outlook = replace(
         blank,
         level=level,
@@ -60,7 +66,7 @@ def next_outlook(
         caution=caution(band, level),
         summary=before.summary,
         episode=episode,
-        worse=ahead.worse(forecast, band, before.worse),
+        worse=worse,
         better=ahead.better(forecast, before.better) if needs_relief and not far_above else None,
         far_above_usual=far_above,
         regional=ahead.regional(forecast),
@@ -73,16 +79,30 @@ def next_outlook(
     return replace(outlook, summary=summarise(outlook, forecast, forecast.heard if is_old else None))
 
 
-def worst_band(forecast: Forecast, present: Mapping[str, float]) -> tuple[Pollutant, Band]:
+def worst_band(forecast: Forecast, values: Mapping[str, float]) -> tuple[Pollutant, Band]:
     """Among the pollutants that are measured. PM2.5 has it where they are equal, and fog is no dust."""
-    counted = [name for name in POLLUTANTS if name in present and not (name == "pm10" and forecast.foggy)]
-    bands = {name: band_of(present[name], forecast.aqi.scale, name) for name in counted}
+    counted = [name for name in POLLUTANTS if name in values and not (name == "pm10" and forecast.foggy)]
+    bands = {name: band_of(values[name], forecast.aqi.scale, name) for name in counted}
     return max(bands.items(), key=lambda entry: entry[1])
 
 
 def caution(band: Band, level: Level) -> int:
     """An index may have a mild word for air that is over the threshold. The advice must not."""
     return max(band.harm, HARMFUL) if level == "bad" else band.harm
+
+
+def _by_gases_alone(blank: Outlook, forecast: Forecast) -> Outlook:
+    """Without PM2.5, a gas can show that the air is harmful, but not that it is clean."""
+    gases: dict[str, float] = {
+        name: forecast.present[name] for name in ("o3", "no2") if name in forecast.present
+    }
+    if not gases:
+        return blank
+    pollutant, band = worst_band(forecast, gases)
+    if band.harm < HARMFUL:
+        return blank
+    known = replace(blank, category=band.name, pollutant=pollutant, caution=band.harm)
+    return replace(known, summary=[present(known, forecast, None), Remark("gas_alone")])
 
 
 def _steady_band(forecast: Forecast, before: Outlook) -> tuple[Pollutant, Band]:

@@ -19,10 +19,16 @@ def summarise(outlook: Outlook, forecast: Forecast, heard: float | None) -> list
     There are three sentences at most, which fit the 255 characters of a state in Home Assistant.
     """
     now, ahead, regional = present(outlook, forecast, heard), _ahead(outlook, forecast), outlook.regional
-    if regional is None or regional.peak <= forecast.present["pm25"]:
-        return [now, *ahead]
+    if regional is None or _has_come(regional, forecast):
+        is_dusty = band_of(forecast.present.get("pm10", 0), forecast.aqi.scale, "pm10").harm >= HARMFUL
+        doubt = [Remark("fog")] if is_dusty and forecast.foggy and (outlook.caution or 0) < HARMFUL else []
+        return [now, *ahead, *doubt][:3]
     warnings = [each for each in ahead if each.code.startswith(("likely", "worse"))]
     return [now, *warnings[:1], _announced(regional, forecast)]
+
+
+def _has_come(regional: Regional, forecast: Forecast) -> bool:
+    return forecast.hour_of(regional.start) <= 0 and regional.peak <= forecast.present["pm25"]
 
 
 def present(outlook: Outlook, forecast: Forecast, heard: float | None) -> Remark:
@@ -31,7 +37,7 @@ def present(outlook: Outlook, forecast: Forecast, heard: float | None) -> Remark
     tense, when = ("then", {"heard": moment(heard)}) if heard else ("now", {})
     if outlook.level == "bad" and band.harm < HARMFUL:
         return remark(f"over_{tense}", limit=forecast.risk.threshold, **when)
-    if outlook.pollutant and outlook.pollutant != "pm25" and band.harm:
+    if outlook.pollutant and outlook.pollutant != "pm25" and band.harm >= HARMFUL:
         return remark(f"{outlook.pollutant}_{tense}", band=band.name, **when)
     return remark(f"band_{tense}", band=band.name, **when)
 

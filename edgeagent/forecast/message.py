@@ -19,6 +19,8 @@ from edgeagent.sources.weather.view import WeatherView
 
 Status = Literal["warming_up", "ok", "stale", "sensor_fault"]
 
+_SWOLLEN = 1.5
+
 
 class Risk(msgspec.Struct, frozen=True):
     """The probability that some step within 6, or 24, exceeds the threshold. None without a forecast."""
@@ -91,7 +93,10 @@ class Forecast(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     status: Status
     current: float | None
     present: dict[str, float] = {}
-    """The pollutants, `temperature` and `humidity`, as far as they are measured now. It is not published."""
+    """The pollutants, `temperature` and `humidity`, as far as they are measured now. It is not published.
+
+    `dry_pm10` is the latest PM10 from air without fog.
+    """
     points: NDArray[np.float64]
     """[horizon, (low, median, high)]. Fewer than 24, or none, while the status is a fault."""
     extended: NDArray[np.float64] = msgspec.field(default_factory=lambda: np.empty((0, 3)))
@@ -129,7 +134,12 @@ class Forecast(msgspec.Struct, frozen=True, kw_only=True, dict=True):
 
     @property
     def foggy(self) -> bool:
-        """Whether the air is so damp that a cheap sensor may count its droplets as PM10."""
+        """Whether the air is so damp that a cheap sensor may count its droplets as PM10.
+
+        PM10 that was nearly as high when the air was last dry is dust all the same.
+        """
+        if self.present.get("pm10", 0) <= _SWOLLEN * self.present.get("dry_pm10", -1):
+            return False
         humidity = self.present.get("humidity")
         if humidity is None and self.weather_view:
             humidity = self.weather_view.of("humidity").item(BEHIND + 1)
@@ -141,11 +151,10 @@ class Forecast(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         return np.concatenate((self.points, self.extended))
 
     @cached_property
-    def usual(self) -> float:
-        """The median PM2.5 of the last four weeks. Before an hour has closed, it is the present value."""
-        past = self.measured()
-        known = np.sort(past[~np.isnan(past)])
-        return known.item(len(known) // 2) if len(known) else self.current or 0.0
+    def to_plan_by(self) -> NDArray[np.float64]:
+        """[hour]: the medians, and in their place what the regional model announces."""
+        medians = self.hours[:, 1]
+        return np.maximum(medians, self.announcement.pm25[: len(medians)]) if self.announcement else medians
 
     @cached_property
     def peak(self) -> Peak | None:

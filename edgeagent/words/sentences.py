@@ -28,6 +28,7 @@ _PRESENT = {
     "no2_then": "{band} at {heard}, because of nitrogen dioxide.",
     "over_now": "Bad air now: over the limit of {limit} µg/m³.",
     "over_then": "Bad air at {heard}: over the limit of {limit} µg/m³.",
+    "fog": "PM10 reads high, which is probably fog.",
     "just_turned_bad": "That is by the latest reading, and the forecast follows if it lasts.",
     "just_after_bad": "That is by the latest reading, just after bad air.",
 }
@@ -63,6 +64,7 @@ _UNKNOWN = {
     "at_limit": "The sensor is at its limit: either the air is hazardous, or the sensor is faulty.",
     "no_broker": "No outlook: the agent has been cut off from its broker.",
     "doubted": "No outlook to rely on: this sensor disagrees with others.",
+    "gas_alone": "PM2.5 is not known.",
     "not_working": "No outlook: the sensor is not working.",
     "no_outlook_yet": "No outlook yet.",
 }

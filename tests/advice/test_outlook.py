@@ -13,6 +13,7 @@ from edgeagent.config.schema import StationConfig
 from edgeagent.config.timezone import use_timezone
 from edgeagent.forecast.regional import Announcement
 from tests.homes import ORIGIN, forecast, home
+from tests.station.stations import outlooks_of
 from tests.zones import local_zone
 
 CLEAN = [5] * 24
@@ -134,7 +135,22 @@ def test_a_watch_with_its_episode_best_hours_and_window():
         ),
         ({"medians": [5] * 40 + [100] * 8, "threshold": 150}, "clear", "Good now. It may get worse."),
         ({"pm10": 400}, "clear", "Very unhealthy now, because of dust (PM10)."),
-        ({"pm10": 400, "humidity": 97}, "clear", "Good now. No bad air is in sight."),
+        (
+            {"pm10": 400, "humidity": 97},
+            "clear",
+            "Good now. No bad air is in sight. PM10 reads high, which is probably fog.",
+        ),
+        (
+            {"pm10": 400, "dry_pm10": 380, "humidity": 92},
+            "clear",
+            "Very unhealthy now, because of dust (PM10).",
+        ),
+        ({"o3": 195, "scale": "cn-hj633"}, "clear", "Good now. No bad air is in sight."),
+        (
+            {"current": 110, "medians": [110] * 24, "past": ([12] * 18 + [115] * 6) * 5},
+            "bad",
+            "Unhealthy now. No clear relief is in sight.",
+        ),
         ({"o3": 260, "humidity": 97}, "clear", "Very unhealthy now, because of ozone."),
         ({"no2": 250}, "clear", "Unhealthy for sensitive groups now, because of nitrogen dioxide."),
         (
@@ -224,6 +240,14 @@ def test_the_longest_summary_fits_a_state_in_home_assistant():
     summary = json.loads(dict(assistant.retained("porch"))["edgeagent/porch/outlook"])["summary"]
     assert ("worsen" in summary, "1500" in summary, "should" in summary) == (True, True, False)
     assert len(summary) <= 255
+
+
+def test_announced_smoke_is_kept_out_of_the_best_hours_and_told_of_also_in_worse_air():
+    smoke = Announcement(np.array([0] * 3 + [65] * 6 + [0] * 15, np.float32), "mqtt")
+    made = forecast(current=70, medians=[60, 20, 20, *[5] * 6, *[15] * 15], past=[20] * 48)
+    (said,) = outlooks_of([replace(made, announcement=smoke)])
+    assert said["summary"].endswith("expects smoke or haze of up to 65 µg/m³ from Wed 15:00.")
+    assert (said["best"]["pm25"], said["best_daytime"]["pm25"], said["episode"]["returns"]) == (15, 15, True)
 
 
 def test_nobody_is_told_to_stay_in_a_smoky_room():

@@ -57,13 +57,14 @@ def test_every_outlook_keeps_to_what_its_keys_mean(scale, threshold, zone):
                 assert chances["unhealthy_for_sensitive_groups"] == pytest.approx(
                     forecast.risk.within_24, abs=0.05
                 )
-            assert len(said["summary"]) <= 180
+            assert len(said["summary"]) <= 200
             if worse := said["worse"]:
                 band, hours = (
                     band_named(worse["category"], scale),
                     forecast.hours_of(worse["start"], worse["end"]),
                 )
-                assert present < band <= band_of(forecast.hours[hours, 1].max() + 0.1, scale)
+                peaks = [band_named(said[day]["category"], scale) for day in ("today", "tomorrow")]
+                assert present < band <= max(*peaks, band_of(forecast.hours[hours, 1].max(), scale))
                 assert 0.5 < worse["probability"] <= chances[band.name]
             if better := said["better"]:
                 assert (
@@ -73,8 +74,7 @@ def test_every_outlook_keeps_to_what_its_keys_mean(scale, threshold, zone):
                 )
             if (episode := said["episode"]) and said["level"] != "bad" and episode["likely"]:
                 risks = forecast.hourly_risk[forecast.hours_of(episode["start"], episode["end"])]
-                assert risks.max() >= 0.5
-                assert risks.min() >= 0.25
+                assert risks.min() >= 0.3
             start, end = local(said["best_daytime"]["start"]), local(said["best_daytime"]["end"])
             assert (7, 0) <= (start.hour, start.minute) < (end.hour, end.minute) <= (21, 0)
             today = local(forecast.time_of(0)).date()

@@ -7,6 +7,7 @@ from edgeagent.readings import format_time
 from tests.advice.test_promises import smoggy
 from tests.cli.commands import edgeagent
 from tests.feeds import HOUR, START, WallClock
+from tests.homes import latest, states
 from tests.mosquitto import Client, Daemon, wait_for
 
 PORCH, OUTLOOK = "sensors/porch/air", "edgeagent/porch/outlook"
@@ -15,10 +16,10 @@ PORCH, OUTLOOK = "sensors/porch/air", "edgeagent/porch/outlook"
 def said(client, **wanted):
     """The latest outlook, once that has these values."""
 
-    def latest():
+    def matching():
         return [each for each in client.json(OUTLOOK)[-1:] if wanted.items() <= each.items()]
 
-    return wait_for(latest, lambda: f"{wanted} in {client.json(OUTLOOK)}")[0]
+    return wait_for(matching, lambda: f"{wanted} in {client.json(OUTLOOK)}")[0]
 
 
 def test_dust_and_announced_smoke_do_not_wait_for_the_next_revision(tmp_path, broker):
@@ -39,6 +40,23 @@ def test_dust_and_announced_smoke_do_not_wait_for_the_next_revision(tmp_path, br
         ]
         client.publish("edgeagent/_weather", {"issued": format_time(START + 170), "forecast": rows})
         assert said(client, level="watch")["regional"]["start"] == format_time(START + 10 * HOUR)
+
+
+def test_damp_air_clears_no_dust_and_a_failed_sensor_hides_no_ozone(tmp_path, broker):
+    wall = WallClock(tmp_path, START + 60)
+    with Daemon(tmp_path, broker, launcher=wall.launcher), Client(broker, "#") as client:
+        for turn, humidity in enumerate((87, 92, 87, 93)):
+            wall.set(START + 60 + 310 * turn)
+            client.publish(PORCH, {"pm25": 8 + turn / 10, "pm10": 600, "humidity": humidity})
+            client.wait_json("edgeagent/porch/forecast", lambda m, at=turn: m["current"] >= 8 + at / 25)
+        assert {each["category"] for each in client.json(OUTLOOK)} == {"hazardous"}
+
+        wall.set(START + 5 * HOUR)
+        said(client, level="unknown", caution=None)
+        client.publish(PORCH, {"o3": 260})
+        ozone = said(client, level="unknown", pollutant="o3", caution=4)
+        assert ozone["summary"] == "Very unhealthy now, because of ozone. PM2.5 is not known."
+        wait_for(lambda: states(latest(client)).get("sensor.porch_caution") == "4")
 
 
 def test_the_topic_status_and_python_agree_also_across_a_restart(tmp_path, broker):

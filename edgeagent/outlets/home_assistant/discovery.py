@@ -77,7 +77,10 @@ class Discovery:
                 **entities.detail_entities(outlook, self._config.settings(station).aqi_scale),
             }
             # What a person must be told does not wait for the sensor to be well.
-            for key in ("caution", "advice", "bad_air_expected", "outlook", "summary"):
+            for key in ("caution", "advice"):
+                known = entities.available_if(outlook, "value_json.caution is not none")
+                present[key]["availability"] = [agent, known]
+            for key in ("bad_air_expected", "outlook", "summary"):
                 when = entities.available_in_danger(health, in_doubt=key == "summary")
                 present[key]["availability"] = [agent, when]
         for key, entity in present.items():

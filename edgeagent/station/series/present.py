@@ -4,9 +4,10 @@ import math
 from collections import defaultdict
 
 from edgeagent.forecast.bands import POLLUTANTS
-from edgeagent.readings import Reading
+from edgeagent.readings import FOG_HUMIDITY, Reading
 from edgeagent.station.series.jumps import Jumps
 from edgeagent.station.series.timeline import Timeline
+from edgeagent.steps import step_of
 
 _OTHER_POLLUTANTS = POLLUTANTS[1:]
 _QUANTITIES = (*_OTHER_POLLUTANTS, "temperature", "humidity")
@@ -21,6 +22,8 @@ class Present:
         self._timeline = timeline
         self._jumps: dict[str, Jumps] = defaultdict(Jumps)
         self._on_change: set[str] = set()
+        self._dry_pm10: dict[int, float] = {}
+        """By step: the last live PM10 without fog. It has one entry at most."""
 
     def hear(self, reading: Reading, time: float) -> bool:
         """Take a live reading, and say whether it brings a pollutant that is new or has jumped."""
@@ -30,6 +33,9 @@ class Present:
             news |= self._jumps[name].hear(reading.values[name], time, on_change=reading.on_change)
             if reading.on_change:
                 self._on_change.add(name)
+        humidity = reading.values.get("humidity", self._timeline.state.last_values.get("humidity"))
+        if "pm10" in reading.values and humidity is not None and humidity < FOG_HUMIDITY:
+            self._dry_pm10 = {step_of(time): self._jumps["pm10"].level}
         return news
 
     def hold(self, now: float) -> bool:
@@ -45,9 +51,14 @@ class Present:
         timeline, values = self._timeline, dict[str, float]()
         for index in range(last + 1 - _RECENT_STEPS, last + 1):
             if (step := timeline.steps.get(index)) and len(step.counts) > ("pm25" in step.counts):
-                values |= {
+                means = {
                     name: step.sums[name] / step.counts[name] for name in step.counts.keys() & _QUANTITIES
                 }
+                if "pm10" in means and means.get("humidity", math.inf) < FOG_HUMIDITY:
+                    means["dry_pm10"] = means["pm10"]
+                values |= means
+            if index in self._dry_pm10:
+                values["dry_pm10"] = self._dry_pm10[index]
         if timeline.live:
             latest = timeline.state.last_values | {name: own.level for name, own in self._jumps.items()}
             values = {name: latest.get(name, mean) for name, mean in values.items()}

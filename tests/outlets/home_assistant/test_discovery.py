@@ -8,6 +8,7 @@ from edgeagent.advice.windows import Window
 from edgeagent.config.schema import StationConfig
 from edgeagent.outlets.home_assistant.discovery import is_birth
 from edgeagent.outlets.mqtt import topics as own_topics
+from edgeagent.station.series.health import Health, Notice
 from tests.homes import STATUS, broker_after, forecast, home, render, states
 from tests.zones import local_zone
 
@@ -181,6 +182,9 @@ def test_only_a_fresh_online_is_a_birth():
 )
 def test_what_warns_is_not_hidden_with_the_sensor(state, codes, available):
     health = json.dumps({"state": state, "reason": "", "warnings": [{"code": code} for code in codes]})
-    shown = states(broker_after(home(), forecast()) | {"edgeagent/porch/health": health.encode()})
+    assistant = home()
+    retained = broker_after(assistant, forecast()) | {"edgeagent/porch/health": health.encode()}
+    condition = Health(state, None, {}, warnings=tuple(Notice.of(code, None) for code in codes)).condition
+    shown = states(retained | dict(assistant.update_sensor("porch", condition)))
     names = sorted(id.partition("porch_")[2] for id, value in shown.items() if value != "unavailable")
     assert names == sorted([*available, "sensor_health"])
