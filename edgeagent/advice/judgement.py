@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from edgeagent.advice import ahead
+from edgeagent.advice import ahead, relief
 from edgeagent.advice.hours import cleanest, cleanest_by_day, day_peak
 from edgeagent.advice.levels import LIKELY, POSSIBLE, Level, Sensitivity, chance_in_sight
 from edgeagent.advice.outlook import Outlook, Wishes
@@ -46,17 +46,16 @@ def next_outlook(
     before, level = before or _NOTHING_SAID, _settle_level(forecast, wishes.sensitivity, switches)
     pollutant, band = _steady_band(forecast, before)
     needs_relief = level == "bad" or band_of(forecast.present["pm25"], forecast.aqi.scale).harm >= HARMFUL
-    far_above = needs_relief and ahead.far_above_usual(forecast, was=before.far_above_usual)
-    episode, said = None, before.episode if (before.level == "bad") == (level == "bad") else None
+    far_above = needs_relief and relief.far_above_usual(forecast, was=before.far_above_usual)
+    said = before.episode if (before.level == "bad") == (level == "bad") else None
+    episode = None
     if level == "bad":
-        episode = ahead.present_episode(forecast, said, promising=not far_above)
+        episode = relief.present_episode(forecast, said, promising=not far_above)
     elif level != "clear":
         episode = ahead.coming_episode(forecast, said)
     worse = ahead.worse(forecast, band, before.worse)
-    floors, peaks = (
-        ahead.floors(forecast, None if level == "bad" else episode, worse),
-        (before.today, before.tomorrow),
-    )
+    floors = ahead.floors(forecast, None if level == "bad" else episode, worse)
+    peaks = before.today, before.tomorrow
     today, tomorrow = (day_peak(forecast, day, peaks, floors, clear=level == "clear") for day in (0, 1))
     outlook = replace(
         blank,
@@ -67,7 +66,7 @@ def next_outlook(
         summary=before.summary,
         episode=episode,
         worse=worse,
-        better=ahead.better(forecast, before.better) if needs_relief and not far_above else None,
+        better=relief.better(forecast, before.better) if needs_relief and not far_above else None,
         far_above_usual=far_above,
         regional=ahead.regional(forecast),
         best=cleanest(forecast),

@@ -5,9 +5,10 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from edgeagent.advice.ahead import Better, Episode, Regional, Worse
+from edgeagent.advice.ahead import Episode, Regional, Worse
 from edgeagent.advice.hours import Cleanest, Day, Daytime
 from edgeagent.advice.levels import Level, Sensitivity
+from edgeagent.advice.relief import Better
 from edgeagent.advice.windows import Window, WindowForecast
 from edgeagent.forecast.bands import Pollutant
 from edgeagent.remarks import Remark

@@ -1,6 +1,5 @@
 """All that a station has learned: a cache of its history."""
 
-import copy
 from dataclasses import dataclass, field, is_dataclass
 from typing import Any, Self
 
@@ -65,7 +64,7 @@ def _copied(part: Any) -> Any:
     if isinstance(part, dict):
         return {key: _copied(value) if type(value) is Gram else value for key, value in part.items()}
     if isinstance(part, Gram) or is_dataclass(part):
-        twin = copy.copy(part)
-        vars(twin).update((name, _copied(value)) for name, value in vars(part).items())
+        twin = object.__new__(type(part))
+        vars(twin).update({name: _copied(value) for name, value in vars(part).items()})
         return twin
     return part

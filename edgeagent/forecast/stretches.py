@@ -1,6 +1,6 @@
 """The next stretch of hours in which PM2.5 may pass a limit, and the chance that it does so just then."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from edgeagent.forecast.risk import odds
 from edgeagent.readings import HORIZONS
@@ -34,16 +34,23 @@ def next_stretch(risks: Sequence[float], named: range = range(0)) -> range:
     return range(named.start if keeps_start else fresh.start, named.stop if keeps_stop else fresh.stop)
 
 
-def chance_within(risks: Sequence[float], hours: range, within_24: float, factor: float = 1.0) -> float:
-    """The probability that one of these hours passes the limit. `factor` is the station's own.
+def stretch_chances(
+    risks: Sequence[float], within_24: float, factor: float = 1.0
+) -> Callable[[range], float]:
+    """Gives the probability that one of some hours passes the limit. `factor` is the station's own.
 
-    It is no more than that of a day which holds them all.
+    That is no more than the probability of a day which holds them all.
     """
-    by_network = odds(within_24) / _joint_odds(risks[:HORIZONS])
-    by_network = min(max(by_network, 1 / _MOST_CORRECTION), _MOST_CORRECTION) ** _FROM_THE_DAY
-    own = risks[hours.start : hours.stop]
-    scaled = max(_joint_odds(own) * _PICKED * by_network, odds(max(own))) * factor
-    return round(min(scaled / (1 + scaled), within_24 if hours.stop <= HORIZONS else 0.999), 3)
+    powers = [odds(risk) ** _POWER for risk in risks]
+    by_network = odds(within_24) / sum(powers[:HORIZONS]) ** (1 / _POWER)
+    scale = _PICKED * min(max(by_network, 1 / _MOST_CORRECTION), _MOST_CORRECTION) ** _FROM_THE_DAY
+
+    def chance(hours: range) -> float:
+        own = powers[hours.start : hours.stop]
+        joint: float = factor * max(scale * sum(own) ** (1 / _POWER), max(own) ** (1 / _POWER))
+        return round(min(joint / (1 + joint), within_24 if hours.stop <= HORIZONS else 0.999), 3)
+
+    return chance
 
 
 def _around(risks: Sequence[float], seed: int, least: float) -> range:
@@ -53,7 +60,3 @@ def _around(risks: Sequence[float], seed: int, least: float) -> range:
     while stop < len(risks) and risks[stop] >= least:
         stop += 1
     return range(start, stop)
-
-
-def _joint_odds(risks: Sequence[float]) -> float:
-    return float(sum([odds(risk) ** _POWER for risk in risks]) ** (1 / _POWER))

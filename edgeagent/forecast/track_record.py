@@ -11,7 +11,7 @@ from typing import NamedTuple
 from edgeagent.forecast.ring import Ring
 from edgeagent.forecast.risk import hourly_risk, odds
 from edgeagent.forecast.serving.features import Floats
-from edgeagent.forecast.stretches import chance_within, next_stretch
+from edgeagent.forecast.stretches import next_stretch, stretch_chances
 from edgeagent.readings import HORIZONS
 
 EASED = 0.8
@@ -95,7 +95,7 @@ class TrackRecord:
     def note_onset(self, origin: int, threshold: float, risks: list[float], within_24: float) -> None:
         """Take the hourly risks of a forecast that sees bad air coming."""
         hours = next_stretch(risks)
-        chance = chance_within(risks, hours, within_24)
+        chance = stretch_chances(risks, within_24)(hours)
         self.onsets.waiting.append(
             _Claim(origin + 1 + hours.start, origin + 1 + hours.stop, threshold, chance)
         )

@@ -83,4 +83,5 @@ def test_a_flat_forecast_peaks_at_once():
         "category": "moderate",
         "peak": 61,
         "peak_time": "2026-03-04T11:00:00Z",
+        "chances": None,
     }
