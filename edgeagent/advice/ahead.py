@@ -16,13 +16,13 @@ from edgeagent.forecast.risk import hourly_risk
 from edgeagent.forecast.stretches import next_stretch, stretch_chances
 from edgeagent.readings import HORIZONS
 
-_LIKELY, _WITHOUT_THE_LINE = Bounds(0.68, 0.56), Bounds(0.75, 0.62)
+_LIKELY, _WITHOUT_THE_LINE = Bounds(0.7, 0.6), Bounds(0.78, 0.68)
 _IN_THE_LINE = Bounds(0.55, 0.5)
 """Of an hour's risk, which is a half where the median meets the limit."""
 _LEAST_RISK = 0.3
 """Bad air is not called likely in hours with less."""
 _AS_GOOD = 0.85
-_TURNS, _STILL_TURNS = 0.8, 0.62
+_TURNS, _STILL_TURNS = 0.8, 0.68
 _TURNING_HOURS = (4, 8, 12, 16)
 """The lengths that are tried for the hours in which the air turns worse."""
 _RETURNS = Bounds(1.0, 0.85)
