@@ -69,7 +69,7 @@ def _record(site: Site) -> Record:
         for case in _winters(readings) if site.winters else [readings]:
             weather = site.weather and read_weather(site.weather, FileOptions()).of("")
             station = ReplayStation(site.name, Settings(), weather=weather.at if weather else None)
-            collector = collect(Playback({station: case}), wishes=lambda _: Wishes())[station.id]
+            collector = collect(Playback({station: case}), wishes={station.id: Wishes()})[station.id]
             total += collector.backtest(station.id).outlooks or Record()
     return total
 

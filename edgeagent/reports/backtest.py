@@ -1,7 +1,7 @@
 """Replay history through the daemon's core, and keep each forecast beside its outcome."""
 
 from array import array
-from collections.abc import Callable
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import msgspec
@@ -128,11 +128,11 @@ def collect(
     playback: Playback,
     horizons: int = HORIZONS,
     progress: Progress = unwatched,
-    wishes: Callable[[str], Wishes | None] = lambda _: None,
+    wishes: Mapping[str, Wishes] = {},
 ) -> dict[str, Collector]:
-    """Play to the end. Returns each station's forecasts, by its id."""
+    """Play to the end. Returns each station's forecasts, by its id. Those with `wishes` get outlooks."""
     collectors = {
-        gauge.id: Collector(gauge.settings, horizons, wishes(gauge.id)) for gauge in playback.histories
+        gauge.id: Collector(gauge.settings, horizons, wishes.get(gauge.id)) for gauge in playback.histories
     }
     for station, forecast in playback.forecasts(progress):
         collectors[station.id].add(forecast)

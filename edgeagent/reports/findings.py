@@ -18,6 +18,9 @@ from edgeagent.sources.wording import counted
 from edgeagent.words import problems
 from edgeagent.words.wording import percent, ratio, versus_persistence
 
+CHARTED_STATIONS = 12
+"""Every station is in the report's first table, and this many have their charts and claims too."""
+
 _FEWEST_HOURS = 7 * 24
 _CLEAR_GAIN, _SLIGHT_GAIN = 0.9, 0.98
 _RISK_GROUPS = 5

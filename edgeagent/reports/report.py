@@ -14,13 +14,10 @@ from edgeagent.readings import STEP_SECONDS
 from edgeagent.reports.backtest import Backtest
 from edgeagent.reports.claims import AIMS, CLAIMS
 from edgeagent.reports.episodes import CLEAN_HOURS, tradeoffs
-from edgeagent.reports.findings import Findings
+from edgeagent.reports.findings import CHARTED_STATIONS, Findings
 from edgeagent.words.charts import Chart, ceiling, draw, hindsight_chart, horizon_chart, line, time_ticks
 from edgeagent.words.markup import environment
 from edgeagent.words.wording import local_time
-
-CHARTED_STATIONS = 12
-"""Every station is in the report's first table, and this many have charts too."""
 
 _SHOWN_HORIZON = 6
 _WEEK = 168

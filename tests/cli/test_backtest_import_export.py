@@ -70,7 +70,7 @@ def test_a_single_reading_has_a_forecast_and_no_score(tmp_path):
 def test_the_report_scores_the_outlooks_words(porch, tmp_path):
     edgeagent("backtest", porch, "--report", tmp_path / "report.html")
     claims = (tmp_path / "report.html").read_text().partition("Did its words come true?")[2]
-    assert re.search(r"peak is in this band</td><td>\d+</td><td>\d+%</td><td>–</td><td>\d+%", claims)
+    assert re.search(r"peak is in this band<br>.*Persistence: \d+%.*<b>\d+%</b>", claims)
 
 
 def test_steps_of_a_faulty_sensor_keep_their_rows_and_the_last_good_forecast(tmp_path):

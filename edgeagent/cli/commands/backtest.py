@@ -21,7 +21,7 @@ from edgeagent.ids import station_id
 from edgeagent.readings import Reading
 from edgeagent.reports.backtest import Backtest, collect
 from edgeagent.reports.figures import as_data, as_table
-from edgeagent.reports.findings import examine
+from edgeagent.reports.findings import CHARTED_STATIONS, examine
 from edgeagent.reports.forecasts_file import write_forecasts
 from edgeagent.sources.files import FileOptions, History
 from edgeagent.sources.weather.settings import Locality, WeatherSettings
@@ -87,7 +87,7 @@ def command(
     if place:
         weather = _fetch_weather(place, history, config.weather)
     learning.match_files(history, config)
-    backtests = _backtests(history, config, model, weather, horizons, with_outlooks=bool(report))
+    backtests = _backtests(history, config, model, weather, horizons, CHARTED_STATIONS if report else 0)
     if not backtests:
         raise EdgeagentError("no station has PM2.5 to forecast")
     if forecasts:
@@ -127,20 +127,18 @@ def _backtests(
     model: ModelName | None,
     weather: WeatherByStation | None,
     horizons: int,
-    *,
-    with_outlooks: bool,
+    charted: int,
 ) -> list[Backtest]:
-    """In the order of the files. Outlooks take as long as their forecasts, and only the report shows them."""
+    """In the order of the files. Outlooks cost as much as forecasts, so only `charted` stations get them."""
     names = {station_id(name): name for name in history.stations}
+    wishes = {id: config.wishes(id) for id in list(names)[:charted]}
     histories: dict[Gauge, Sequence[Reading]] = {}
     for id, name in names.items():
         histories[learning.new_station(id, config, model, weather)] = history.stations[name]
     backtests = {}
     for playback in learning.playbacks(histories, config):
         with learning.progress_of(playback) as progress:
-            collectors = collect(
-                playback, horizons, progress, lambda id: config.wishes(id) if with_outlooks else None
-            )
+            collectors = collect(playback, horizons, progress, wishes)
         for id in list(collectors):
             try:
                 backtest = collectors.pop(id).backtest(names[id])
