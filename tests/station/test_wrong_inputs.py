@@ -3,6 +3,7 @@
 import pytest
 
 from edgeagent.forecast.settings import Settings
+from edgeagent.places import Place
 from edgeagent.remarks import remark
 from edgeagent.words import problems
 from tests.feeds import HOUR, START, air
@@ -15,6 +16,12 @@ def test_a_wrong_first_stamp_does_not_set_a_replays_clock(hours):
     driven = Driven().feed([(START + hours * HOUR, {"pm25": 9.0}), *rows])
     assert driven.messages() == Driven().feed(rows).messages()
     assert driven.station.health().dropped == {"future": 1}
+
+
+def test_a_wrong_first_stamp_does_not_set_the_clock_of_a_room_with_co2_alone():
+    rows = [(START + hour * HOUR, {"co2": 900}) for hour in (90_000, 0, 1, 2)]
+    driven = Driven(settings=Settings(place=Place(indoor=True))).feed(rows)
+    assert list(driven.steps) == [START, START + HOUR, START + 2 * HOUR]
 
 
 def test_a_wrong_second_stamp_does_not_unseat_the_first():

@@ -38,7 +38,7 @@ class ReplayClock(Clock):
     def _begin(self, reading: Reading) -> list[Dated]:
         timeline, first, rival = self._timeline, self._timeline.state.leap, self._rival
         if first is None:
-            if "pm25" not in reading.values:
+            if reading.values.keys().isdisjoint(("pm25", "co2")):  # nothing else begins a history
                 return [self._accept(reading)]
             timeline.swap_leap(reading)
             return []
