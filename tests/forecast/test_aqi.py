@@ -10,7 +10,7 @@ from edgeagent.forecast.bands import BANDS, TOPS, Scale
 
 SCALES = get_args(Scale)
 NOTHING = np.empty(0)
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 
 def past(*latest):

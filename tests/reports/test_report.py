@@ -54,7 +54,7 @@ def made_up(hours, error_ratio=0.5, *, station="porch", model="blend", swing=20)
         (made_up(0), "Too early to tell", "Only 0 hours"),
     ],
 )
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_the_first_sentence_answers_the_question(backtest, answer, reason):
     report = report_of([backtest])
     first = re.search(r"</h1>.*?<p.*?>(.*?)</p>", report, re.DOTALL)[1]

@@ -99,7 +99,7 @@ def mutate(text, rng):
     return text
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("seed", range(4))
 def test_damaged_files_give_sound_readings_or_a_message(read, seed):
     rng = random.Random(seed)

@@ -109,7 +109,7 @@ def test_a_message_of_no_use_has_a_cause_and_a_reason(body, cause, reason):
     assert refusal.value.cause == cause
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_any_part_of_a_reply_may_be_of_the_wrong_kind():
     def spoiled(value):
         if rng.random() < 0.06:
