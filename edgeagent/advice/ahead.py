@@ -21,7 +21,7 @@ _IN_THE_LINE = Bounds(0.55, 0.5)
 """Of an hour's risk, which is a half where the median meets the limit."""
 _LEAST_RISK = 0.3
 """Bad air is not called likely in hours with less."""
-_AS_GOOD = 0.85
+_AS_GOOD, _SLACK_HOURS = 0.85, 6
 _TURNS, _STILL_TURNS = 0.8, 0.68
 _TURNING_HOURS = (4, 8, 12, 16)
 """The lengths that are tried for the hours in which the air turns worse."""
@@ -70,8 +70,8 @@ def coming_episode(forecast: Forecast, before: Episode | None) -> Episode:
     own, was = risks[hours.start : hours.stop], bool(before and before.likely)
     likely = min(own) >= _LEAST_RISK and _is_likely(chance(hours), own, was=was)
     # The ends of a stretch that is only possible are vague, and not worth new words.
-    worst = max(hours, key=risks.__getitem__)
-    if not likely and worst in named and chance(named) >= _AS_GOOD * chance(hours):
+    still_fits = max(hours, key=risks.__getitem__) in named and len(named) <= len(hours) + _SLACK_HOURS
+    if not likely and still_fits and chance(named) >= _AS_GOOD * chance(hours):
         hours = named
     return Episode(
         forecast.time_of(hours.start),

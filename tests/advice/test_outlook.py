@@ -250,6 +250,18 @@ def test_announced_smoke_is_kept_out_of_the_best_hours_and_told_of_also_in_worse
     assert (said["best"]["pm25"], said["best_daytime"]["pm25"], said["episode"]["returns"]) == (15, 15, True)
 
 
+def test_a_possible_episode_keeps_its_hours_until_they_are_far_too_many():
+    def hours(*stretches):
+        made = [
+            forecast(medians=[*[9] * 4, *[32] * length, *[9] * (44 - length)], risk=0.45)
+            for length in stretches
+        ]
+        episode = outlooks_of(made)[-1]["episode"]
+        return len(made[-1].hours_of(episode["start"], episode["end"]))
+
+    assert (hours(8, 4), hours(20, 4)) == (8, 4)
+
+
 def test_nobody_is_told_to_stay_in_a_smoky_room():
     assistant = home()
     assistant.update(replace(forecast(current=300), indoor=True))
