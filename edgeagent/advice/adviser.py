@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, get_args
 
 from msgspec.structs import replace
 
-from edgeagent.advice.judgement import next_outlook
+from edgeagent.advice.judgement import believed, next_outlook
 from edgeagent.advice.levels import LIKELY
 from edgeagent.advice.outlook import Outlook, Wishes
 from edgeagent.advice.rooms import Rooms
@@ -89,12 +89,9 @@ class Adviser:
             forecast, verdict = replace(forecast, provisional=True), True  # newer than any closed hour
         return Given(forecast.station, "alert", self._switches.settle("alert", forecast, verdict))
 
-    def _believed(self, station: str) -> Forecast:
-        """No outlook rests on a sensor that is doubted, or has just failed."""
-        return self._forecasts[station].given("sensor_fault" if self._conditions.get(station) else "ok")
-
     def _outlook(self, station: str) -> Given:
-        forecast, condition = self._believed(station), self._conditions.get(station)
+        condition = self._conditions.get(station)
+        forecast = believed(self._forecasts[station], condition)
         if condition == "doubted" and self._forecasts[station].current is None:
             condition = None  # that it has stopped working says more
         if forecast.current is None:

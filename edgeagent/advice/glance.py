@@ -68,17 +68,18 @@ def glance(
     if outlook.category is None:  # an earlier release stored it
         return Glance(replace(outlook, caution=band.harm), pm25, band, age)
     read = replace(forecast, present=forecast.present | {"pm25": pm25}, assess=lambda: forecast.aqi)
-    outlook = _at_present(outlook, read, heard if age else None)
     pollutant, worst = worst_band(read, read.present)
+    outlook = _at_present(outlook, read, pollutant, worst, heard if age else None)
     if pollutant == "pm25" or worst.harm < band.harm:
         return Glance(outlook, pm25, band, age)
     return Glance(outlook, pm25, worst, age, (pollutant, read.present[pollutant]))
 
 
-def _at_present(outlook: Outlook, forecast: Forecast, heard: float | None) -> Outlook:
+def _at_present(
+    outlook: Outlook, forecast: Forecast, pollutant: Pollutant, band: Band, heard: float | None
+) -> Outlook:
     """The outlook without the claims that the present has overtaken."""
     pm25, scale = forecast.present["pm25"], forecast.aqi.scale
-    pollutant, band = worst_band(forecast, forecast.present)
     was_bad, is_bad = outlook.level == "bad", pm25 > forecast.risk.threshold
     level = "bad" if is_bad else "warning" if was_bad else outlook.level
     was_harmful, is_harmful = (outlook.caution or 0) >= HARMFUL, caution(band, level) >= HARMFUL

@@ -78,6 +78,11 @@ def next_outlook(
     return replace(outlook, summary=summarise(outlook, forecast, forecast.heard if is_old else None))
 
 
+def believed(forecast: Forecast, condition: Condition | None) -> Forecast:
+    """No outlook and no advice on airing rests on a PM2.5 that is doubted, or has just failed."""
+    return forecast.given("sensor_fault" if condition else "ok")
+
+
 def worst_band(forecast: Forecast, values: Mapping[str, float]) -> tuple[Pollutant, Band]:
     """Among the pollutants that are measured. PM2.5 has it where they are equal, and fog is no dust."""
     counted = [name for name in POLLUTANTS if name in values and not (name == "pm10" and forecast.foggy)]

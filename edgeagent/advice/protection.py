@@ -65,6 +65,5 @@ def _share(inside: NDArray[np.float32], outside: NDArray[np.float32], least: int
 
 def _hours(ring: Ring, last: int) -> NDArray[np.float32]:
     """[WINDOW]: the PM2.5 of the steps up to `last`, and NaN where it was not measured."""
-    ring = ring.until(last)
-    measured = np.where(ring.known, ring.values[0], np.nan)
+    measured = ring.until(last).latest_pm25(WINDOW)
     return np.concatenate((np.full(WINDOW, np.nan, np.float32), measured))[-WINDOW:]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import get_args
 
+from edgeagent.advice.judgement import believed
 from edgeagent.advice.outside import Outside, climate_of, look_outside, pm25_of
 from edgeagent.advice.protection import Protection, protection
 from edgeagent.advice.switches import RoomName, Switches
@@ -114,9 +115,8 @@ class Rooms:
         return protection(room, inside, outside, step_of(min(indoor.origin, outdoor.origin)), self._switches)
 
     def _believed(self, station: str) -> Forecast | None:
-        """No advice rests on a PM2.5 that is doubted, or has just failed."""
         forecast = self._forecasts.get(station)
-        return forecast and forecast.given("sensor_fault" if self._conditions.get(station) else "ok")
+        return forecast and believed(forecast, self._conditions.get(station))
 
 
 def _gist(value: Ventilation) -> tuple[str, str, str | None]:

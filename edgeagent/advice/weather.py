@@ -25,7 +25,7 @@ class Influence(NamedTuple):
 
 
 def influence(forecast: Forecast) -> Influence | None:
-    """None for a forecast without weather, and where "little" would contradict announced smoke."""
+    """None for a forecast without weather."""
     view, unaided = forecast.weather_view, forecast.unaided
     if view is None or unaided is None:
         return None
@@ -35,7 +35,7 @@ def influence(forecast: Forecast) -> Influence | None:
         run for run in np.split(np.arange(len(part)), np.flatnonzero(np.diff(sides)) + 1) if sides[run[0]]
     ]
     if not runs:
-        return None if forecast.announcement else Influence(Remark("little"), [])
+        return Influence(Remark("little"), [])
     run = max(runs, key=lambda hours: abs(part[hours].sum()))
     raises = bool(sides[run[0]] > 0)
     start, end = (moment(forecast.start_of(hour)) for hour in (run.item(0), run.item(-1) + 1))

@@ -81,6 +81,10 @@ class Ring(NamedTuple):
         """Where a step stands in `values` and `known`."""
         return index - self.last + len(self.known) - 1
 
+    def latest_pm25(self, steps: int) -> NDArray[np.float32]:
+        """That of up to so many steps at the end, with NaN where it was not measured."""
+        return np.where(self.known[-steps:], self.values[0, -steps:], np.nan)
+
     def measured(self, first: int, end: int) -> list[int]:
         """The steps from `first` up to `end` that have PM2.5, and a whole window in the ring."""
         first = max(first, WINDOW - 1 - self.position(0))

@@ -145,7 +145,7 @@ class ForecastBuilder:
         if memory is not None:
             origin = min(origin, memory.ring.last + SETTLING_STEPS)
             ring = memory.ring.until(origin)
-            recent, issued = _measured(ring, RECENT_STEPS), memory.scorecard.recent(ring)
+            recent, issued = ring.latest_pm25(RECENT_STEPS), memory.scorecard.recent(ring)
         return Summary(
             station=self._station,
             health=health,
@@ -212,7 +212,7 @@ class ForecastBuilder:
             neighbours=near.heard() if (near := self._trainer.neighbours(origin)) else (),
             weather_view=view,
             unaided=view and unaided[1],
-            measured=partial(_measured, ring, WINDOW),
+            measured=partial(ring.latest_pm25, WINDOW),
             factors=memory.record.factors,
             announcement=announced,
             indoor=bool(self._settings.place.completed(self._state.place).indoor),
@@ -230,7 +230,7 @@ class ForecastBuilder:
 
     def _assess(self, draft: _Draft, points: Array, risk: RiskNetwork, evidence: Floats) -> Aqi:
         """`current` stands for the last hour: the origin, or the hour now running."""
-        before = _measured(draft.ring, 24)[: -1 if draft.prediction else None][-23:]
+        before = draft.ring.latest_pm25(24)[: -1 if draft.prediction else None][-23:]
         past = np.concatenate((before, [draft.current]), dtype=np.float32)
         start = (draft.ring.last + 1) * STEP_SECONDS
         return assess(self._settings.aqi_scale, past, points[:, 1], start, risk.chances(evidence))
@@ -250,10 +250,6 @@ def _used(view: WeatherView, frozen: Frozen) -> WeatherUsed:
 def _an_hour_on(view: WeatherView | None) -> WeatherView | None:
     """The same forecast as the next step would see it."""
     return view and view._replace(values=np.pad(view.values[:, 1:], ((0, 0), (0, 1)), "edge"))
-
-
-def _measured(ring: Ring, steps: int) -> Floats:
-    return np.where(ring.known[-steps:], ring.values[0, -steps:], np.nan)
 
 
 def _rounded(points: Floats) -> Array:
