@@ -48,7 +48,7 @@ def test_damp_air_clears_no_dust_and_a_failed_sensor_hides_no_ozone(tmp_path, br
         for turn, humidity in enumerate((87, 92, 87, 93)):
             wall.set(START + 60 + 310 * turn)
             client.publish(PORCH, {"pm25": 8 + turn / 10, "pm10": 600, "humidity": humidity})
-            client.wait_json("edgeagent/porch/forecast", lambda m, at=turn: m["current"] >= 8 + at / 25)
+            client.wait_json("edgeagent/porch/forecast", lambda m: m["issued"] == format_time(wall.now))
         assert {each["category"] for each in client.json(OUTLOOK)} == {"hazardous"}
 
         wall.set(START + 5 * HOUR)
