@@ -27,8 +27,9 @@ graphs: $(VENV)/.with-test
 
 benchmark: $(VENV)/.with-benchmark
 	$(BIN)/python -m benchmarks.accuracy $(DATA) $(ARGS)
-# These three need the very series behind the published figures.
+# These need the very series behind the published figures.
 ifneq ($(if $(DATA),,$(wildcard ../shared/data)),)
+	$(BIN)/python -m benchmarks.real_forecasts
 	$(BIN)/python -m benchmarks.weather
 	$(BIN)/python -m benchmarks.claims
 	$(BIN)/python -m benchmarks.network
@@ -39,7 +40,7 @@ endif
 papers: $(VENV)/.with-papers
 	$(BIN)/python -m benchmarks.papers $(ARGS)
 
-factory: $(VENV)/.with-benchmark
+factory: $(VENV)/.with-factory
 	$(BIN)/python -m benchmarks.factory $(DATA) $(ARGS)
 	$(BIN)/python -m scripts.graphs
 

@@ -19,6 +19,7 @@ Positions = NDArray[np.intp]
 
 STEADY_HOURS = 30 * 24
 _COLD_HOURS = range(24, 14 * 24)
+_EARLY_HOURS = 60 * 24
 _SAMPLES = 300
 _LEVELS = np.array([0.1, 0.5, 0.9])
 _BAD = 35.0
@@ -96,6 +97,9 @@ def score(site: Hourly, forecasts: Forecasts) -> dict[str, float]:
         "steady": ratio(errors, steady),
         "next hour": ratio(errors, steady, slice(1)),
         "cold": ratio(errors, _measured(pm25, _COLD_HOURS)),
+        "early": ratio(
+            errors, _measured(pm25, range(_COLD_HOURS.start, min(_EARLY_HOURS, len(pm25) - HORIZONS)))
+        ),
         "sampled": ratio(errors, sampled),
         "quantile": ratio(pinball, sampled) if has_interval.any() else math.nan,
         "coverage": coverage(steady, slice(HORIZONS)),

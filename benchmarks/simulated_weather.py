@@ -6,11 +6,13 @@ model's error is. The sizes are assumptions.
 """
 
 import math
-from itertools import accumulate
+from collections.abc import Mapping
 
 import numpy as np
+from numpy.random import Generator
+from scipy.signal import lfilter
 
-from benchmarks.scoring import Hourly
+from benchmarks.scoring import Hourly, Positions
 from edgeagent.models.gram import Array
 from edgeagent.readings import STEP_SECONDS
 from edgeagent.sources.weather.issue import WEATHER, Issue, make_issue
@@ -18,7 +20,7 @@ from edgeagent.sources.weather.issue import WEATHER, Issue, make_issue
 REGIONAL = "cams_pm25"
 """The column that holds a regional model's PM2.5, where a site has one."""
 
-_EVERY = 6
+EVERY = 6
 _LEADS = np.arange(61)
 _GROWTH = 0.8 + 0.012 * _LEADS
 _NOISE = {"temperature": 1.6, "humidity": 9.0, "pressure": 0.8}
@@ -28,20 +30,38 @@ _WIND_NOISE = 0.45
 
 def simulate(site: Hourly, error: float = 1.0, seed: int = 0) -> list[Issue]:
     """With an `error` of 0 they are perfect, and with 20 useless. Empty for a site without weather."""
-    hours, rng = len(site.pm25), np.random.default_rng(seed)
-    observed = {name: values for name, values in site.columns.items() if np.isfinite(values).mean() > 0.25}
-    covered = np.add.outer(np.arange(0, hours, _EVERY), _LEADS)
+    covered = _covered(hours := len(site.pm25))
+    grid = spoiled_weather(site.columns, error, np.random.default_rng(seed))
+    times = (site.first + covered) * STEP_SECONDS
+    issues = (
+        make_issue(own[0], own[inside], values[:, inside], "simulated")
+        for own, values, inside in zip(times, grid, covered < hours, strict=True)
+    )
+    return [issue for issue in issues if issue]
 
-    def lingering(memory: float, *shape: int) -> Array:
-        fresh = math.sqrt(1 - memory**2)
-        return np.array(
-            list(accumulate(rng.standard_normal(shape), lambda old, new: memory * old + fresh * new))
-        )
+
+def lingering(rng: Generator, memory: float, *shape: int) -> Array:
+    """Noise of size 1 that keeps `memory` of itself along the first axis."""
+    fresh, steps = math.sqrt(1 - memory**2), rng.standard_normal(shape)
+    steps[0] /= fresh
+    return np.asarray(lfilter([fresh], [1, -memory], steps, axis=0))
+
+
+def _covered(hours: int) -> Positions:
+    """[issue, lead]: the hour that each speaks of."""
+    return np.add.outer(np.arange(0, hours, EVERY), _LEADS)
+
+
+def spoiled_weather(columns: Mapping[str, Array], error: float, rng: Generator) -> Array:
+    """[issue, quantity, lead], from a site's hourly columns."""
+    observed = {name: values for name, values in columns.items() if np.isfinite(values).mean() > 0.25}
+    covered = _covered(hours := len(columns["pm25"]))
 
     def noise(memory: float = 0.9) -> Array:
         """[issue, lead]"""
-        shared = lingering(memory, covered[-1, -1] + 1)[covered]
-        return np.asarray(_GROWTH * (0.9 * shared + 0.44 * lingering(memory, len(_LEADS), len(covered)).T))
+        shared = lingering(rng, memory, covered[-1, -1] + 1)[covered]
+        own = lingering(rng, memory, len(_LEADS), len(covered)).T
+        return np.asarray(_GROWTH * (0.9 * shared + 0.44 * own))
 
     mistimed = (covered + np.rint(1.5 * error * noise(0.98)).astype(int)).clip(0, hours - 1)
 
@@ -69,10 +89,4 @@ def simulate(site: Hourly, error: float = 1.0, seed: int = 0) -> list[Issue]:
     if REGIONAL in observed:
         said["pm25"] = np.expm1(spoiled(np.log1p(observed[REGIONAL]), 0.1)).clip(0, 900)
 
-    grid = np.stack([said.get(name, covered * math.nan) for name in WEATHER], axis=1).round(1)
-    times = (site.first + covered) * STEP_SECONDS
-    issues = (
-        make_issue(own[0], own[inside], values[:, inside], "simulated")
-        for own, values, inside in zip(times, grid, covered < hours, strict=True)
-    )
-    return [issue for issue in issues if issue]
+    return np.stack([said.get(name, covered * math.nan) for name in WEATHER], axis=1).round(1)

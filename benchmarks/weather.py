@@ -85,7 +85,7 @@ def _report(results: dict[str, Result]) -> str:
     mean = ("mean", *(_mean(results, figure) for figure in _FIGURES), *[""] * len(WarningScore._fields))
     text = table(("site", *_FIGURES, *WarningScore._fields), [*rows, mean])
     if learners := [result.learners for result in results.values() if result.learners]:
-        means = zip(LEARNERS, np.mean(learners, axis=0).tolist(), strict=True)
+        means = zip(["none", *LEARNERS], np.mean(learners, axis=0).tolist(), strict=True)
         text += "\n" + table(
             ("learner", "alone", "averaged with FF-OBLS"), [(name, *both) for name, both in means]
         )
@@ -96,7 +96,8 @@ def _targets(weather: dict[str, Result], none: dict[str, Result], useless: dict[
     peers = json.loads((DATA / "peers.json").read_text())["chronos-2-weather"]
     chronos = fmean(figures["sampled"] for figures in peers.values())
     targets = [
-        ("steady", _mean(weather, "steady"), 0, 0.715),
+        ("steady", _mean(weather, "steady"), 0, 0.70),
+        ("cold", _mean(weather, "cold"), 0, 0.765),
         (
             "sampled, where Chronos-2 was run",
             _mean({site: weather[site] for site in peers}, "sampled"),

@@ -76,7 +76,10 @@ def _hours(folder: Path, count: int, *, surrounded: bool) -> Generator[None, Non
             assert saver.save(end, last=True)
             models.write(math.inf)
             assert not (bugs.count or roster.to_file)
-            assert bool(forecast.weather) == bool(forecast.neighbours) == surrounded
+            assert (bool(forecast.weather), bool(forecast.neighbours)) == (
+                surrounded,
+                surrounded and count > 1,
+            )
             yield
 
 
@@ -111,11 +114,15 @@ def hour() -> list[Row]:
     steps = Playback({station: [Reading(station.id, *row) for row in feeds.air(4400)]}).forecasts()
     ours, theirs = _in_turns(steps, _river(1, 4400), 4400, 240)
     rows = [Row("a backtest's step, over River's", f"{ours / theirs:.2f}× (River: {theirs * 1e3:.2f} ms)")]
-    for name, surrounded, target in (("all in", False, 2.5), ("with weather and neighbours", True, 4)):
-        ratio, note = _all_in(_STATIONS, surrounded=surrounded)
-        rows.append(at_most(f"a station's hour, {name}", ratio, target, "×", note))
-    ratio, note = _all_in(1, surrounded=False)
-    return [*rows, at_most("all in, for a station that is alone", ratio, 2.5, "×", note)]
+    for name, count, surrounded, target in (
+        ("alone", 1, False, 2.5),
+        ("alone, with weather", 1, True, 4),
+        (f"one of {_STATIONS}", _STATIONS, False, 2.5),
+        (f"one of {_STATIONS}, with weather and neighbours", _STATIONS, True, 4),
+    ):
+        ratio, note = _all_in(count, surrounded=surrounded)
+        rows.append(at_most(f"a station's hour, all in: {name}", ratio, target, "×", note))
+    return rows
 
 
 def python() -> list[Row]:

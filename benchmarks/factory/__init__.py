@@ -1,1 +1,1 @@
-"""Train the factory model on the cities of `data/train`, and on nothing else."""
+"""Train the factory model with PyTorch, on `data/train` and `data/train-weather` and on nothing else."""

@@ -1,75 +1,74 @@
-"""`make factory`: rebuild the weights that the package ships, from a FOLDER of history files."""
+"""`make factory`: rebuild the weights that the package ships, from FOLDERs of history files.
+
+All their PM2.5 trains the first half. The series that have observed weather beside it train the second.
+"""
 
 import sys
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
 import click
 import numpy as np
+import torch
+from threadpoolctl import threadpool_limits
 
 from benchmarks import DATA
-from benchmarks.factory.training import (
-    descend,
-    gradients,
-    pool_of,
-    second_day_gradients,
-    untrained,
-    with_second_day,
-)
-from benchmarks.factory.variants import STEPS, excerpt, has_excerpt, variant
+from benchmarks.factory import air, weather
+from benchmarks.factory.descent import Parameters
+from benchmarks.factory.lives import LONGEST_HOURS, life
+from benchmarks.factory.places import Columns, place, with_its_weather
+from benchmarks.factory.variants import STEPS, has_excerpt, variant
 from benchmarks.scoring import Hourly
 from benchmarks.suite import FOLDER, histories
-from edgeagent.forecast.serving.factory import PATH, shipped_weights
+from edgeagent.forecast.serving.factory import PATH, shipped_layers
 from edgeagent.forecast.serving.features import Floats
 
-_POOL_SERIES = 600
+
+def _sites(folders: Sequence[Path], without: Sequence[str]) -> list[Columns]:
+    named = [(name, Hourly.of(own).columns) for folder in folders for name, own in histories(folder).items()]
+    if unknown := set(without) - {name for name, _ in named}:
+        raise click.UsageError(f"--without: there is no series called {', '.join(sorted(unknown))}")
+    sites = [with_its_weather(own) for name, own in named if name not in without and has_excerpt(own["pm25"])]
+    if not any(len(site) > 1 and len(site["pm25"]) >= LONGEST_HOURS for site in sites):
+        raise click.ClickException(f"no series has {max(STEPS, LONGEST_HOURS):,} hours of PM2.5 and weather")
+    return sites
+
+
+def _trained(title: str, layers: Parameters, descent: Iterator[int], steps: int) -> dict[str, Floats]:
+    """Rounded as they will be stored."""
+    with click.progressbar(descent, steps, title, file=sys.stderr) as progress:
+        for _ in progress:
+            pass
+    return {name: array.detach().half().float().numpy() for name, array in layers.items()}
 
 
 @click.command(help=__doc__)
-@click.argument("folder", type=FOLDER, default=DATA / "train")
+@click.argument("folders", metavar="[FOLDER]...", nargs=-1, type=FOLDER)
 @click.option("--seed", default=0, show_default=True)
-@click.option("--steps", default=24_000, show_default=True)
-@click.option("--variants/--no-variants", default=True, help="Without: the cities only as they are.")
-@click.option("--without", multiple=True, metavar="CITY", help="Keep a city out, to test on it.")
-@click.option("--keep-first-day", is_flag=True, help="Train only the second day, on the shipped model.")
+@click.option("--air-steps", default=24_000, show_default=True, help="With 0, keep the shipped first half.")
+@click.option("--weather-steps", default=10_000, show_default=True)
+@click.option("--without", multiple=True, metavar="SERIES", help="Keep it out, to test on it.")
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), default=PATH)
 def main(
-    folder: Path,
-    seed: int,
-    steps: int,
-    variants: bool,
-    without: tuple[str, ...],
-    keep_first_day: bool,
-    out: Path,
+    folders: Sequence[Path], seed: int, air_steps: int, weather_steps: int, without: Sequence[str], out: Path
 ) -> None:
-    series = histories(folder)
-    if unknown := set(without) - series.keys():
-        raise click.UsageError(f"--without: {folder} has no series called {', '.join(sorted(unknown))}")
-    every = (Hourly.of(own).pm25 for name, own in series.items() if name not in without)
-    if not (cities := list(filter(has_excerpt, every))):
-        raise click.ClickException(
-            f"no series in {folder} has PM2.5 in over half of {STEPS:,} hours in a row"
+    threadpool_limits(1)
+    torch.set_num_threads(1)  # so that the sums' order, and with it the weights, follow from the seed
+    sites = _sites(folders or [DATA / "train", DATA / "train-weather"], without)
+
+    first, rng = shipped_layers(), np.random.default_rng([seed, 0])
+    if air_steps:
+        layers, cities = air.untrained(rng), [site["pm25"] for site in sites]
+        first = _trained(
+            "PM2.5", layers, air.train(layers, partial(variant, cities, rng), air_steps, rng), air_steps
         )
-    click.echo(f"{len(cities)} series are long enough", err=True)
 
-    def train(weights: dict[str, Floats], day: int, steps: int, rng: np.random.Generator) -> None:
-        draw = partial(variant if variants else excerpt, cities, rng)
-        new_pool = partial(pool_of, draw, _POOL_SERIES, rng, day)
-        descent = descend(weights, second_day_gradients if day else gradients, new_pool, steps, rng)
-        with click.progressbar(descent, steps, f"Training day {day + 1}", file=sys.stderr) as progress:
-            for _ in progress:
-                pass
-
-    if keep_first_day:
-        weights = shipped_weights()
-    else:
-        rng = np.random.default_rng(seed)
-        train(weights := untrained(rng), 0, steps, rng)
-    weights = with_second_day(weights)
-    train(weights, 1, steps // 6, np.random.default_rng([seed, 1]))
-    np.savez_compressed(
-        out, allow_pickle=False, **{name: w.astype(np.float16) for name, w in weights.items()}
-    )
+    rng = np.random.default_rng([seed, 1])
+    draw = partial(life, lambda hours: place(sites, hours, rng), first, rng)
+    layers = weather.untrained(draw(), rng)
+    both = first | _trained("Weather", layers, weather.train(layers, draw, weather_steps, rng), weather_steps)
+    np.savez_compressed(out, allow_pickle=False, **{name: w.astype(np.float16) for name, w in both.items()})
     click.echo(f"{out}: {out.stat().st_size / 1000:.0f} KB")
 
 

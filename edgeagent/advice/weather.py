@@ -1,20 +1,23 @@
 """What the weather does to a forecast."""
 
 from collections.abc import Iterator
+from itertools import groupby
+from math import isnan
+from statistics import fmean
 from typing import NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
 
 from edgeagent.forecast.message import Forecast
 from edgeagent.remarks import Remark, moment, remark
-from edgeagent.sources.weather.issue import BEHIND, WEATHER
+from edgeagent.sources.weather.issue import BEHIND
+from edgeagent.sources.weather.view import WeatherView
 
 _LEAST_PM25, _LEAST_SHARE = 2.0, 0.15
 """A part is worth telling from this many µg/m³, and this share of the forecast."""
 _UNUSUAL = 1.3
 """A quantity stands out at this factor from its mean over the three days in view."""
 _RAIN_MM = 1.0
+_DISTRUSTED = 0.5
+"""Of `WeatherUsed.share`."""
 
 
 class Influence(NamedTuple):
@@ -25,39 +28,42 @@ class Influence(NamedTuple):
 
 
 def influence(forecast: Forecast) -> Influence | None:
-    """None for a forecast without weather."""
+    """None where there is nothing to say. Beside announced smoke, "it does little" would read as a denial."""
+    if forecast.current is None or forecast.announcement:
+        return None
     view, unaided = forecast.weather_view, forecast.unaided
     if view is None or unaided is None:
-        return None
-    part = forecast.hours[:, 1] - unaided
-    sides = np.sign(part) * (np.abs(part) >= np.maximum(_LEAST_PM25, _LEAST_SHARE * unaided))
-    runs = [
-        run for run in np.split(np.arange(len(part)), np.flatnonzero(np.diff(sides)) + 1) if sides[run[0]]
-    ]
+        return None if forecast.indoor else Influence(Remark("no_weather"), [])
+    parts = (forecast.hours[:, 1] - unaided).tolist()
+    leasts = (_LEAST_SHARE * unaided).clip(_LEAST_PM25).tolist()
+    sides = [(part >= least) - (part <= -least) for part, least in zip(parts, leasts, strict=True)]
+    runs = [list(hours) for side, hours in groupby(range(len(sides)), sides.__getitem__) if side]
     if not runs:
-        return Influence(Remark("little"), [])
-    run = max(runs, key=lambda hours: abs(part[hours].sum()))
-    raises = bool(sides[run[0]] > 0)
-    start, end = (moment(forecast.start_of(hour)) for hour in (run.item(0), run.item(-1) + 1))
-    effect = remark(
-        "raises" if raises else "lowers", change=np.abs(part[run]).max().item(), start=start, end=end
-    )
-    return Influence(effect, list(_causes(dict(zip(WEATHER, view.values, strict=True)), run, raises)))
+        distrusted = forecast.weather and forecast.weather.share < _DISTRUSTED
+        return Influence(Remark("distrusted" if distrusted else "little"), [])
+    run = max((slice(hours[0], hours[-1] + 1) for hours in runs), key=lambda hours: abs(sum(parts[hours])))
+    raises, change = parts[run.start] > 0, max(map(abs, parts[run]))
+    start, end = (moment(forecast.start_of(hour)) for hour in (run.start, run.stop))
+    effect = remark("raises" if raises else "lowers", change=change, start=start, end=end)
+    return Influence(effect, list(_causes(view, run, raises)))
 
 
-def _causes(rows: dict[str, NDArray[np.float32]], run: NDArray[np.intp], raises: bool) -> Iterator[Remark]:
+def _causes(view: WeatherView, run: slice, raises: bool) -> Iterator[Remark]:
     """Only what is known to push the air in that direction."""
-    then = {name: row[run + BEHIND + 1] for name, row in rows.items()}
+
+    def known(name: str, hours: slice) -> list[float]:
+        return [value for value in view.of(name)[hours].tolist() if not isnan(value)]
 
     def unusual(name: str, *, high: bool) -> bool:
-        if np.isnan(then[name]).all():
+        if not (values := known(name, then)):
             return False
-        mean, usual = np.nanmean(then[name]), np.nanmean(rows[name])
-        return bool(mean > _UNUSUAL * usual if high else mean < usual / _UNUSUAL)
+        mean, usual = fmean(values), fmean(known(name, slice(None)))
+        return mean > _UNUSUAL * usual if high else mean < usual / _UNUSUAL
 
+    then = slice(BEHIND + 1 + run.start, BEHIND + 1 + run.stop)
     if unusual("wind_speed", high=not raises):
-        yield remark("calm" if raises else "windy", wind=np.nanmean(then["wind_speed"]).item())
-    if not raises and (rain := np.nansum(then["rain"]).item()) >= _RAIN_MM:
+        yield remark("calm" if raises else "windy", wind=fmean(known("wind_speed", then)))
+    if not raises and (rain := sum(known("rain", then))) >= _RAIN_MM:
         yield remark("rain", rain=rain)
     if unusual("boundary_layer", high=not raises):
         yield Remark("trapped" if raises else "mixing")

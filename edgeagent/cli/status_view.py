@@ -14,6 +14,7 @@ from edgeagent.advice.glance import shown_level
 from edgeagent.advice.outlook import Outlook
 from edgeagent.advice.switches import Switches
 from edgeagent.advice.ventilation import Ventilation
+from edgeagent.advice.weather import Influence, influence
 from edgeagent.cli.terminal import tell
 from edgeagent.config.schema import Config
 from edgeagent.forecast.bands import HARMFUL, Band, band_named
@@ -91,6 +92,7 @@ def _restored(store: Reader, config: Config, id: str) -> SavedStatus | None:
         saved_at=time.time(),
         health=summary.health,
         forecast=summary.forecast.encode() if summary.forecast else None,
+        weather=msgspec.json.encode(summary.forecast and influence(summary.forecast)),
         outlook=msgspec.json.encode(adviser.outlooks.get(id)),
         ventilation=msgspec.json.encode(adviser.rooms.ventilations.get(id)),
         last_reading_time=summary.last_reading_time,
@@ -159,7 +161,7 @@ def render_station(store: Reader, station: Latest, record: SavedStatus, name: st
         facts["adjusted"] = _corrections(store, id, heard)
     if forecast:
         lines += _chart(store, forecast)
-        facts |= _forecast_facts(station, forecast)
+        facts |= _forecast_facts(station, forecast) | {"weather": _weather(record, forecast)}
     if (frozen := record.frozen_at) is not None:
         # On the replay clock the station's "now" is its latest reading.
         now = time.time() if live or heard is None else heard
@@ -252,9 +254,14 @@ def _forecast_facts(station: Latest, forecast: Forecast) -> dict[str, str]:
         facts["skill"] = f"{ratio(skill.mae_ratio)}: {facts['skill']}, over {skill.steps} h"
     if skill.coverage is not None:
         facts["interval"] = f"held {percent(skill.coverage)} of outcomes; the aim is 80%"
-    if used := forecast.weather:
-        facts["weather"] = f"{percent(used.share)} applied. {CREDITS.get(used.source, f'From {used.source}')}"
     return facts
+
+
+def _weather(record: SavedStatus, forecast: Forecast) -> str:
+    """What it does to the forecast, and whose it is."""
+    does, used = msgspec.json.decode(record.weather, type=Influence | None), forecast.weather
+    said = [sentences.weather(does)] if does else []
+    return " ".join([*said, str(CREDITS.get(used.source, f"From {used.source}"))] if used else said)
 
 
 def _chart(store: Reader, forecast: Forecast) -> list[str]:

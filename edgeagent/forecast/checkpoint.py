@@ -15,7 +15,7 @@ from edgeagent.forecast.serving import factory
 from edgeagent.forecast.settings import Settings
 from edgeagent.models.gram import Gram
 
-MODEL_VERSION = 7
+MODEL_VERSION = 8
 """Raise it with any change to features, learners or `Memory`. Stations then rebuild from their history."""
 
 _DTYPES = {"<f2", "<f4", "<f8", "<i8", "|b1"}

@@ -17,16 +17,14 @@ from edgeagent.forecast.serving.features import Floats
 from edgeagent.models.gram import Array, Gram
 from edgeagent.steps import SETTLING_STEPS
 
-RIDGE = 800.0
 _BANDS = len(BANDS) - 1
-_FACTS = 8
+_FACTS = 9
 _ROWS_PER_BAND = 2
 """A forecast's neighbouring horizons teach nearly the same, so a few stand for all, in turn."""
 _HALF_LIFE_STEPS = 8760
 _SHARE_HALF_LIVES = np.array([1000, 96])[:, None, None]
 """A share is earned over weeks and lost within days: it may exceed the short view by `_SHARE_LEAD`."""
 _SHARE_LEAD = 0.1
-_FIRST_EVIDENCE = np.array([[[0.3, 1]], [[1, 1]]])
 _USUAL_MISS = 0.35
 _STRETCH_RATE = 0.002
 _POOLING = 0.3 ** np.abs(np.arange(_BANDS)[:, None] - np.arange(_BANDS))
@@ -39,7 +37,7 @@ class Rows(NamedTuple):
     origins: NDArray[np.int64]
     horizons: NDArray[np.int64]
     facts: Floats
-    """[row, (offset, the median before, low, median, high, weight, width, shift)]"""
+    """[row, (offset, the median before, low, median, high, weight, width, proposal, shift)]"""
     columns: NDArray[np.float16]
 
     def pick(self, which: NDArray[np.bool_]) -> "Rows":
@@ -52,6 +50,8 @@ class Lesson(NamedTuple):
     bands: NDArray[np.intp]
     columns: Array
     weights: Array
+    proposal: Array
+    """The part of `shift` that came with the forecast, and not from the read-out."""
     shift: Array
     residual: Array
     """Of the forecast before its correction."""
@@ -62,7 +62,8 @@ class Lesson(NamedTuple):
 
     def targets(self) -> Array:
         """[row, (shift, spread)]. The shift takes one Newton step from where the learner stood."""
-        return np.column_stack((self.shift + _pull(self.residual - self.shift), _spread(self.miss)))
+        aim = self.shift + _pull(self.residual - self.shift)
+        return np.column_stack((aim - self.proposal, _spread(self.miss)))
 
 
 @dataclass
@@ -77,18 +78,29 @@ class Corrector:
     """[band, the upper triangle of A'A]. Beside the ridge, float32's rounding is nothing."""
     crosses: Array
     """[band, column, (shift, spread)]"""
+    presumed: Array
+    """[(long, short), 1, 2]: `evidence` that never fades, and gives the first share."""
     evidence: Array = field(default_factory=lambda: np.zeros((2, _BANDS, 2)))
     """[(long, short), band, (shift × outcome, shift²)]: their ratio is the best share in hindsight."""
     stretch: Array = field(default_factory=lambda: np.zeros((_BANDS, 2)))
     """[band, (low, high)]"""
 
     @classmethod
-    def untrained(cls, index: int, columns: int) -> Self:
-        """The corrector of a station that first has these inputs at step `index`."""
+    def untrained(cls, index: int, columns: int, share: float, firmness: float) -> Self:
+        """The corrector of a station that first has these inputs at step `index`.
+
+        It starts with `share`, as if it had seen about `firmness` days of evidence for that.
+        """
         steps = np.zeros(0, np.int64)
         waiting = Rows(steps, steps, np.zeros((0, _FACTS), np.float32), np.zeros((0, columns), np.float16))
         grams = np.zeros((_BANDS, _upper(columns).sum()), np.float32)
-        return cls(index, [waiting], grams, np.zeros((_BANDS, columns, 2)))
+        return cls(
+            index,
+            [waiting],
+            grams,
+            np.zeros((_BANDS, columns, 2)),
+            firmness * np.array([[[share, 1]], [[1, 1]]]),
+        )
 
     def note(self, origin: int, offset: float, before: Floats, after: Floats, seen: Floats) -> None:
         """Keep some horizons of a forecast: its points before and after `correct`, and what that saw."""
@@ -128,7 +140,7 @@ class Corrector:
         at = rows.origins + rows.horizons + ring.position(0)
         usable = (at >= 0) & ring.known[at.clip(0)] & (rows.facts[:, 5] > 0)
         rows, outcomes = rows.pick(usable), ring.values[0, at[usable]]
-        offset, before, low, median, high, weight, width, shift = rows.facts.T.astype(np.float64)
+        offset, before, low, median, high, weight, width, proposal, shift = rows.facts.T.astype(np.float64)
         residual, miss = np.log((outcomes + offset) / (np.array([before, median]) + offset)) / width
         # An error of z costs µg/m³ in proportion to the level.
         stake = np.clip(0.45 * (before / offset + 1), 0.1, 10) ** 0.7
@@ -136,13 +148,14 @@ class Corrector:
             np.searchsorted(BANDS, rows.horizons) - 1,
             rows.columns.astype(np.float64),
             weight * stake / _ROWS_PER_BAND,
+            proposal,
             shift,
             residual,
             miss,
             np.column_stack((outcomes < low, outcomes > high)) - 0.1,
         )
 
-    def solve(self) -> Correction:
+    def solve(self, ridge: float) -> Correction:
         """The weights to serve. Raises `numpy.linalg.LinAlgError` where they are not finite."""
         used = np.abs(self.crosses).sum(axis=(0, 2)) > 0  # most stations lack some of the quantities
         upper, readouts = _upper(len(used)), np.zeros((2, _BANDS, len(used)), np.float32)
@@ -150,13 +163,13 @@ class Corrector:
         for band, pooling in enumerate(_POOLING):
             square[upper] = square.T[upper] = pooling @ self.grams
             sums.gram, sums.cross = square[used][:, used], np.tensordot(pooling, self.crosses, 1)[used]
-            readouts[:, band, used] = sums.solve(RIDGE).T
-        evidence = _POOLING @ self.evidence + _FIRST_EVIDENCE
+            readouts[:, band, used] = sums.solve(ridge).T
+        evidence = _POOLING @ self.evidence + self.presumed
         long, short = evidence[..., 0] / evidence[..., 1]
         shares = np.minimum(long, short + _SHARE_LEAD).clip(0, 1)
         return Correction(
             readouts.reshape(2 * _BANDS, -1),
-            np.asarray(shares * used.any() @ MEMBERSHIP, np.float32)[None],
+            np.asarray(shares @ MEMBERSHIP, np.float32)[None],
             np.asarray(np.insert(self.stretch.T, 1, 0, axis=0) @ MEMBERSHIP, np.float32),
         )
 

@@ -14,6 +14,7 @@ from edgeagent.forecast.serving.neighbours import COLUMNS, FLOOR, HOURS, Neighbo
 from edgeagent.models.gram import Array
 from edgeagent.steps import NEIGHBOURS
 
+_RIDGE = 800.0
 _USUAL_HALF_LIFE_STEPS = 100
 _KEPT_STEPS = 48
 """A neighbour that has been missing for longer gives up its row to a new one."""
@@ -34,7 +35,7 @@ class NeighbourLearner:
 
     @classmethod
     def untrained(cls, index: int) -> Self:
-        return cls(Corrector.untrained(index, COLUMNS), index)
+        return cls(Corrector.untrained(index, COLUMNS, share=0.3, firmness=1), index)
 
     def see(self, index: int, own: float | None, neighbours: dict[str, float]) -> None:
         """Take the next closed step's PM2.5."""
@@ -59,6 +60,10 @@ class NeighbourLearner:
         usual = np.exp(self.usual[:, :1] / (self.usual[:, 1:] + 1e-9))
         return NeighbourView(tuple(self.ids), self.values, usual.astype(np.float32))
 
+    def solve(self) -> Correction:
+        """The weights to serve."""
+        return self.corrector.solve(_RIDGE)
+
     def _row(self, id: str) -> int | None:
         if id in self.ids:
             return self.ids.index(id)
@@ -69,4 +74,4 @@ class NeighbourLearner:
 @cache
 def untrained_correction() -> Correction:
     """It changes no forecast."""
-    return NeighbourLearner.untrained(0).corrector.solve()
+    return NeighbourLearner.untrained(0).solve()

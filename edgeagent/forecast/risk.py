@@ -3,7 +3,8 @@
     margin within 6 ──> exceeds within 6 ──> exceeds within 24 <── margin from 7 to 24
                                ^──────── volatility ────────^
 
-A margin says how far the forecast's peak is past a limit, in widths of its own interval. Air that
+A margin says how far the forecast's peak is past a limit, in widths of its own interval. The peak is a
+soft one, so that many hours near the limit count for more than one. Air that
 exceeds within 6 steps has done so within 24, so that row of the second table is 1, and the second risk
 is never below the first. A margin between two bands is soft evidence for both.
 
@@ -29,14 +30,14 @@ SPANS = (6, HORIZONS)
 # A band's margin, and the least and most risk that it can mean. At -1 the 90% quantile touches the
 # threshold, so one step alone has a risk of 0.1; at 0 the median does.
 _BANDS = (
-    (-5.0, 0.0, 0.002),
-    (-3.5, 0.0, 0.015),
-    (-2.5, 0.0, 0.05),
-    (-1.8, 0.01, 0.12),
-    (-1.3, 0.04, 0.25),
-    (-0.9, 0.12, 0.45),
-    (-0.5, 0.25, 0.65),
-    (-0.2, 0.4, 0.8),
+    (-5.0, 0.0, 0.001),
+    (-3.5, 0.0, 0.007),
+    (-2.5, 0.0, 0.025),
+    (-1.8, 0.01, 0.07),
+    (-1.3, 0.03, 0.17),
+    (-0.9, 0.1, 0.33),
+    (-0.5, 0.2, 0.56),
+    (-0.2, 0.38, 0.76),
     (0.1, 0.55, 0.92),
     (0.5, 0.75, 0.99),
     (1.0, 0.9, 1.0),
@@ -49,8 +50,11 @@ _STEEPNESS = 1.1
 """An hour's risk follows a logistic curve through 0.1, 0.5 and 0.9 at margins of -1, 0 and 1."""
 _SPAN_HOURS = np.diff([0, *SPANS, ALL_HORIZONS])
 _ROWS = 2 * len(_BANDS)
-SAMPLE_THRESHOLD = 40.0 * _ROWS
-"""VWPL's M. Neighbouring hours share most of their outcome, so a row needs 40 to weigh as the prior does."""
+_SHARPNESS = 5
+_USUAL_PEAKS = np.log(_SPAN_HOURS[:2]) / 2
+"""A soft peak equals the hard one where the square root of a span's hours stand that high."""
+SAMPLE_THRESHOLD = 80.0 * _ROWS
+"""VWPL's M. Neighbouring hours share most of their outcome, so a row needs 80 to weigh as the prior does."""
 _BANDS_HALF_LIFE_STEPS = 60 * 24
 """Which bands are in play changes with the season."""
 
@@ -112,7 +116,8 @@ class RiskNetwork:
     def evidence(self, points: Floats) -> Floats:
         """[limit, span]: the table row that the points show. A fraction stands between two rows."""
         lows, medians, highs = _against(points[:, None, :HORIZONS], _column(self.limits))
-        peaks = np.maximum.reduceat(_margins(lows, medians, highs), (0, SPANS[0]), axis=1)
+        weights = np.exp(_SHARPNESS * _margins(lows, medians, highs).clip(-9, 9))
+        peaks = (np.log(np.add.reduceat(weights, (0, SPANS[0]), axis=1)) - _USUAL_PEAKS) / _SHARPNESS
         volatile = np.add.reduce(highs - lows, axis=1, keepdims=True) > _VOLATILE * HORIZONS
         return np.asarray(np.interp(peaks, _MARGINS, _POSITIONS) + len(_BANDS) * volatile, np.float32)
 

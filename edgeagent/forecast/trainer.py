@@ -161,7 +161,7 @@ class Trainer:
 
     def view(self, origin: int) -> WeatherView | None:
         """The weather for a forecast from this step, if there is any and the model takes it."""
-        wanted = self._settings.model.name not in BASELINES
+        wanted = self._settings.model.name != "persistence"
         return self.weather(origin) if self.weather and wanted else None
 
     def neighbours(self, origin: int) -> NeighbourView | None:
@@ -183,15 +183,16 @@ class Trainer:
             memory.blend.learn(due)
         memory.risk.learn(memory.ring)
         memory.record.learn(memory.ring)
-        for learner in (memory.weather, memory.neighbours):
-            if learner:
-                learner.corrector.learn(memory.ring)
+        if memory.weather:
+            memory.weather.learn(memory.ring)
+        if memory.neighbours:
+            memory.neighbours.corrector.learn(memory.ring)
 
     def freeze(self, memory: Memory, view: WeatherView | None) -> Served | None:
         """Solve, check and swap in, and return what the check served. If that fails, the last model stays."""
         ring, model = memory.ring, self._settings.model
         age = ring.last - ring.first
-        interval = min(model.freeze_steps, max(_YOUNGEST_FREEZE_STEPS, age // 8))
+        interval = min(model.freeze_steps, max(_YOUNGEST_FREEZE_STEPS, age // 16))
         memory.next_freeze = ring.last + interval - (age + memory.phase) % interval
         self.finish_refit()
         checked: Served | None
@@ -201,7 +202,7 @@ class Trainer:
             if memory.weather:
                 frozen = frozen._replace(weather=memory.weather.solve())
             if memory.neighbours:
-                frozen = frozen._replace(neighbours=memory.neighbours.corrector.solve())
+                frozen = frozen._replace(neighbours=memory.neighbours.solve())
             checked = serve_checked(self._query(ring, frozen, view))
         except Exception as error:
             memory.freezes_failed += 1
@@ -289,7 +290,7 @@ def _keep_claims(memory: Memory, prediction: Prediction, pm25: float, threshold:
 
 
 def _note_weather(memory: Memory, origin: int, served: Served) -> None:
-    if served.weather is not None:
+    if served.weather:
         memory.weather = memory.weather or WeatherLearner.untrained(origin)
         memory.weather.note(origin, served)
 

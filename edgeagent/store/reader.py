@@ -48,6 +48,8 @@ class SavedStatus(msgspec.Struct, frozen=True, kw_only=True):
     """The payload of the outlook topic."""
     ventilation: bytes = b"null"
     """A room's `Ventilation`, as JSON."""
+    weather: bytes = b"null"
+    """The weather's `Influence` on the forecast, as JSON."""
 
 
 class Running(msgspec.Struct):

@@ -102,6 +102,8 @@ _ADVICE = {
 }
 
 _WEATHER = {
+    "no_weather": "No weather forecast is in use, so a change in the weather is not foreseen.",
+    "distrusted": "The weather forecast has been a poor guide to this air lately, so it counts for little.",
     "little": "The weather makes little difference to this forecast.",
     "raises": "The weather raises the forecast by up to {change} µg/m³ from {start} to {end}.",
     "lowers": "The weather lowers the forecast by up to {change} µg/m³ from {start} to {end}.",

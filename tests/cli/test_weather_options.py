@@ -53,7 +53,7 @@ def test_an_export_has_the_weather_as_an_input_only_on_request(run):
         ("backtest air.csv --horizons 36", "not one of"),
         ("backtest air.csv --weather weather.csv --forecasts weather.csv", "weather.csv"),
         ("export --station air --weather weather.csv --out a.onnx", "goes with --from"),
-        ("export --from air.csv --weather-inputs --out a.onnx", "learned from no weather"),
+        ("export --from air.csv --weather-inputs --model persistence --out a.onnx", "takes no weather"),
     ],
 )
 def test_a_mistake_is_named(run, line, cause):

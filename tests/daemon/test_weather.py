@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -79,6 +80,8 @@ def test_nearby_stations_share_a_call_and_a_restart_makes_none(tmp_path, broker)
             daemon.stop()
             daemon.start()
             daemon.stop()
+    status = " ".join(edgeagent("status", "near", "--state-dir", daemon.state).split())
+    assert re.search(r"weather The weather (raises|lowers|makes little).* MET Norway", status)
     assert [call.query for call in services.calls] == [
         {"lat": "52.52", "lon": "13.4"},
         {"lat": "48.14", "lon": "11.57"},

@@ -68,9 +68,9 @@ def test_a_failed_refit_is_counted_and_asked_for_again(monkeypatch):
 
 @pytest.mark.parametrize("steps", [5, 24])
 def test_a_grown_station_freezes_at_the_set_interval(steps):
-    rows, driven = air(360), Driven(settings=with_model(freeze_steps=steps))
-    before = driven.feed(rows[:240]).station.freezes
-    assert driven.feed(rows[240:]).station.freezes - before == 120 // steps
+    rows, driven = air(540), Driven(settings=with_model(freeze_steps=steps))
+    before = driven.feed(rows[:420]).station.freezes
+    assert driven.feed(rows[420:]).station.freezes - before == 120 // steps
 
 
 def test_telemetry_is_off_before_onnxruntime_is_imported():

@@ -40,17 +40,17 @@ def test_data_takes_over_from_the_constraints_for_each_limit():
     network, ring = RiskNetwork.untrained(0, LIMITS), Ring.starting(0, {"pm25": 20}, 800)
     alarming = network.evidence(flat(56))
     first = network.chances(alarming)
-    for index in range(1, 1500):
+    for index in range(1, 3000):
         ring = ring.put(index, {"pm25": 20})
         if index % 24 == 0:
             network.learn(ring)
         network.waiting[index] = alarming
     moderate, sensitive, unhealthy, *_ = network.chances(alarming)
     assert min(first[:3]) > 0.5
-    assert moderate > 0.99
+    assert moderate > 0.98
     assert max(sensitive, unhealthy, network.risks(alarming)[0]) < 0.1
-    assert network.counts[0, 0].sum() == pytest.approx(1488 - 6)
-    assert 0.5 * 1488 < network.counts[1, 0].sum() < 0.8 * 1488  # a band's counts fade
+    assert network.counts[0, 0].sum() == pytest.approx(2976 - 6)
+    assert 0.4 * 2976 < network.counts[1, 0].sum() < 0.6 * 2976  # a band's counts fade
     assert len(network.waiting) <= 48
 
 

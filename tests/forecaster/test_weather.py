@@ -82,5 +82,5 @@ def test_an_export_takes_the_weather_only_when_asked(taught, tmp_path):
         session = onnxruntime.InferenceSession(tmp_path / "a.onnx")
         assert [each.name for each in session.get_inputs()] == ["history", "origin", "weather"][: 2 + asked]
         assert session.get_outputs()[0].shape == ["batch", 48]
-    with pytest.raises(ValueError, match="learned from no weather"):
-        Forecaster().learn(AIR[:5]).export(tmp_path / "b.onnx", weather_inputs=True)
+    Forecaster().learn(AIR[:5]).export(tmp_path / "new.onnx", weather_inputs=True)
+    assert onnxruntime.InferenceSession(tmp_path / "new.onnx").get_inputs()[-1].name == "weather"

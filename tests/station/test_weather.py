@@ -7,6 +7,7 @@ from edgeagent.forecast.message import Forecast
 from edgeagent.readings import format_time
 from edgeagent.reports.findings import examine
 from edgeagent.sources.weather.issue import BEHIND, WEATHER
+from edgeagent.sources.weather.view import WeatherView
 from tests.feeds import HOUR, START, sane
 from tests.station.stations import Driven, backtest_of, with_model
 from tests.weather_feeds import forecast_table, town, weather
@@ -131,6 +132,51 @@ def test_pm25_that_always_comes_after_its_step_has_closed_teaches_the_weather_to
     assert driven.station.frozen().lacks_weather() is None
 
 
-@pytest.mark.parametrize("name", ["persistence", "factory"])
-def test_a_baseline_takes_no_weather(name):
-    assert Driven(settings=with_model(name=name), weather=forecasts()).feed(AIR[:5]).last.weather is None
+@pytest.mark.parametrize(("name", "takes"), [("persistence", False), ("factory", True)])
+def test_only_persistence_takes_no_weather(name, takes):
+    assert (
+        bool(Driven(settings=with_model(name=name), weather=forecasts()).feed(AIR[:5]).last.weather) == takes
+    )
+
+
+def steady_weather(**then):
+    """Mild weather, which changes six hours after each origin."""
+    usual = {
+        "temperature": 10,
+        "humidity": 70,
+        "pressure": 1012,
+        "wind_speed": 3,
+        "wind_direction": 250,
+        "rain": 0,
+    }
+    values = np.array([[usual.get(name, np.nan)] * 72 for name in WEATHER], np.float32)
+    for name, value in then.items():
+        values[list(WEATHER).index(name), BEHIND + 6 :] = value
+    return WeatherView(values, START, "test")
+
+
+def second_half_day(view):
+    """The mean forecast of a station that has had no weather until now."""
+    driven = Driven(weather=lambda origin: view if origin >= FIRST + 28 else None).feed(AIR[:30])
+    assert driven.last.weather
+    return driven.last.points[12:, 1].mean()
+
+
+def test_a_new_station_knows_that_wind_and_rain_clear_the_air_and_that_calm_gathers_it():
+    mild = second_half_day(steady_weather())
+    assert second_half_day(steady_weather(wind_speed=9)) < 0.9 * mild
+    assert second_half_day(steady_weather(rain=3)) < 0.95 * mild
+    assert second_half_day(steady_weather(wind_speed=0.5)) > 1.1 * mild
+
+
+@pytest.mark.parametrize("only", list(WEATHER))
+def test_any_one_quantity_is_enough_for_a_sane_forecast(only):
+    def one(origin):
+        values = np.full((len(WEATHER), 72), np.nan, np.float32)
+        _, lowest, highest, *_ = WEATHER[only]
+        values[list(WEATHER).index(only)] = np.random.default_rng(origin).choice([lowest, highest], 72)
+        return WeatherView(values, START, "test")
+
+    driven = Driven(weather=one).feed(AIR[:60])
+    assert all(map(sane, driven.messages()))
+    assert driven.station.trainer.memory.freezes_failed == 0

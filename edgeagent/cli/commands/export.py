@@ -89,7 +89,7 @@ def command(
     write_file(out, to_onnx(frozen, station.id, form))
     if neighbours and not neighbour_inputs:
         tell("The file forecasts without neighbours. For it to take them, add --neighbour-inputs.")
-    if frozen.lacks_weather() is None and not weather_inputs:
+    if station.trainer.memory and station.trainer.memory.weather and not weather_inputs:
         tell("The file forecasts without the weather. For it to take that, add --weather-inputs.")
     tell(f"Wrote {frozen.model} of {station.id} to {out}. Columns: {','.join(frozen.columns)}")
 

@@ -14,6 +14,7 @@ import msgspec
 
 from edgeagent.advice.outlook import Outlook
 from edgeagent.advice.ventilation import Ventilation
+from edgeagent.advice.weather import influence
 from edgeagent.bugs import Bugs
 from edgeagent.config.schema import Config
 from edgeagent.daemon.neighbourhood import Neighbourhood
@@ -200,10 +201,12 @@ class Saver:
         station = served.station
         served.saved_ventilation = self._ventilations.get(station.id)
         health, state, memory = station.health(), station.timeline.state, station.trainer.memory
+        forecast = station.forecast and station.forecast.given(health.sensor_state)
         status = SavedStatus(
             saved_at=now,
             health=health,
-            forecast=station.forecast.given(health.sensor_state).encode() if station.forecast else None,
+            forecast=forecast.encode() if forecast else None,
+            weather=msgspec.json.encode(forecast and influence(forecast)),
             outlook=msgspec.json.encode(self._outlooks.get(station.id)),
             ventilation=msgspec.json.encode(served.saved_ventilation),
             last_reading_time=state.last_time,

@@ -1,9 +1,8 @@
-"""Correct a forecast by a group of outside inputs, such as the weather.
+"""The read-out with which a station corrects a forecast by outside inputs: its neighbours, or the weather.
 
-It is a broad learning system with one row for each horizon: the inputs for that hour, what the forecast
-says of it, and a layer of random nodes. Neighbouring horizons share a read-out, so that one lesson ("wind
-clears the air") serves them all. One output moves the forecast, in widths of its interval, and the other
-widens or narrows the interval. A correction takes a forecast and gives one, so that another can follow it.
+It has one row for each horizon. Neighbouring horizons share their weights, so that one lesson serves them
+all. One output moves the forecast, in widths of its interval, and the other widens or narrows the interval.
+A correction takes a forecast and gives one, so that another can follow it.
 """
 
 from typing import NamedTuple
@@ -11,19 +10,23 @@ from typing import NamedTuple
 import numpy as np
 
 from edgeagent.forecast.serving.extremes import bounded, strangeness
-from edgeagent.forecast.serving.features import Floats, hour_of_week
+from edgeagent.forecast.serving.features import Floats, Situation, hour_of_week
 from edgeagent.forecast.serving.trace import Tensor, rows_at
 from edgeagent.readings import ALL_HORIZONS
 
 BANDS = (0, 3, 10, 24, ALL_HORIZONS)
 """The horizons between two of these share a read-out."""
-NODES = 24
-CONTEXT = 15
-MODULATIONS = 3
 
-_HORIZONS = np.arange(1, ALL_HORIZONS + 1)
-_INPUTS_PER_NODE = 4
+CONTEXT, MODULATIONS = 15, 3
+"""How many of each `context_of` gives."""
+
 _NARROWEST = 0.02
+_HORIZONS = np.arange(1, ALL_HORIZONS + 1)
+_EVERY_HORIZON = np.ones(ALL_HORIZONS, np.float32)
+_USUAL_WIDTH = np.asarray(0.3 * _HORIZONS**0.35, np.float32)
+_MEAN = np.full((ALL_HORIZONS, 1), 1 / ALL_HORIZONS, np.float32)
+_DAY_AND_WEEKS = np.array([2, 4])
+"""Among `Situation.means`."""
 
 
 def _membership() -> Floats:
@@ -42,24 +45,7 @@ def _calendar() -> Floats:
     return np.stack([*waves, *fixed], axis=1).astype(np.float16).astype(np.float32)
 
 
-MEMBERSHIP = _membership()
-_CALENDAR = _calendar()
-_USUAL_WIDTH = np.asarray(0.3 * _HORIZONS**0.35, np.float32)
-_MEAN = np.full((ALL_HORIZONS, 1), 1 / ALL_HORIZONS, np.float32)
-_EVERY_HORIZON = np.ones(ALL_HORIZONS, np.float32)
-_HIGH_LESS_LOW = np.array([[-1, 0, 1]], np.float32)
-
-
-class Inputs(NamedTuple):
-    """One group of inputs, as [batch, feature, horizon], in sizes of about 1 and 0 where unknown."""
-
-    main: Tensor
-    """These also feed the nodes."""
-    further: Tensor
-    modulated: Tensor
-    """Their effect depends on the hour and the level of PM2.5, so each is multiplied by those."""
-    reach: Tensor
-    """[batch, 1, horizon]: 1 where the inputs cover the hour, and 0 where the forecast is left alone."""
+MEMBERSHIP, _CALENDAR = _membership(), _calendar()
 
 
 class Correction(NamedTuple):
@@ -73,40 +59,37 @@ class Correction(NamedTuple):
     """[(low, median, high), horizon]: the logarithm of a factor on the interval's sides."""
 
 
-def random_nodes(main: int) -> Floats:
-    """[node, (main inputs..., context...)]. Each sees a few, as effects mostly involve two or three."""
-    rng, shape = np.random.RandomState(0), (NODES, main + CONTEXT)
-    nodes = rng.normal(size=shape) * (rng.rand(*shape).argsort(axis=1) < _INPUTS_PER_NODE)
-    nodes *= 1.5 / np.linalg.norm(nodes, axis=1, keepdims=True)
-    nodes[:, -2] = rng.uniform(-2, 2, NODES)  # the context's constant gives the bias
-    return np.asarray(nodes, np.float32)
+def width_of(z: Tensor) -> Tensor:
+    """[batch, 1, horizon], from [batch, (low, median, high), horizon]."""
+    return z[:, 2:] - z[:, :1] + _NARROWEST
+
+
+def context_of(z: Tensor, situation: Situation, origin: Tensor) -> tuple[Tensor, list[Tensor]]:
+    """What the forecast says of each hour, and the time of day and level, on which effects depend."""
+    median, means = z[:, 1:2], situation.means.take(_DAY_AND_WEEKS, axis=1)
+    calendar = rows_at(_CALENDAR, hour_of_week(origin))
+    sizes = [np.log(situation.scale / situation.offset) - 1.2, np.log(situation.offset / 15)]
+    levels = np.concatenate([2 * means, 2 * (median @ _MEAN), *sizes], axis=1) * _EVERY_HORIZON
+    context = np.concatenate([levels, 2 * median, 2 * np.log(width_of(z) / _USUAL_WIDTH), calendar], axis=1)
+    return context, [0.7 * calendar[:, :1], 0.7 * calendar[:, 1:2], np.tanh(1.5 * means[:, 1:])]
 
 
 def correct(
-    points: Tensor, situation: Tensor, origin: Tensor, inputs: Inputs, nodes: Floats, weights: Correction
+    z: Tensor, proposed: Tensor, situation: Situation, columns: Tensor, reach: Tensor, weights: Correction
 ) -> tuple[Tensor, Tensor]:
-    """Correct the first result of `predict`, given its last.
+    """Move the forecast `z` to the one `proposed`, and on by the read-out of [batch, column, horizon].
 
-    Returns the new points, and what the learner needs to know: [batch, (weight, the width of the interval in
-    z, the shift in those widths, columns...), horizon].
+    `reach` is 1 where the inputs cover the hour, and 0 where the forecast is left alone. Returns the new
+    points, and what the learner needs to know: [batch, (weight, the width of the interval in z, the proposed
+    and the whole shift in those widths, columns...), horizon].
     """
-    batch = points.shape[0]
-    scale, offset, peak, means = situation[:, :1], situation[:, 1:2], situation[:, 2:3], situation[:, 3:]
-    z = np.log((points + offset) / scale)
-    median, width = z[:, 1:2], _HIGH_LESS_LOW @ z + _NARROWEST
-
-    calendar = rows_at(_CALENDAR, hour_of_week(origin))
-    levels = [2 * means, 2 * (median @ _MEAN), np.log(scale / offset) - 1.2, np.log(offset / 15)]
-    context = [np.concatenate(levels, axis=1) * _EVERY_HORIZON, 2 * median, 2 * np.log(width / _USUAL_WIDTH)]
-    main = np.concatenate([inputs.main, *context, calendar], axis=1).clip(-4, 4)
-    modulations = (0.7 * calendar[:, :1], 0.7 * calendar[:, 1:2], np.tanh(1.5 * means[:, 1:]))
-    products = [inputs.modulated * modulation for modulation in modulations]
-    columns = np.concatenate([main, np.tanh(nodes @ main), inputs.further, *products], axis=1)
-
-    by_band = (weights.readouts @ columns).reshape(batch, 2, *MEMBERSHIP.shape) * MEMBERSHIP
-    outputs = np.add.reduce(by_band, axis=2, keepdims=False)
-    shift, spread = outputs[:, :1].clip(-1.5, 1.5), outputs[:, 1:].clip(-0.3, 0.3)
-    trusted = inputs.reach * (1 - strangeness(scale, offset))
-    sides = (z - median) * np.exp(trusted * (2 * spread + weights.stretch))
-    corrected = scale * np.exp(median + trusted * weights.share * shift * width + sides) - offset
-    return bounded(corrected, peak), np.concatenate([trusted, width, shift, columns], axis=1)
+    median, width = z[:, 1:2], width_of(proposed)
+    by_band = (weights.readouts @ columns).reshape(z.shape[0], 2, *MEMBERSHIP.shape) * MEMBERSHIP
+    outputs = by_band.sum(axis=2)
+    proposal = (proposed[:, 1:2] - median) / width
+    shift, spread = proposal + outputs[:, :1].clip(-1.5, 1.5), outputs[:, 1:].clip(-0.3, 0.3)
+    sides = (proposed - proposed[:, 1:2]) * np.exp(2 * spread + weights.stretch)
+    trusted = reach * (1 - strangeness(situation.scale, situation.offset))
+    moved = z + trusted * (median + weights.share * shift * width + sides - z)
+    points = bounded(situation.scale * np.exp(moved) - situation.offset, situation.peak)
+    return points, np.concatenate([trusted, width, proposal, shift, columns], axis=1)

@@ -116,15 +116,14 @@ def _inputs(form: Form, columns: int | str) -> dict[str, tuple[type, Shape]]:
 def _forecast(
     inputs: dict[str, Tensor], layout: Layout, weights: Weights, form: Form, frozen: Frozen | None
 ) -> list[Tensor]:
-    window, origin = _without_gaps(inputs["history"].transpose(0, 2, 1)), inputs["origin"]
+    window, origin = _without_gaps(inputs["history"].mT), inputs["origin"]
     points, _, _, situation = predict(window, origin, layout, weights)
     if frozen and form.neighbours:
-        own, theirs = window[:, :1, -near.HOURS :], inputs["neighbours"].transpose(0, 2, 1)
+        own, theirs = window[:, :1, -near.HOURS :], inputs["neighbours"].mT
         usual = form.neighbours.usual
         points, _ = with_neighbours(points, situation, origin, own, theirs, usual, frozen.neighbours)
     if frozen and form.weather:
-        weather = inputs["weather"].transpose(0, 2, 1)
-        points, _, _ = with_weather(points, situation, origin, weather, frozen.weather)
+        points, *_ = with_weather(points, situation, origin, inputs["weather"].mT, frozen.weather)
     return [points.take(np.array(row), axis=1)[:, : form.horizons] for row in _ROWS.values()]
 
 

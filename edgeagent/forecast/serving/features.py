@@ -21,6 +21,8 @@ Floats = NDArray[np.float32]
 
 PM25_FEATURES = 123
 PRECEDENTS = WINDOW // 24 - 1
+PAST = (0, -4, -9, -16)
+"""The hours, counted from the origin, whose PM2.5 is set against their weather."""
 
 _DAYS = WINDOW // 24
 _RECENT = 336
@@ -41,6 +43,13 @@ def _span(steps: int, newest: int, oldest: int) -> Floats:
     return weights
 
 
+def _past() -> Floats:
+    """[step, mean]: means around the `PAST` hours, wider for the older ones, and the last step but one."""
+    weights = 0.5 ** (np.abs(np.arange(-23, 1)[:, None] - [*PAST, -1]) / [0.5, 1, 2, 3, 0.1])
+    weights[weights < 1e-3] = 0
+    return np.asarray(weights / weights.sum(axis=0), np.float32)
+
+
 def _covariate_filters() -> Floats:
     """The level against the long run, changes over some lags, and two recent means against the long run."""
     n = _RECENT
@@ -57,6 +66,7 @@ def _harmonics(*per_week: int) -> Floats:
 
 _LEVEL = 0.65 * _fading(WINDOW, 300)
 _MEANS = np.hstack([_fading(WINDOW, 2, 6, 24, 96, 500), *(_span(WINDOW, d, d + 23) for d in (0, 24, 48))])
+_PAST = _past()
 _SLOW = _fading(WINDOW, 12, 72, 400)
 _RANK = _SLOW / 2
 _LAGS = (1, 2, 5, 12, 24)
@@ -79,34 +89,61 @@ _TIMES_MEANS = np.pad(
 )
 _TIMES_ONE = 1 - _TIMES_MEANS.sum(axis=0)
 _EAST_AND_NORTH = np.array([[0], [np.pi / 2]], np.float32)
-_LAST = np.array(WINDOW - 1)
 _HOUR, _WEEK = np.array(STEP_SECONDS), np.array(168)
 
 
+class Situation(NamedTuple):
+    """Where PM2.5 stands, in parts of [batch, ..., 1]. A change `d` of z gives `scale * exp(d) - offset`."""
+
+    scale: Tensor
+    """The latest PM2.5 plus the offset."""
+    offset: Tensor
+    peak: Tensor
+    """The highest hour."""
+    means: Tensor
+    """Of z, over hours to weeks."""
+    past: Tensor
+    """z around the `PAST` hours, and an hour before the origin."""
+
+    def pack(self) -> Tensor:
+        """As one array, which a stage can hand to the next."""
+        return np.concatenate(self, axis=1)
+
+    @classmethod
+    def unpack(cls, packed: Tensor) -> "Situation":
+        split = 3 + _MEANS.shape[1]
+        return cls(packed[:, :1], packed[:, 1:2], packed[:, 2:3], packed[:, 3:split], packed[:, split:])
+
+    def changes(self, points: Tensor) -> Tensor:
+        """z, of [batch, row, horizon] in µg/m³."""
+        return np.log((points + self.offset) / self.scale)
+
+
 class Features(NamedTuple):
-    """What PM2.5 alone shows. A change `d` of z stands for `scale * exp(d) - offset` in µg/m³."""
+    """What PM2.5 alone shows."""
 
     values: Tensor
     """[batch, PM25_FEATURES]"""
     precedents: Tensor
     """[batch, PRECEDENTS, 48]: z over the 24 steps up to this hour on each past day, and the 24 after."""
-    means: Tensor
-    """[batch, mean]: a part of `values`."""
-    scale: Tensor
-    """[batch, 1]: the latest PM2.5 plus the offset."""
-    offset: Tensor
-    """[batch, 1]"""
+    situation: Situation
+
+
+def situation_of(pm25: Tensor) -> tuple[Situation, Tensor]:
+    """From [batch, WINDOW], with its z."""
+    root = np.sqrt(np.abs(pm25)) @ _LEVEL
+    offset = root * root + 0.3
+    scale = pm25[:, -1:] + offset
+    z = np.log((pm25 + offset) / scale)
+    parts = scale, offset, np.maximum.reduce(pm25, axis=1, keepdims=True), z @ _MEANS, z[:, -24:] @ _PAST
+    return Situation._make(part.reshape(pm25.shape[0], -1, 1) for part in parts), z
 
 
 def pm25_features(pm25: Tensor) -> Features:
     """From [batch, WINDOW]. They need no time zone and no scale, so they carry over between sites."""
     batch = pm25.shape[0]
-    root = np.sqrt(np.abs(pm25)) @ _LEVEL
-    offset = root * root + 0.3
-    shifted = pm25 + offset
-    scale = shifted[:, -1:]
-    ratio = shifted / scale
-    z = np.log(ratio)
+    situation, z = situation_of(pm25)
+    ratio = np.exp(z)
 
     # The window ends at the origin, so hour j of each of its days is the hour of horizon j + 1.
     days = z.reshape(batch, _DAYS, 24)
@@ -123,19 +160,19 @@ def pm25_features(pm25: Tensor) -> Features:
         np.reciprocal(ratio * ratio) @ _SLOW,  # leans towards the floor
         (moves @ _MOVES).reshape(batch, -1),
         moving.reshape(batch, -1),
-        scale / offset,
-        root,
+        (situation.scale / situation.offset).reshape(batch, 1),
+        np.sqrt(situation.offset).reshape(batch, 1),
     ]
     parts = [
         z[:, -27:-1],
-        means := z @ _MEANS,
+        situation.means.reshape(batch, -1),
         0.5 * np.log(np.concatenate(sizes, axis=1) + 0.02),
         np.tanh(4 * z) @ _RANK,  # where the latest value ranks
         (_DAY_SHAPES @ shape).reshape(batch, -1),
         (_USUAL_DAY @ np.abs(shape)).reshape(batch, -1) @ _TWO_HOURS,  # the restless hours of the day
     ]
     precedents = days.take(_TWO_DAYS, axis=1).reshape(batch, PRECEDENTS, 48)
-    return Features(np.concatenate(parts, axis=1).clip(-4, 4), precedents, means, scale, offset)
+    return Features(np.concatenate(parts, axis=1).clip(-4, 4), precedents, situation)
 
 
 class Layout(NamedTuple):
@@ -172,16 +209,17 @@ def site_feature_count(columns: tuple[str, ...]) -> int:
     return int(len(TAIL_COLUMNS) + _CALENDAR.shape[1] + _COVARIATE_FILTERS.shape[1] * covariates)
 
 
-def site_features(window: Tensor, origin: Tensor, layout: Layout, pm25: Features) -> tuple[Tensor, ...]:
+def site_features(window: Tensor, origin: Tensor, layout: Layout, situation: Situation) -> tuple[Tensor, ...]:
     """What only a site's own learners can interpret: the hour's last minutes, the calendar, the covariates.
 
     From [batch, column, WINDOW] and Unix seconds [batch]. A later column only appends features.
     """
-    tails = window.take(_LAST, axis=2).take(layout.tails, axis=1)
+    batch = window.shape[0]
+    tails, means = window[:, :, -1:].take(layout.tails, axis=1), situation.means.reshape(batch, -1)
     return (
-        np.log((tails + pm25.offset) / pm25.scale).clip(-1, 1),
-        rows_at(_CALENDAR, hour_of_week(origin)) * (pm25.means @ _TIMES_MEANS + _TIMES_ONE),
-        _covariate_features(window[:, :, -_RECENT:], layout).reshape(window.shape[0], -1),
+        situation.changes(tails).reshape(batch, -1).clip(-1, 1),
+        rows_at(_CALENDAR, hour_of_week(origin)) * (means @ _TIMES_MEANS + _TIMES_ONE),
+        _covariate_features(window[:, :, -_RECENT:], layout).reshape(batch, -1),
     )
 
 

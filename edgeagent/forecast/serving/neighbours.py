@@ -3,22 +3,15 @@
 Air that a neighbour has and the station lacks is often on its way. So the inputs are how far each neighbour
 stands above the station, beyond what is usual between them, and how it has just changed. Each neighbour has
 inputs of its own, which lets the learner find the ones upwind, and their mean serves from the first day.
+A layer of random nodes sees the means together with the forecast and the calendar.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from edgeagent.forecast.serving.correction import (
-    CONTEXT,
-    MODULATIONS,
-    NODES,
-    Correction,
-    Inputs,
-    correct,
-    random_nodes,
-)
-from edgeagent.forecast.serving.features import Floats
+from edgeagent.forecast.serving.correction import CONTEXT, MODULATIONS, Correction, context_of, correct
+from edgeagent.forecast.serving.features import Floats, Situation
 from edgeagent.forecast.serving.trace import Tensor
 from edgeagent.readings import ALL_HORIZONS
 from edgeagent.steps import NEIGHBOURS
@@ -28,10 +21,22 @@ HOURS = 4
 FLOOR = 3.0
 """Added to both sides of a usual ratio, in µg/m³."""
 
-MAIN = 3
-_POOLED = 7
-COLUMNS = MAIN + CONTEXT + NODES + 2 * (_POOLED + 2 * NEIGHBOURS) + MODULATIONS * (MAIN + NEIGHBOURS)
-_NODES = random_nodes(MAIN)
+_MAIN, _NODE_COUNT, _POOLED = 3, 24, 7
+COLUMNS = _MAIN + CONTEXT + _NODE_COUNT + 2 * (_POOLED + 2 * NEIGHBOURS) + MODULATIONS * (_MAIN + NEIGHBOURS)
+
+_INPUTS_PER_NODE = 4
+
+
+def _random_nodes() -> Floats:
+    """[node, (main inputs..., context...)]. Each sees a few, as effects mostly involve two or three."""
+    rng, shape = np.random.RandomState(0), (_NODE_COUNT, _MAIN + CONTEXT)
+    nodes = rng.normal(size=shape) * (rng.rand(*shape).argsort(axis=1) < _INPUTS_PER_NODE)
+    nodes *= 1.5 / np.linalg.norm(nodes, axis=1, keepdims=True)
+    nodes[:, -2] = rng.uniform(-2, 2, _NODE_COUNT)  # the context's constant gives the bias
+    return np.asarray(nodes, np.float32)
+
+
+_NODES = _random_nodes()
 
 _SIZE, _EACH, _MODULATED = 10.0, 0.6, 0.4
 """An hour's neighbours say much, and soon, so these inputs are large beside the ridge."""
@@ -61,15 +66,19 @@ class NeighbourView(NamedTuple):
 
 def with_neighbours(
     points: Tensor,
-    situation: Tensor,
+    packed: Tensor,
     origin: Tensor,
     own: Tensor,
     neighbours: Tensor,
     usual: Tensor,
     weights: Correction,
 ) -> tuple[Tensor, Tensor]:
-    """The results of `correct`. `own` is [batch, 1, hour], and the next two are as in a `NeighbourView`."""
-    offset = situation[:, 1:2]
+    """The results of `correct`.
+
+    `packed` is a `Situation`, `own` is [batch, 1, hour], and the next two are as in a `NeighbourView`.
+    """
+    situation = Situation.unpack(packed)
+    offset, z = situation.offset, situation.changes(points)
     theirs = np.log(((neighbours + FLOOR) / usual - FLOOR).clip(0, 1e4) + offset)
     here = np.log(own + offset)
     latest, before, first = theirs[:, :, -1:], theirs[:, :, -2:-1], theirs[:, :, :1]
@@ -79,21 +88,20 @@ def with_neighbours(
     )
     count = _ALL @ known
     means = [_ALL @ each / count.clip(1, NEIGHBOURS) for each in (gap, change, earlier)]
-    own_changes = _damped((here @ _DIFFERENCES).transpose(0, 2, 1))
+    own_changes = _damped((here @ _DIFFERENCES).mT)
     main = np.concatenate([*means[:2], own_changes[:, :1]], axis=1)
     small = np.tanh(5 * main[:, :2]) / 4
     pooled = [main, means[2], own_changes[:, 1:], small]
 
-    per_width = _SIZE / (np.log((points[:, 2:] + offset) / (points[:, :1] + offset)) + _NARROWEST)
+    per_width = _SIZE / (z[:, 2:] - z[:, :1] + _NARROWEST)
     linear = np.concatenate([*pooled, _EACH * gap, _EACH * change], axis=1) * per_width
-    modulated = np.concatenate([main, _EACH * gap], axis=1) * per_width
-    inputs = Inputs(
-        main=4 * main * _EVERY_HORIZON,
-        further=np.concatenate([linear * _NEXT_HOUR, linear * _LATER], axis=1),
-        modulated=_MODULATED * modulated * (_NEXT_HOUR + _LATER),
-        reach=np.minimum(count, 1) * _EVERY_HORIZON,
-    )
-    return correct(points, situation, origin, inputs, _NODES, weights)
+    modulated = _MODULATED * np.concatenate([main, _EACH * gap], axis=1) * per_width * (_NEXT_HOUR + _LATER)
+    context, modulations = context_of(z, situation, origin)
+    main = np.concatenate([4 * main * _EVERY_HORIZON, context], axis=1).clip(-4, 4)
+    products = [modulated * modulation for modulation in modulations]
+    columns = [main, np.tanh(_NODES @ main), linear * _NEXT_HOUR, linear * _LATER, *products]
+    reach = np.minimum(count, 1) * _EVERY_HORIZON
+    return correct(z, z, situation, np.concatenate(columns, axis=1), reach, weights)
 
 
 def _damped(differences: Tensor) -> Tensor:

@@ -13,7 +13,7 @@ import numpy as np
 
 from edgeagent.forecast.serving.correction import Correction
 from edgeagent.forecast.serving.extremes import CEILING, bounded, smoothed, strangeness
-from edgeagent.forecast.serving.factory import DAYS, factory_hidden, factory_quantiles, shipped_weights
+from edgeagent.forecast.serving.factory import air_hidden, air_quantiles, dense, shipped_layers
 from edgeagent.forecast.serving.features import (
     Floats,
     Layout,
@@ -27,7 +27,7 @@ from edgeagent.models import Network
 from edgeagent.readings import ALL_HORIZONS, HORIZONS
 
 BASELINES = ("persistence", "factory")
-"""The models that learn nothing at their station, and so take no weather and no neighbours."""
+"""The models that have none of the learners, and so take no neighbours."""
 # The factory's data is hourly, so what the last minutes mean is set here: the air wanders on from where the
 # hour ended, not from its mean.
 _TAIL_PULL = np.asarray(np.outer([0.3, 0.3, 0], 0.3 + 0.7 * 0.6 ** np.arange(ALL_HORIZONS)), np.float32)
@@ -35,8 +35,6 @@ _DISTANCES = np.array([[-1, 1, 0], [-1, 0, 1], [0, -1, 1]], np.float32)
 """From three quantiles: the median less the low one, the high less the low, and the high less the median."""
 _PM25, _MIDDLE = np.array(0), np.array(1)
 _SUMMARY = 1.5 * np.eye(ALL_HORIZONS, dtype=np.float32)[:, [0, 2, 5, 8, 11, 15, 19, 23]]
-_DAY_AND_WEEKS = np.array([2, 4])
-"""Among `Features.means`."""
 
 
 class Weights(NamedTuple):
@@ -69,9 +67,7 @@ class Frozen(NamedTuple):
 
     def lacks_weather(self) -> str | None:
         """Why the weather has no bearing on this predictor, if it has none."""
-        if self.model in BASELINES:
-            return f"{self.model} takes no weather"
-        return None if self.weather.correction.readouts.any() else "the station has learned from no weather"
+        return "persistence takes no weather" if self.model == "persistence" else None
 
     def only(self, member: str) -> "Frozen":
         """The same predictor with all the weight on one member."""
@@ -82,7 +78,7 @@ class Frozen(NamedTuple):
 
 def input_count(columns: tuple[str, ...]) -> int:
     """How many inputs the learners get from these columns."""
-    return int(_SUMMARY.shape[1] + site_feature_count(columns))
+    return int(_SUMMARY.shape[1] + len(shipped_layers()["air_nodes_bias"]) + site_feature_count(columns))
 
 
 def predict(window: Tensor, origin: Tensor, layout: Layout, weights: Weights) -> tuple[Tensor, ...]:
@@ -92,38 +88,35 @@ def predict(window: Tensor, origin: Tensor, layout: Layout, weights: Weights) ->
     - the points, [(low, median, high), horizon] in µg/m³;
     - each member's median, [member, horizon of the first day];
     - what a sample needs to know: (scale, offset, the factory's medians, its intervals' widths, the inputs);
-    - the situation, which a correction needs: [(scale, offset, the highest hour, two means of z), 1].
+    - the `Situation`, packed, which the later stages need.
     """
-    batch = window.shape[0]
-    history = window.take(_PM25, axis=1)
-    pm25 = pm25_features(history)
-    scale, offset = pm25.scale, pm25.offset
-    tails, calendar, covariates = site_features(window, origin, layout, pm25)
+    batch, layers = window.shape[0], shipped_layers()
+    features, precedents, situation = pm25_features(window.take(_PM25, axis=1))
+    scale, offset, peak, *_ = situation
+    tails, calendar, covariates = site_features(window, origin, layout, situation)
 
-    factory = shipped_weights()
-    hidden = factory_hidden(factory, pm25.values, pm25.precedents)
-    quantiles = np.concatenate([factory_quantiles(factory, hidden, day) for day in DAYS], axis=2)
+    hidden = air_hidden(layers, features, precedents)
+    quantiles = air_quantiles(layers, hidden)
     distances = (_DISTANCES @ quantiles).clip(0.005, 4)
     median = quantiles.take(_MIDDLE, axis=1) + tails @ _TAIL_PULL
     width = distances.take(_MIDDLE, axis=1)[:, :HORIZONS]
 
-    x = np.concatenate([median @ _SUMMARY, 4 * tails, calendar, covariates], axis=1).clip(-4, 4)
+    learned = dense(layers, "air_nodes", hidden)
+    x = np.concatenate([median @ _SUMMARY, learned, 4 * tails, calendar, covariates], axis=1).clip(-4, 4)
     row = x.reshape(batch, 1, -1)
     nodes = np.tanh(row @ weights.hidden + weights.bias)
     corrections = nodes @ weights.readout + (row @ weights.direct + weights.intercept)
     corrections = corrections.clip(-1, 1).reshape(batch, -1, HORIZONS) * width.reshape(batch, 1, HORIZONS)
     corrections = np.concatenate([corrections, corrections], axis=2)
     change = median.reshape(batch, 1, ALL_HORIZONS) * weights.on_factory + corrections
-    seen = np.concatenate([scale, offset, median[:, :HORIZONS], width, x], axis=1)
+    sizes = [each.reshape(batch, 1) for each in (scale, offset)]
+    seen = np.concatenate([*sizes, median[:, :HORIZONS], width, x], axis=1)
 
-    peak = np.maximum.reduce(history, axis=1, keepdims=True)
-    situation = np.concatenate([scale, offset, peak, pm25.means.take(_DAY_AND_WEEKS, axis=1)], axis=1)
-    scale, offset, peak = (each.reshape(batch, 1, 1) for each in (scale, offset, peak))
     members = scale * np.exp(change)
-    blend = np.add.reduce(members * weights.shares, axis=1, keepdims=True)
+    blend = (members * weights.shares).sum(axis=1, keepdims=True)
     levels = smoothed(blend * np.exp(distances * weights.widths), strangeness(scale, offset))
     medians = (members[:, :, :HORIZONS] - offset).clip(0, CEILING)
-    return bounded(levels - offset, peak), medians, seen, situation.reshape(batch, -1, 1)
+    return bounded(levels - offset, peak), medians, seen, situation.pack()
 
 
 def side_by_side(

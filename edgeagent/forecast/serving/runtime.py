@@ -42,8 +42,8 @@ class Served(NamedTuple):
     """The points without the neighbours either."""
     members: Floats
     seen: Floats
-    weather: tuple[Floats, Floats] | None
-    """The other results of `with_weather`, where there was any."""
+    weather: Sequence[Floats]
+    """The other results of `with_weather`, each a batch of one. Empty where there was no weather."""
     neighbours: Floats | None
     """The other result of `with_neighbours`, where there were any."""
 
@@ -59,7 +59,7 @@ def serve(query: Query) -> Served:
 def serve_checked(query: Query) -> Served:
     """Raises FreezeError unless the weights are finite and serve as NumPy computes them."""
     frozen = query.frozen
-    weights = *frozen.weights, *frozen.weather.correction, *frozen.neighbours
+    weights = *frozen.weights, *frozen.weather.arrays(), *frozen.neighbours
     if not all(np.isfinite(array).all() for array in weights):
         raise FreezeError("the weights are not finite")
     served = serve(query)
@@ -96,9 +96,9 @@ def _through_stages(query: Query, run: Callable[..., Sequence[Floats]]) -> Serve
         weights = neighbours.usual, *frozen.neighbours
         unaided, (of_neighbours,) = run("neighbours", alone, situation, origin, *hours, *weights)
 
-    points, of_weather = unaided, None
-    if weather:
-        weights = frozen.weather.usual, *frozen.weather.correction
-        points, columns, usual = run("weather", unaided, situation, origin, weather.values[None], *weights)
-        of_weather = columns[0], usual[0]
+    points, *of_weather = (
+        run("weather", unaided, situation, origin, weather.values[None], *frozen.weather.arrays())
+        if weather
+        else [unaided]
+    )
     return Served(points[0], unaided[0], alone[0], members[0], seen[0], of_weather, of_neighbours)

@@ -1,4 +1,4 @@
-"""The three models that serve: the predictor, then the corrections by neighbours and by weather.
+"""The three models that serve: the predictor, the correction by neighbours, and the revision by weather.
 
 Each takes the station's frozen weights as further inputs. `graphs` holds them as ONNX.
 """
@@ -11,10 +11,12 @@ import numpy as np
 from edgeagent.forecast.ring import WINDOW
 from edgeagent.forecast.serving import neighbours as near
 from edgeagent.forecast.serving.correction import Correction
+from edgeagent.forecast.serving.factory_weather import REGRESSIONS, Fit
 from edgeagent.forecast.serving.features import Layout
 from edgeagent.forecast.serving.predictor import Weights, predict
 from edgeagent.forecast.serving.trace import Tensor
-from edgeagent.forecast.serving.weather import SERIES, WeatherWeights, with_weather
+from edgeagent.forecast.serving.weather import WeatherWeights, with_weather
+from edgeagent.forecast.serving.weather_features import SERIES
 from edgeagent.readings import ALL_HORIZONS, HORIZONS
 from edgeagent.sources.weather.issue import WEATHER
 from edgeagent.sources.weather.view import HOURS
@@ -60,16 +62,20 @@ def _neighbours(*inputs: Tensor) -> Sequence[Tensor]:
 
 
 def _weather(*inputs: Tensor) -> Sequence[Tensor]:
-    points, situation, origin, values, usual, *rest = inputs
-    return with_weather(points, situation, origin, values, WeatherWeights(usual, Correction(*rest)))
+    points, situation, origin, values, usual, coefficients, merits, *rest = inputs
+    weights = WeatherWeights(usual, Fit(coefficients, merits), Correction(*rest))
+    return with_weather(points, situation, origin, values, weights)
 
 
-_POINTS, _SITUATION = ("batch", 3, ALL_HORIZONS), ("batch", 5, 1)
+_POINTS, _SITUATION = ("batch", 3, ALL_HORIZONS), ("batch", 16, 1)
 _ORIGIN: Inputs = {"origin": (np.int64, ("batch",))}
 _FORECAST = _floats(points=_POINTS, situation=_SITUATION) | _ORIGIN
 _CORRECTION = _floats(readouts=("readouts", "columns"), share=(1, ALL_HORIZONS), stretch=(3, ALL_HORIZONS))
 _CORRECTED: dict[str, Shape] = {"corrected": _POINTS, "seen": ("batch", "values", ALL_HORIZONS)}
 _HOURS_AROUND = _floats(own=("batch", 1, near.HOURS), neighbours=("batch", NEIGHBOURS, near.HOURS))
+
+_USUAL = (SERIES + 1, 2)
+_FIT = _floats(usual=_USUAL, coefficients=("nodes", REGRESSIONS), merits=(1, 2 * REGRESSIONS))
 
 STAGES = {
     "predictor": Stage(
@@ -87,7 +93,7 @@ STAGES = {
     ),
     "weather": Stage(
         _weather,
-        _FORECAST | _floats(weather=("batch", len(WEATHER), HOURS), usual=(SERIES, 2)) | _CORRECTION,
-        _CORRECTED | {"own": ("batch", SERIES, 2)},
+        _FORECAST | _floats(weather=("batch", len(WEATHER), HOURS)) | _FIT | _CORRECTION,
+        _CORRECTED | {"rows": ("batch", 2, "row"), "own": ("batch", *_USUAL)},
     ),
 }

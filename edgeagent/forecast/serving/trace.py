@@ -45,9 +45,6 @@ class Symbol(np.lib.mixins.NDArrayOperatorsMixin):
         self.name = name
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> "Symbol":
-        if method == "reduce" and ufunc is np.add:
-            axes = np.array([options["axis"]])
-            return self._record("ReduceSum", *inputs, axes, keepdims=int(options["keepdims"]))
         if method == "reduce" and ufunc is np.maximum:  # in opset 17 its axes are still an attribute
             return self._record(
                 "ReduceMax", *inputs, axes=[options["axis"]], keepdims=int(options["keepdims"])
@@ -76,8 +73,13 @@ class Symbol(np.lib.mixins.NDArrayOperatorsMixin):
     def reshape(self, *shape: int) -> "Symbol":
         return self._record("Reshape", self, np.array(shape))
 
-    def transpose(self, *axes: int) -> "Symbol":
-        return self._record("Transpose", self, perm=list(axes))
+    def sum(self, axis: int, keepdims: bool = False) -> "Symbol":
+        return self._record("ReduceSum", self, np.array([axis]), keepdims=int(keepdims))
+
+    @property
+    def mT(self) -> "Symbol":
+        """For a tensor of three axes."""
+        return self._record("Transpose", self, perm=[0, 2, 1])
 
     def _record(self, operator: str, *inputs: Any, **attributes: Any) -> "Symbol":
         operations = self._graph.operations
@@ -102,19 +104,6 @@ def rows_at(table: Any, indices: Tensor) -> Tensor:
     return (
         indices._record("Gather", table, indices, axis=0) if isinstance(indices, Symbol) else table[indices]
     )
-
-
-def relu(values: Tensor) -> Tensor:
-    """The positive part."""
-    return values._record("Relu", values) if isinstance(values, Symbol) else np.maximum(values, 0)
-
-
-def softmax(scores: Tensor) -> Tensor:
-    """Along the last axis."""
-    if isinstance(scores, Symbol):
-        return scores._record("Softmax", scores)
-    odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    return odds / odds.sum(axis=-1, keepdims=True)
 
 
 def trace(

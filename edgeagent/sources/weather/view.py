@@ -54,6 +54,8 @@ class Viewer:
     def __init__(self, between: Callable[[float, float], Iterable[Issue]]) -> None:
         self._between = between
         self._first, self._until = 0, math.inf
+        self._unseen = math.inf
+        """When the oldest issue was made that has been added since."""
         self._grid = np.empty((len(WEATHER), 0), np.float32)
         self._newest = 0, ""
 
@@ -64,15 +66,14 @@ class Viewer:
         """
         first = origin - BEHIND
         until = (origin + 1) * STEP_SECONDS if until is None else until
-        if (first, until) != (self._first, self._until):
+        if (first, until) != (self._first, self._until) or self._unseen <= until:
             self._move(first, until)
         values = self._grid[:, :HOURS]
         return None if np.isnan(values[:, BEHIND + 1 :]).all() else WeatherView(values, *self._newest)
 
     def notice(self, issue: Issue) -> None:
         """Call this when an issue is added, since it may belong among those already seen."""
-        if issue.issued <= self._until:
-            self._until = math.inf
+        self._unseen = min(self._unseen, issue.issued)
 
     def _move(self, first: int, until: float) -> None:
         grid = np.full((len(WEATHER), HOURS + REACH), np.nan, np.float32)
@@ -80,12 +81,12 @@ class Viewer:
         if self._first <= first and self._until <= until:
             kept = self._grid[:, first - self._first :]
             grid[:, : kept.shape[1]] = kept
-            after = max(after, self._until)
+            after = max(after, min(self._until, self._unseen - 1))
         for issue in self._between(after, until):
             overlay(grid, first, issue)
             self._newest = issue.issued, issue.source
         grid.flags.writeable = False
-        self._first, self._until, self._grid = first, until, grid
+        self._first, self._until, self._unseen, self._grid = first, until, math.inf, grid
 
 
 class Weather(Viewer):

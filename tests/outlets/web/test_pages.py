@@ -112,8 +112,18 @@ def test_the_weather_is_named_and_credited_only_where_it_is_used():
         in page
     )
     assert "Open-Meteo.com" in page
-    assert "eather" not in station_page(summary("porch", 7))
+    plain = station_page(summary("porch", 7))
+    assert "No weather forecast is in use" in plain and "Open-Meteo" not in plain
+    assert "eather" not in station_page(changed(summary("porch", 7), indoor=True))
     assert "little difference" in explain(summary("porch", 7, smog=1).forecast)
+
+
+def test_weather_that_has_lost_its_share_is_said_to_count_for_little():
+    forecast = summary("porch", 7, smog=1).forecast
+    distrusted = msgspec.structs.replace(
+        forecast, weather=msgspec.structs.replace(forecast.weather, share=0.1)
+    )
+    assert "poor guide" in explain(distrusted)
 
 
 def test_only_weather_that_pushes_the_same_way_is_given_as_a_cause():

@@ -20,7 +20,7 @@ from edgeagent.readings import STEP_SECONDS
 from edgeagent.sources.wording import counted
 from edgeagent.words import problems
 from edgeagent.words.terminal_chart import bars
-from edgeagent.words.wording import amount, chance, local_time, percent, ratio, words
+from edgeagent.words.wording import amount, chance, local_time, ratio, words
 
 _UNATTENDED_SECONDS = 60
 _START_SECONDS = 120
@@ -101,11 +101,8 @@ def _table(client: DemoClient, *, ended: bool) -> list[str]:
     ]
     if len(names) > _SHOWN_STATIONS:
         lines.append(f"and {len(names) - _SHOWN_STATIONS} more on the status page")
-    shares = [s.forecast.weather.share for s in client.stations.values() if s.forecast and s.forecast.weather]
-    if shares:
-        lines.append(
-            f"The weather forecast has earned a share of {percent(sum(shares) / len(shares))} on average."
-        )
+    if any(station.forecast and station.forecast.weather for station in client.stations.values()):
+        lines.append("They use a weather forecast. Each station's page says what that changes.")
     return lines
 
 

@@ -89,8 +89,7 @@ class Pages:
         """One station, with its past forecasts at one of the logged horizons."""
         summary, _, ventilation = snapshot
         forecast, air = summary.forecast, self._source.glance(snapshot.latest)
-        # Beside announced smoke, that the weather does little would read as a denial.
-        weather = influence(forecast) if forecast and not air.outlook.regional else None
+        weather = forecast and influence(forecast)
         now = time.time() if self._source.vitals().clock == "live" else None
         return self.render(
             "station.html",
