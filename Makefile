@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint docs graphs benchmark papers factory soak test-arm check-home-assistant check-container app
+.PHONY: demo test lint docs catalogues graphs benchmark papers factory soak test-arm check-home-assistant check-container app
 .PRECIOUS: $(VENV)/.with-%
 
 demo: $(VENV)/.with-demo
@@ -22,6 +22,9 @@ lint: $(VENV)/.with-test $(VENV)/.with-lint
 docs: $(VENV)/.with-test
 	$(BIN)/python -m scripts.reference
 
+catalogues: $(VENV)/.with-test
+	$(BIN)/python -m scripts.catalogues $(ARGS)
+
 graphs: $(VENV)/.with-test
 	$(BIN)/python -m scripts.graphs
 
@@ -32,6 +35,7 @@ ifneq ($(if $(DATA),,$(wildcard ../shared/data)),)
 	$(BIN)/python -m benchmarks.real_forecasts
 	$(BIN)/python -m benchmarks.weather
 	$(BIN)/python -m benchmarks.claims
+	$(BIN)/python -m benchmarks.notices
 	$(BIN)/python -m benchmarks.network
 	$(BIN)/python -m benchmarks.calibration
 endif

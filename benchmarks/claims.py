@@ -53,20 +53,20 @@ def _sites() -> list[Site]:
     ]
 
 
-def _winters(readings: list[Reading]) -> Iterator[list[Reading]]:
-    winters: dict[int, list[Reading]] = {}
+def winters(readings: list[Reading]) -> Iterator[list[Reading]]:
+    found: dict[int, list[Reading]] = {}
     for reading in readings:
         when = datetime.fromtimestamp(reading.time or 0, UTC)
         if when.month in _WINTER_MONTHS:
-            winters.setdefault(when.year + (when.month > 6), []).append(reading)
-    return (winter for winter in winters.values() if len(winter) >= _LEAST_WINTER_HOURS)
+            found.setdefault(when.year + (when.month > 6), []).append(reading)
+    return (winter for winter in found.values() if len(winter) >= _LEAST_WINTER_HOURS)
 
 
 def _record(site: Site) -> Record:
     use_timezone(site.zone)
     total = Record()
     for readings in map(readings_of, site.paths):
-        for case in _winters(readings) if site.winters else [readings]:
+        for case in winters(readings) if site.winters else [readings]:
             weather = site.weather and read_weather(site.weather, FileOptions()).of("")
             station = ReplayStation(site.name, Settings(), weather=weather.at if weather else None)
             collector = collect(Playback({station: case}), wishes={station.id: Wishes()})[station.id]

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from operator import attrgetter
 from pathlib import Path
 
 import pytest
@@ -29,7 +30,7 @@ RULES = {
     "timeout": lambda value: 10 <= value <= 300,
     "map": lambda value: value == [{"type": "app_config"}],
     "options": lambda value: value == {},
-    "schema": lambda value: all(OPTIONAL.fullmatch(kind) for kind in value.values()),
+    "schema": lambda value: all(OPTIONAL.fullmatch("".join(kind)) for kind in value.values()),
 }
 OPTIONAL = re.compile(r"(?:bool|str|password|float\((?P<ends>\d+,\d+)\)|list\((?P<choices>.+)\))\?")
 
@@ -58,11 +59,25 @@ def test_each_option_is_explained_and_sets_a_setting(app, tmp_path, monkeypatch)
     schema = yaml.safe_load((app / "config.yaml").read_text())["schema"]
     assert yaml.safe_load((app / "translations/en.yaml").read_text())["configuration"].keys() == schema.keys()
     (empty := tmp_path / "config.toml").touch()
+    samples = {"notify_quiet_hours": "22:00-07:00", "notify_digest": "07:00", "notify_band": "unhealthy"}
     for key, kind in schema.items():
-        listed = "".join(OPTIONAL.fullmatch(kind).groups(""))
-        for text in re.split("[,|]", listed or ("true" if kind == "bool?" else "word")):
+        listed = "".join(OPTIONAL.fullmatch("".join(kind)).groups(""))
+        for text in re.split("[,|]", listed or ("true" if kind == "bool?" else samples.get(key, "word"))):
             monkeypatch.setenv(f"EDGEAGENT_{key.upper()}", text)
-            assert str(getattr(load_config(empty), key)).lower() in (text, f"{text}.0")
+            value = attrgetter(key.replace("notify_", "notify."))(load_config(empty))
+            assert str(value).lower() in (text, f"{text}.0", str((text,)))
+
+
+def test_addresses_in_a_variable_keep_their_own_commas(tmp_path, monkeypatch):
+    (empty := tmp_path / "config.toml").touch()
+    monkeypatch.setenv(
+        "EDGEAGENT_NOTIFY_URLS", "mailto://host?to=a@b.org,c@d.org,json://host/a json://host/b"
+    )
+    assert load_config(empty).notify.urls == (
+        "mailto://host?to=a@b.org,c@d.org",
+        "json://host/a",
+        "json://host/b",
+    )
 
 
 def test_the_folder_holds_all_that_its_dockerfile_copies(app):

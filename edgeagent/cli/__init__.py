@@ -20,6 +20,7 @@ _SUMMARIES = {
     "service": "Print, install or remove the systemd unit.",
     "status": "Show each station's forecast, skill and health.",
     "doctor": "Check the set-up, and say how to fix it.",
+    "notify": "Send a sample notice.",
     "backtest": "Replay history, and score the forecasts.",
     "calibrate": "Try a sensor's calibration against a reference.",
     "import": "Add history to a station.",

@@ -91,14 +91,16 @@ def span_of(start: str | None, end: str | None) -> tuple[int, int]:
 
 
 def load_config(config_path: Path | None = None, **flags: Any) -> "Config":
-    """The settings, with each flag under the name of its key. Their time zone is put in force.
+    """The settings, with each flag under the name of its key. Their time zone and language are put in force.
 
     Raises UsageError.
     """
     from edgeagent.config import loading
     from edgeagent.config.timezone import use_timezone
+    from edgeagent.words.language import use_language
 
     loaded = loading.load_config(config_path, **flags)
     if loaded.timezone:
         use_timezone(loaded.timezone)
+    use_language(loaded.language or "en")
     return loaded

@@ -1,7 +1,7 @@
 """What is wrong with some settings, key by key, in words that say how to mend it."""
 
 import difflib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
@@ -10,14 +10,17 @@ import msgspec
 from msgspec import inspect
 
 from edgeagent.config.matching import devices_of
+from edgeagent.config.notify import MAX_ADDRESSES
 from edgeagent.config.schema import Broker, Config, check_filters, parse_address, parse_shard
 from edgeagent.config.timezone import check_timezone
 from edgeagent.errors import UsageError
+from edgeagent.forecast.bands import BANDS
 from edgeagent.ids import loose_name, station_id
 from edgeagent.places import why_impossible
+from edgeagent.words.language import LANGUAGES
 
 _MAX_WINDOWS = 12
-_SECRETS = ("password", "broker", "supervisor", "token", "key", "url", "air_quality_url")
+_SECRETS = ("password", "broker", "supervisor", "token", "key", "url", "urls", "air_quality_url")
 _CHECKS: dict[str, Callable[[Any], object]] = {
     "broker": Broker.parse,
     "http": parse_address,
@@ -57,7 +60,8 @@ def mistakes(table: Any, kind: type[msgspec.Struct] = Config, where: str = "") -
                 for number, rule in enumerate(value, start=1):
                     found += mistakes(rule, inner, f"{key}[{number}]")
             case expected, _ if mistake := _mistake(key, value, fields[name], expected):
-                found.append((key, mistake if name in _SECRETS else f"{value!r} is wrong: {mistake}"))
+                is_secret = name in _SECRETS or "://" in repr(value)
+                found.append((key, mistake if is_secret else f"{value!r} is wrong: {mistake}"))
     if where and not found:
         try:
             convert(table, kind)
@@ -122,6 +126,7 @@ def conflicts(config: Config) -> Iterator[tuple[str, str]]:
         yield "limits.history_steps", f"it must be at least {config.model.window_steps + 720} for this window"
     if len(config.windows) > _MAX_WINDOWS:
         yield "windows", f"there may be {_MAX_WINDOWS} at most"
+    yield from _notice_conflicts(config)
     yield from _weather_conflicts(config)
     yield from _calibration_conflicts(config)
     yield from _cycles(config)
@@ -134,6 +139,21 @@ def conflicts(config: Config) -> Iterator[tuple[str, str]]:
                 yield where, f"{device!r} already feeds {fed[station_id(device)]!r}: list it only once"
             elif device != name and station_id(device) in tables:
                 yield where, f"{device!r} feeds this station, so remove its own table [stations.{device}]"
+
+
+def _notice_conflicts(config: Config) -> Iterator[tuple[str, str]]:
+    recipients, bands = config.notify.everyone(), [band.name for band in BANDS[config.aqi_scale]]
+    choices: dict[str, tuple[str | None, Sequence[str]]] = {"language": (config.language, LANGUAGES)}
+    for table, own in recipients.items():
+        choices |= {f"{table}.language": (own.language, LANGUAGES), f"{table}.band": (own.band, bands)}
+    for key, (value, known) in choices.items():
+        if value and value not in known:
+            yield key, "expected one of " + ", ".join(f'"{one}"' for one in known)
+    for name, own in config.notify.recipients.items():
+        if not own.urls:
+            yield f"notify.recipients.{name}", "it needs its own urls"
+    if sum(len(own.urls) for own in recipients.values()) > MAX_ADDRESSES:
+        yield "notify", f"there may be {MAX_ADDRESSES} addresses at most: let many people follow one topic"
 
 
 def _calibration_conflicts(config: Config) -> Iterator[tuple[str, str]]:

@@ -16,9 +16,11 @@ from edgeagent.config.schema import FILE_KEYS, Config, Listed, StationConfig
 from edgeagent.errors import UsageError
 from edgeagent.ids import shown_name, station_id
 
-_TABLES = ("model", "weather", "home_assistant", "web", "limits")
+_TABLES = ("model", "weather", "home_assistant", "web", "notify", "limits")
 _PATHS = ("state_dir", *FILE_KEYS)
-_LISTS = ("topics", "web.cors")
+_COMMA = r"\s*,\s*"
+_LISTS = {"topics": _COMMA, "web.cors": _COMMA, "notify.stations": _COMMA, "notify.urls": r"[\s,]+(?=\w+://)"}
+"""What divides each list in a variable. An address may have commas of its own."""
 _LIMIT = "EDGEAGENT_LIMITS_"
 
 
@@ -39,6 +41,7 @@ def load_config(path: Path | None = None, **flags: Any) -> Config:
                 values[key] = (base / os.path.expanduser(values[key])).absolute()  # noqa: PTH111
         if "password_file" in origins and ("password" not in origins or flags.get("password_file")):
             values.pop("password", None)  # the file was named at a higher rank
+        _hand_down(values.get("notify", {}))
         config = with_home_weather(convert(values, Config))
         problems = list(conflicts(config))
     if problems:
@@ -57,6 +60,13 @@ def load_config(path: Path | None = None, **flags: Any) -> Config:
 
         return with_places(config)
     return config
+
+
+def _hand_down(notify: dict[str, Any]) -> None:
+    """Give each recipient the choices of `[notify]` that it does not make itself."""
+    common = {key: value for key, value in notify.items() if key not in ("urls", "recipients")}
+    for name, own in notify.get("recipients", {}).items():
+        notify["recipients"][name] = common | own
 
 
 def with_home_weather(config: Config) -> Config:
@@ -93,7 +103,7 @@ def _gather(path: Path | None, flags: dict[str, Any]) -> tuple[dict[str, Any], d
         table, _, name = key.rpartition(".")
         holder = values.setdefault(table, {}) if table else values
         if isinstance(holder, dict):
-            holder[name], origins[key] = re.split(r"\s*,\s*", text) if key in _LISTS else text, variable
+            holder[name], origins[key] = re.split(_LISTS[key], text) if key in _LISTS else text, variable
     for key, value in flags.items():
         if value not in (None, ()):
             values[key] = str(value) if isinstance(value, Path) else value

@@ -12,6 +12,7 @@ from msgspec import Meta
 from edgeagent.advice.levels import Sensitivity
 from edgeagent.advice.outlook import Audience, Wishes
 from edgeagent.advice.windows import Window
+from edgeagent.config.notify import NotifyConfig
 from edgeagent.forecast.bands import Scale
 from edgeagent.forecast.settings import ModelSettings, Settings
 from edgeagent.ids import shown_name, station_id
@@ -279,6 +280,8 @@ class Config(_Located, frozen=True, kw_only=True, dict=True):
     """How readily the outlook says `watch`."""
     advice_for: Audience = "everyone"
     """Whom the line of advice speaks to. `sensitive` is for children, and those with asthma or the like."""
+    language: str | None = None
+    """Of the sentences that residents read, such as `de`. By default Home Assistant's, or else English."""
     timezone: str | None = None
     """Of all times that people read; by default the machine's. Payloads stay in UTC."""
     aqi_scale: Scale = _DEFAULTS.aqi_scale
@@ -291,6 +294,7 @@ class Config(_Located, frozen=True, kw_only=True, dict=True):
     model: ModelSettings = ModelSettings()
     home_assistant: HomeAssistantConfig = HomeAssistantConfig()
     web: WebConfig = WebConfig()
+    notify: NotifyConfig = NotifyConfig()
     limits: Limits = Limits()
     stations: dict[str, StationConfig] = {}
     """By name in the file, and by id once read. `matching` changes it as the stations become known."""

@@ -24,12 +24,19 @@ _GENERAL = """\
 # The zone of the times that people read. By default it is the machine's.
 # timezone = "Europe/Berlin"
 
+# The language of the sentences that people read, such as "de". By default it is English.
+# language = "de"
+
 # A status page. "0.0.0.0:8321" opens it to your network.
 # http = "127.0.0.1:8321"
 
 # Stations appear in Home Assistant unless you switch this off.
 # [home_assistant]
 # discovery = false
+
+# Warnings on your phone. `edgeagent notify --test` sends a sample.
+# [notify]
+# urls = ["ntfys://ntfy.example/air"]
 """
 
 _STATION = """\

@@ -88,6 +88,11 @@ def _await_clock(life: Life, notifier: Notifier) -> None:
 def _start(config: Config, life: Life, notifier: Notifier, calls: Calls, stack: contextlib.ExitStack) -> Loop:
     """Raises Stopped if a signal comes first. `stack` closes what was opened."""
     kind, live = STATIONS[config.clock], config.clock == "live"
+    addresses = []
+    if config.notify.everyone():
+        from edgeagent.outlets.phones import address
+
+        addresses = address.addresses(config)
     if live:
         _await_clock(life, notifier)
     store = Writer(config.state_dir, notifier.alive)
@@ -162,6 +167,13 @@ def _start(config: Config, life: Life, notifier: Notifier, calls: Calls, stack: 
         )
         stack.callback(follower.close)
         chores["what Home Assistant gave"] = follower.tend
+    if addresses and live:
+        from edgeagent.daemon.notices import Notices
+
+        notices = Notices(config, addresses, store, roster, devices, publisher, saver)
+        stack.callback(notices.close)
+        chores["the notices"] = notices.tend
+        _log.info("notices go to %s", ", ".join(one.label for one in addresses))
     chores["fetching the weather"] = weather_calls.tend
     chores["the commands' socket"] = commands.tend
     chores["the backup"] = backups.tend

@@ -26,6 +26,9 @@ from edgeagent.store.lock import is_locked
 from edgeagent.store.sqlite import database, schema
 from edgeagent.store.sqlite.faults import is_bug, is_damage
 
+NOTICES_FACT = "failing_notices"
+"""A line for each address whose last notice could not be sent."""
+
 _log = logging.getLogger(__name__)
 _Record = TypeVar("_Record")
 _PAGE_STEPS = 256

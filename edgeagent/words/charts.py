@@ -12,6 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from edgeagent.words.language import number, tr
+from edgeagent.words.wording import dated
+
 Ticks = Callable[[int], dict[float, str]]
 """From the most labels that fit, the label of each position."""
 
@@ -101,19 +104,19 @@ def time_ticks(start: float, end: float) -> Ticks:
         needed = (end - start) / 3600 / most
         if hours := next((hours for hours in (1, 3, 6, 12, 24, 48, 96, 168, 336) if hours >= needed), 0):
             moments = [midnight + timedelta(hours=hours * count) for count in range(most + 25)]
-            day = "{0:%a} {0.day}" if hours <= 48 else "{0.day} {0:%b}"
+            day = tr("%a %-d") if hours <= 48 else tr("%-d %b")
         else:
             months = next((n for n in (1, 2, 3, 4, 6) if n * 731 >= needed), 12 * math.ceil(needed / 8784))
             moments = [
                 midnight.replace(year=midnight.year + month // 12, month=month % 12 + 1, day=1)
                 for month in range(0, months * most + 24, months)
             ]
-            day = "{0:%b}"
+            day = "%b"
         labels, year = {}, None
         for when in (when for when in moments if start <= when.timestamp() <= end):
-            label = f"{when:%H:%M}" if when.hour else day.format(when)
-            dated = end - start > _LONG_SECONDS and when.year != year
-            labels[when.timestamp()], year = f"{label}\n{when.year}" if dated else label, when.year
+            label = f"{when:%H:%M}" if when.hour else dated(when, day)
+            with_year = end - start > _LONG_SECONDS and when.year != year
+            labels[when.timestamp()], year = f"{label}\n{when.year}" if with_year else label, when.year
         return labels
 
     return ticks
@@ -157,7 +160,7 @@ def draw(
             size: {across(value): label for value, label in x_ticks(most).items()}
             for size, most in _MOST_LABELS.items()
         },
-        {down(level): y_format.format(level) for level in levels},
+        {down(level): number(y_format.format(level)) for level in levels},
         list({shape.label: shape for shape in reversed(shapes) if shape.label}.values()),
         {across(value): label for value, label in x_marks.items()},
         {down(value): label for value, label in y_marks.items()},
@@ -175,12 +178,12 @@ def hindsight_chart(
     """What was measured, over the (low, median, high) that had been forecast `horizon` hours before."""
     low, median, high = issued.T
     shapes = [
-        band("likely range, the 80% interval", "interval", times, low, high),
-        line(f"forecast {horizon} h before", "forecast", times, median),
-        line("measured", "measured", times, measured),
+        band(tr("likely range, the 80% interval"), "interval", times, low, high),
+        line(tr("forecast {hours} h before", hours=horizon), "forecast", times, median),
+        line(tr("measured"), "measured", times, measured),
     ]
     return draw(
-        f"PM2.5 as forecast {horizon} hours before, and as measured",
+        tr("PM2.5 as forecast {hours} hours before, and as measured", hours=horizon),
         shapes,
         x=(times[0], times[-1]),
         x_ticks=time_ticks(times[0], times[-1]),
@@ -201,7 +204,7 @@ def horizon_chart(
 
     def ticks(most: int) -> dict[float, str]:
         apart = hours // (8 if most > 8 else 4)
-        return {ahead: f"{ahead} h" for ahead in (1, *range(apart, hours + 1, apart))}
+        return {ahead: tr("{count} h", count=ahead) for ahead in (1, *range(apart, hours + 1, apart))}
 
     shapes = [line(label, style, range(1, hours + 1), values) for label, style, values in curves]
     return draw(

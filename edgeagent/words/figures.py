@@ -6,9 +6,17 @@ from edgeagent.advice.hours import Day, Daytime
 from edgeagent.advice.outlook import Outlook
 from edgeagent.forecast.bands import BANDS, HARMFUL, TOPS, Band, band_named, shown_band
 from edgeagent.forecast.message import Forecast
-from edgeagent.words.wording import local_time
+from edgeagent.words.language import N_, tr
+from edgeagent.words.wording import local_time, plain
 
 _WORTH_TELLING = 0.05
+_TITLES = {
+    ("peak", "today"): N_("Peak today"),
+    ("peak", "tomorrow"): N_("Peak tomorrow"),
+    ("least bad", "by day"): N_("Least bad by day"),
+    ("best", "by day"): N_("Best by day"),
+    ("cleanest", "by day"): N_("Cleanest by day"),
+}
 
 
 class Figure(NamedTuple):
@@ -19,6 +27,10 @@ class Figure(NamedTuple):
     pm25: float
     band: Band
     when: str
+
+    @property
+    def title(self) -> str:
+        return tr(_TITLES[self.kind, self.span])
 
 
 def band_shown(pm25: float, forecast: Forecast) -> Band:
@@ -37,8 +49,8 @@ def risked(outlook: Outlook, forecast: Forecast) -> str:
     """What a forecast's risks are of. They know only the threshold, so other bad air takes that name away."""
     threshold = forecast.risk.threshold
     if bad_above(forecast) < threshold or _is_dust_or_gas(outlook, forecast):
-        return f"PM2.5 over {threshold:g}"
-    return "bad air"
+        return tr("PM2.5 over {limit}", limit=plain(threshold))
+    return tr("bad air")
 
 
 def to_plan_by(outlook: Outlook, forecast: Forecast) -> list[Figure]:
@@ -66,12 +78,16 @@ def _is_dust_or_gas(outlook: Outlook, forecast: Forecast) -> bool:
 
 def _peak(span: str, day: Day, forecast: Forecast) -> Figure:
     hour, time = forecast.hour_of(day.time), local_time(day.time)
-    when = f"already past, at {time}" if hour < 0 else "now or soon" if hour == 0 else f"around {time}"
-    return Figure("peak", span, day.peak, band_shown(day.peak, forecast), when)
+    when = tr("already past, at {time}", time=time) if hour < 0 else tr("around {time}", time=time)
+    return Figure("peak", span, day.peak, band_shown(day.peak, forecast), when if hour else tr("now or soon"))
 
 
 def _by_day(hours: Daytime, forecast: Forecast) -> Figure:
     band = band_shown(hours.pm25, forecast)
     kind = "least bad" if band.harm >= HARMFUL else "best" if band.harm else "cleanest"
-    when = f"{local_time(hours.start)} to {local_time(hours.end, '%H:%M')}"
-    return Figure(kind, "by day", hours.pm25, band, when)
+    return Figure(kind, "by day", hours.pm25, band, stretch(hours.start, hours.end))
+
+
+def stretch(start: str, end: str) -> str:
+    """A few hours, from a payload's times."""
+    return tr("{start} to {end}", start=local_time(start), end=local_time(end, tr("%H:%M")))

@@ -1,8 +1,14 @@
 """The template engine that the report and the status page share."""
 
 import jinja2
+from markupsafe import Markup, escape
 
-from edgeagent.words import wording
+from edgeagent.words import language, wording
+
+
+def _translated(text: str, /, **values: object) -> Markup:
+    """A catalogue holds no markup. A template passes that as a value, and other values are escaped."""
+    return escape(language.tr(text)).format(**values)
 
 
 def environment(*packages: str) -> jinja2.Environment:
@@ -17,7 +23,12 @@ def environment(*packages: str) -> jinja2.Environment:
         lstrip_blocks=True,
     )
     engine.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    engine.globals.update(tr=_translated, trn=language.trn, spoken=language.spoken)
     engine.filters.update(
+        plain=wording.plain,
+        number=language.number,
+        pollutant=wording.pollutant,
+        full_time=wording.full_time,
         amount=wording.amount,
         exact=wording.exact,
         chance=wording.chance,

@@ -1,4 +1,4 @@
-# `make app` adds the version and writes this as config.yaml.
+# `make app` adds the version and the languages, and writes this as config.yaml.
 name: edgeagent
 slug: edgeagent
 description: PM2.5 forecasts for your air-quality sensors, made on this machine
@@ -19,6 +19,13 @@ schema:
   aqi_scale: list(us-epa|eu-eaqi|cn-hj633|in-naqi)?
   advice_for: list(everyone|sensitive)?
   epa_correction: bool?
+  language: list(LANGUAGES)?
+  notify_urls: ["password?"]
+  notify_stations: ["str?"]
+  notify_band: str?
+  notify_quiet_hours: str?
+  notify_digest: str?
+  notify_airing: bool?
   broker: str?
   username: str?
   password: password?

@@ -12,7 +12,8 @@ CONFIG = Path("/config/edgeagent.toml")
 
 def main() -> None:
     for key, value in json.loads(OPTIONS.read_bytes()).items():
-        os.environ[f"EDGEAGENT_{key.upper()}"] = value if isinstance(value, str) else json.dumps(value)
+        text = ",".join(value) if isinstance(value, list) else value
+        os.environ[f"EDGEAGENT_{key.upper()}"] = text if isinstance(text, str) else json.dumps(text)
     if CONFIG.exists():
         os.environ["EDGEAGENT_CONFIG"] = str(CONFIG)
 

@@ -56,7 +56,8 @@ def test_with_no_setting_an_entity_gets_a_forecast_from_its_history(tmp_path, br
             client.wait_json("edgeagent/porch/forecast")  # without the core
             daemon.wait_log("cannot read from Home Assistant")
 
-            home.core_is_up = True
+            home.core_is_up, home.config["language"] = True, "de-CH"
+            client.wait_json("edgeagent/porch/outlook", lambda m: m["summary"].startswith("Luft jetzt: Gut."))
             learned = client.wait_json("edgeagent/hall/forecast", lambda m: m["skill"]["steps"] > 0)
             assert learned["status"] == "ok" and 8 <= learned["current"] <= 12
             device = client.wait_json("homeassistant/device/edgeagent_hall/config")["device"]

@@ -31,8 +31,9 @@ _COLOURS = {"ok": "green", "warn": "yellow", "FAIL": "red"}
 def command(seconds: float, **flags: Any) -> None:
     """Check the set-up, and say how to fix what is wrong.
 
-    It tries the config, onnxruntime, clock, disk, state and weather, then the broker, the login, the rights
-    to publish and subscribe, and whether PM2.5 arrives. It is safe while the daemon runs.
+    It tries the config, onnxruntime, clock, disk, state, weather and the notices' addresses, then the broker,
+    the login, the rights to publish and subscribe, and whether PM2.5 arrives. It sends no notice, and is
+    safe while the daemon runs.
     """
     try:
         config = options.load_config(**flags)

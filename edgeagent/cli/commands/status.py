@@ -12,7 +12,7 @@ from edgeagent.daemon.command_socket import request_save
 from edgeagent.daemon.devices import Devices
 from edgeagent.outlets.web.documents import describe
 from edgeagent.sources.home_assistant import labels
-from edgeagent.store.reader import Reader
+from edgeagent.store.reader import NOTICES_FACT, Reader
 
 _FEW_STATIONS = 5
 
@@ -41,6 +41,8 @@ def command(names: tuple[str, ...], long: bool, as_json: bool, **flags: Any) -> 
             return
         if not running:
             tell(f"The agent is not running. This is what it last saved in {store.folder}.\n")
+        if config.notify.everyone() and (failures := store.fact(NOTICES_FACT)):
+            tell(f"Warning: {failures}. `edgeagent notify --test` tries again.\n")
         if len(stations) > _FEW_STATIONS and not (names or long):
             click.echo(render_table(store, stations, shown_name))
             tell("\nPM2.5 in µg/m³. `edgeagent status STATION` shows one in full.")

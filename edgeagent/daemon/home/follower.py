@@ -19,6 +19,7 @@ from edgeagent.daemon.weather.calls import WeatherCalls
 from edgeagent.sources.home_assistant.client import Client
 from edgeagent.sources.home_assistant.poller import Home, Poller, States
 from edgeagent.store.writer import Writer
+from edgeagent.words.language import first_known
 
 _FACT = "home"
 _GONE_SECONDS = 300.0
@@ -40,7 +41,7 @@ class Follower:
         *,
         with_sensors: bool,
     ) -> None:
-        """Starts asking at once. Until the answer comes, the place and the zone are those of the last run."""
+        """Starts asking at once. Until the answer comes, the place, zone and language are the last run's."""
         own = config.home_assistant
         assert own.url and own.token
         client = Client(own.url, own.token)
@@ -86,6 +87,8 @@ class Follower:
         if needed and self._config.latitude is None and None not in (home.latitude, home.longitude):
             _log.info("the place is Home Assistant's")
             self._weather.start(replace(self._config, latitude=home.latitude, longitude=home.longitude))
+        if home.language and not self._config.language:
+            self._publisher.use_language(first_known([home.language]) or "en")
         if home.time_zone and not self._config.timezone:
             try:
                 self._publisher.use_timezone(home.time_zone)

@@ -21,6 +21,7 @@ from edgeagent.station.series.health import Health, Notice, Problem
 from edgeagent.store.reader import SavedStatus
 from edgeagent.store.writer import Writer
 from edgeagent.words import problems
+from edgeagent.words.language import speaking, use_language
 
 _COUNT_SECONDS = 5.0
 _CANNOT_SAVE = Notice.of("cannot_save", None)
@@ -92,6 +93,11 @@ class Publisher:
         """Make a zone the local one, and give the outlooks in it. Raises ValueError for an unknown one."""
         use_timezone(name)
         self._advise(self._advice.reword())
+
+    def use_language(self, code: str) -> None:
+        """Make a language the owner's, and send the retained sentences again in it."""
+        use_language(code)
+        self.announce_all()
 
     def doubt_all(self) -> None:
         self._roster.doubted.update(self._roster)
@@ -182,7 +188,8 @@ class Publisher:
             self._link.publish(topic, payload)
 
     def _health_message(self, id: str, health: Health) -> Retained:
-        return topics.health(self._config.prefix, id), msgspec.json.encode(payloads.health(health))
+        with speaking():
+            return topics.health(self._config.prefix, id), msgspec.json.encode(payloads.health(health))
 
     def _health(self, served: Served) -> Health:
         health = served.station.health()

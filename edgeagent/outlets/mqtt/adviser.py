@@ -13,6 +13,7 @@ from edgeagent.forecast.message import Forecast
 from edgeagent.outlets.mqtt import payloads, topics
 from edgeagent.station.sensed import Sensed
 from edgeagent.station.series.health import Condition
+from edgeagent.words.language import speaking
 
 Retained = tuple[str, bytes]
 """A topic and its payload, to be published retained. An empty payload clears the topic."""
@@ -68,6 +69,7 @@ class AdviceTopics:
         return messages
 
 
+@speaking()
 def _payload(value: bool | Outlook | Ventilation | None) -> bytes:
     match value:
         case Outlook():

@@ -3,18 +3,21 @@
 import hashlib
 import hmac
 import ipaddress
+import re
 from collections.abc import Iterable
 from typing import Literal
 from urllib.parse import urlsplit
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from edgeagent.config.schema import WebConfig
+from edgeagent.words.language import first_known
 
 Audience = Literal["keyholder", "local", "visitor"]
 
 _INGRESS = "172.30.32.2"
 _OWN_CONTAINER = ("127.0.0.1", "::1")  # where the health check asks from
 _COOKIE, _COOKIE_SECONDS = "edgeagent_key", 400 * 86_400
+_WISH = re.compile(r"([A-Za-z][\w-]*)(?: *; *q=([01](?:\.\d*)?))?")
 _FORWARDING = (
     *("HTTP_FORWARDED", "HTTP_X_FORWARDED", "HTTP_X_ORIGINAL", "HTTP_VIA", "HTTP_X_REAL_IP"),
     *("HTTP_X_CLIENT_IP", "HTTP_TRUE_CLIENT_IP", "HTTP_CF_CONNECTING_IP"),
@@ -86,3 +89,10 @@ def _is_local(host: str) -> bool:
     except ValueError:
         return bool(host) and ("." not in host or host.removesuffix(".").endswith(_LOCAL_DOMAINS))
     return not (getattr(address, "ipv4_mapped", None) or address).is_global
+
+
+def language_of(environ: WSGIEnvironment) -> str | None:
+    """The language that the browser likes best, of those that there are."""
+    wishes = _WISH.findall(environ.get("HTTP_ACCEPT_LANGUAGE", "")[:500])
+    liking = {tag: float(weight or 1) for tag, weight in wishes}
+    return first_known(sorted(filter(liking.get, liking), key=lambda tag: -liking[tag]))

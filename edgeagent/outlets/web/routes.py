@@ -16,13 +16,14 @@ import msgspec
 from edgeagent import __version__
 from edgeagent.config.schema import WebConfig
 from edgeagent.outlets.web import history, names
-from edgeagent.outlets.web.audience import audience_of, cookie, is_key
+from edgeagent.outlets.web.audience import audience_of, cookie, is_key, language_of
 from edgeagent.outlets.web.documents import brief, detail
 from edgeagent.outlets.web.map import FURTHEST, features
 from edgeagent.outlets.web.pages import Pages
 from edgeagent.outlets.web.source import Latest, Snapshot, Source
 from edgeagent.outlets.web.visible import Visible
 from edgeagent.reports.history import bounds
+from edgeagent.words.language import N_, speaking, spoken, tr
 
 MAX_REQUESTS = 60
 """So many may wait for their answer. A further one is told that the agent is busy."""
@@ -38,8 +39,9 @@ _YEAR_KEPT_SECONDS = 300
 """A year is too much to read again at each refresh."""
 _BURST_SECONDS = 1.0
 """Rest counts for this long, so that a person's few requests in a row need not wait."""
-_BUSY = "The agent is busy. Try again shortly."
-_STARTING = "The agent is starting. Try again shortly."
+_BUSY = N_("The agent is busy. Try again shortly.")
+_STARTING = N_("The agent is starting. Try again shortly.")
+_NO_STATION = N_("There is no such station.")
 
 
 class _Response(NamedTuple):
@@ -52,7 +54,7 @@ class _Response(NamedTuple):
 
 class _Refusal(Exception):
     def __init__(self, status: HTTPStatus, reason: str, suggestion: str | None = None) -> None:
-        super().__init__(reason)
+        super().__init__(tr(reason))
         self.status, self.suggestion = status, suggestion
 
 
@@ -119,13 +121,13 @@ def _find(source: Visible, parts: list[str]) -> str:
         return wanted
     known = {id: source.shown_name(id) for id in ids}
     if (id := names.find(wanted, known)) is None:
-        raise _Refusal(HTTPStatus.NOT_FOUND, "There is no such station.", names.nearest(wanted, known))
+        raise _Refusal(HTTPStatus.NOT_FOUND, _NO_STATION, names.nearest(wanted, known))
     return id
 
 
 def _snapshot(source: Visible, parts: list[str]) -> Snapshot:
     if (snapshot := source.snapshot(_find(source, parts))) is None:
-        raise _Refusal(HTTPStatus.NOT_FOUND, "There is no such station.")
+        raise _Refusal(HTTPStatus.NOT_FOUND, _NO_STATION)
     return snapshot
 
 
@@ -162,6 +164,10 @@ class Application:
         self._closed = True
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> list[bytes]:
+        with speaking(language_of(environ)):
+            return self._respond(environ, start_response)
+
+    def _respond(self, environ: WSGIEnvironment, start_response: StartResponse) -> list[bytes]:
         method = environ["REQUEST_METHOD"]
         path = environ["PATH_INFO"].encode("latin-1").decode(errors="replace")
         depth = environ["REQUEST_URI"].partition("?")[0].count("/")  # to a browser, %2F divides nothing
@@ -171,7 +177,7 @@ class Application:
             if path == "/login" and self._config.key:
                 response = _log_in(environ, self._config.key, pages)
             elif method not in ("GET", "HEAD"):
-                raise _Refusal(HTTPStatus.METHOD_NOT_ALLOWED, "The status page is read-only.")
+                raise _Refusal(HTTPStatus.METHOD_NOT_ALLOWED, N_("The status page is read-only."))
             elif path.rstrip("/") == "/healthz":
                 response = _health(source)
             elif source.vitals().starting and not path.startswith("/static/"):
@@ -185,6 +191,8 @@ class Application:
         headers = {
             "Content-Type": response.content_type,
             "Content-Length": str(sum(map(len, response.body))),
+            "Content-Language": spoken(),
+            "Vary": "Accept-Language, Origin",
             "Allow": "GET, HEAD",
             "Cache-Control": "no-store",
             "Content-Security-Policy": self._policy,
@@ -243,7 +251,7 @@ class Application:
                 return partial(_metrics, source)
             case ["static", file] if file in _STATIC:
                 return partial(_static, file)
-        raise _Refusal(HTTPStatus.NOT_FOUND, "There is nothing at this address.")
+        raise _Refusal(HTTPStatus.NOT_FOUND, N_("There is nothing at this address."))
 
     def _take_turn(self, render: Callable[[], _Response]) -> _Response:
         """Keep rendering to a quarter of the time, as it takes the interpreter away from the forecasts."""
@@ -265,7 +273,7 @@ class Application:
 
     def _cors(self, origin: str | None) -> dict[str, str]:
         allowed = [own for own in self._config.cors if own in ("*", origin)]
-        return {"Access-Control-Allow-Origin": allowed[0], "Vary": "Origin"} if allowed else {}
+        return {"Access-Control-Allow-Origin": allowed[0]} if allowed else {}
 
     def _looking_back(
         self, source: Visible, parts: list[str], query: dict[str, str]

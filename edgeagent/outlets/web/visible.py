@@ -10,8 +10,9 @@ from edgeagent.advice.ventilation import Ventilation
 from edgeagent.forecast.message import Forecast
 from edgeagent.outlets.web.audience import Audience
 from edgeagent.outlets.web.source import Latest, Snapshot, Source, Vitals
+from edgeagent.words.language import N_, tr
 
-_SOME_PROBLEM = "it cannot do all its work just now. Its owner can see why"
+_SOME_PROBLEM = N_("it cannot do all its work just now. Its owner can see why")
 
 
 class Visible:
@@ -27,7 +28,7 @@ class Visible:
         vitals = self._source.vitals()
         names_hidden = vitals.problem_station is not None and not self._shows(vitals.problem_station)
         if vitals.problem and (self.audience == "visitor" or names_hidden):
-            return replace(vitals, problem=_SOME_PROBLEM, problem_station=None)
+            return replace(vitals, problem=tr(_SOME_PROBLEM), problem_station=None)
         return vitals
 
     def ids(self) -> Sequence[str]:

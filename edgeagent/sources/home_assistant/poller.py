@@ -45,6 +45,7 @@ class Home(msgspec.Struct, frozen=True):
     latitude: float | None = None
     longitude: float | None = None
     time_zone: str | None = None
+    language: str | None = None
 
 
 class States(NamedTuple):

@@ -16,6 +16,11 @@ from edgeagent.store.sqlite.weather_owners import PLACES_FACT, decode_places, ow
 CALLS_FACT = "weather_calls"
 
 
+def told_fact(station: str) -> str:
+    """The name of the fact that holds what the notices have told of a station."""
+    return f"told {station}"
+
+
 class Removal(msgspec.Struct, tag=True):
     """A station, or some of its hours."""
 
@@ -41,6 +46,7 @@ def erase(connection: sqlite3.Connection, removal: Removal) -> set[str]:
         for device in (id, *removal.devices):
             connection.execute("DELETE FROM devices WHERE id = ?", (device,))
             connection.execute("DELETE FROM facts WHERE name = ?", (f"joined {device}",))
+        connection.execute("DELETE FROM facts WHERE name = ?", (told_fact(id),))
         if schema.WEATHER in tables:
             _erase_weather(connection, id)
         # A fact that is JSON only saves time, or keeps advice from flapping.

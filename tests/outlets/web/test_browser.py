@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from edgeagent.config.schema import WebConfig
 from edgeagent.outlets.web.server import serve
 from edgeagent.places import Place
+from edgeagent.words.language import LANGUAGES
 from tests.browser import DESKTOP, PHONE, accessibility_faults, browser, layout_faults, new_tab
 from tests.mosquitto import PATIENCE, wait_for
 from tests.outlets.web.stub_source import StubSource, summary
@@ -52,6 +53,16 @@ def test_every_state_fits_a_phone_and_a_desktop(tab, url, source):
         tab.goto(url + path)
         tab.evaluate("document.querySelector('#hours')?.toggleAttribute('open')")
         assert layout_faults(tab) == [], path
+
+
+@pytest.mark.parametrize("language", LANGUAGES[1:])
+def test_the_page_follows_the_browsers_language_and_still_fits(opened, url, language):
+    with new_tab(opened, locale=language) as tab:
+        for path in ("", "stations/worsening", "stations/pinned?past=year"):
+            tab.goto(url + path)
+            tab.evaluate("document.querySelector('#hours')?.toggleAttribute('open')")
+            assert tab.get_attribute("html", "lang") == language
+            assert layout_faults(tab) == [], path
 
 
 @pytest.mark.parametrize("path", ["", "map", "stations/worsening"])

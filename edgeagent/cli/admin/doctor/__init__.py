@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 
-from edgeagent.cli.admin.doctor import broker, home, machine, weather
+from edgeagent.cli.admin.doctor import broker, home, machine, notices, weather
 from edgeagent.cli.admin.doctor.finding import Finding
 from edgeagent.config.schema import Config
 
@@ -17,6 +17,7 @@ def examine(config: Config, seconds: float) -> Iterator[Finding]:
     yield from findings
     yield weather.check(config, time.time())
     yield from machine.check_page(config)
+    yield from notices.check(config)
     findings, has_entities = home.check(config)
     yield from findings
     yield from broker.check(config, seconds, served, has_entities)

@@ -12,16 +12,15 @@ from edgeagent.advice.weather import influence
 from edgeagent.config.schema import WebConfig
 from edgeagent.forecast.scorecard import LOGGED_HORIZONS
 from edgeagent.ids import loose_name
-from edgeagent.outlets.web.history import SPAN_DAYS, Past
+from edgeagent.outlets.web.history import Past
 from edgeagent.outlets.web.map import FURTHEST, pins
 from edgeagent.outlets.web.pages import charts
 from edgeagent.outlets.web.source import Latest, Snapshot
 from edgeagent.outlets.web.visible import Visible
-from edgeagent.readings import QUANTITIES
 from edgeagent.sources.weather.credits import CREDITS, LICENCE_URL
-from edgeagent.words import figures, rooms, sentences
-from edgeagent.words.problems import troubles
-from edgeagent.words.wording import INDEX_NAMES, POLLUTANT_NAMES
+from edgeagent.words import figures, problems, received, rooms, sentences
+from edgeagent.words.language import N_
+from edgeagent.words.wording import INDEX_NAMES
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -29,6 +28,7 @@ if TYPE_CHECKING:
 STATIONS_PER_PAGE = 48
 
 _ORDER = ("bad", "warning", "watch", "unknown", "clear")
+_SPANS = {"day": N_("Day"), "week": N_("Week"), "month": N_("Month"), "year": N_("Year")}
 
 
 @cache
@@ -41,16 +41,15 @@ def _templates() -> "Environment":
         version=__version__,
         index_names=INDEX_NAMES,
         levels=sentences.LEVELS,
-        quantities=QUANTITIES,
+        received=received,
         credits=CREDITS,
         licence_url=LICENCE_URL,
-        pollutant_names=POLLUTANT_NAMES,
         figures=figures,
         advise=sentences.advice,
         say=sentences.summary,
         rooms=rooms,
         strip=charts.strip,
-        troubles=troubles,
+        problems=problems,
     )
     return engine
 
@@ -99,7 +98,7 @@ class Pages:
             ahead=charts.outlook_chart(summary, now, air),
             driver=weather and sentences.weather(weather),
             span=past.span,
-            spans=SPAN_DAYS,
+            spans=_SPANS,
             past=charts.past_chart(past, forecast),
             horizon=horizon,
             horizons=LOGGED_HORIZONS,

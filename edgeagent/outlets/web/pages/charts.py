@@ -28,7 +28,8 @@ from edgeagent.words.charts import (
     time_ticks,
 )
 from edgeagent.words.figures import bad_above, band_shown, risked
-from edgeagent.words.wording import chance, exact, hour_label, local_time, percent, words
+from edgeagent.words.language import N_, tr
+from edgeagent.words.wording import band_name, chance, exact, hour_label, local_time, percent, plain
 
 _PAST_STEPS = 11
 """With two days ahead, as many as leave a phone room for a label at each noon and midnight."""
@@ -36,6 +37,12 @@ _LEAST_PAST_STEPS = 6
 _HALF_STEP = STEP_SECONDS // 2
 _HEADROOM = 1.2
 """The axis goes this far over where bad air begins at least, so that clean air looks clean."""
+_PAST = {
+    "day": N_("PM2.5 over the last day"),
+    "week": N_("PM2.5 over the last week"),
+    "month": N_("PM2.5 over the last month"),
+    "year": N_("PM2.5 over the last year"),
+}
 _Values = NDArray[np.floating]
 
 
@@ -84,11 +91,11 @@ def outlook_chart(summary: Summary, now: float | None, air: Glance) -> Chart | N
     marked = (piece[:, 1] for mark in marks for piece in mark.pieces)
     top = ceiling(measured, points, pm25 or 0, *marked, least=_HEADROOM * bad_above(forecast))
     shapes = [
-        band("likely range", "interval", ahead + _HALF_STEP, points[:, 0], points[:, 2]),
+        band(tr("likely range"), "interval", ahead + _HALF_STEP, points[:, 0], points[:, 2]),
         *marks,
-        line("forecast", "forecast", ahead + _HALF_STEP, points[:, 1]),
+        line(tr("forecast"), "forecast", ahead + _HALF_STEP, points[:, 1]),
         line(
-            "measured",
+            tr("measured"),
             "measured",
             np.r_[past + _HALF_STEP, now],
             np.r_[measured, np.nan if pm25 is None else pm25],
@@ -97,12 +104,15 @@ def outlook_chart(summary: Summary, now: float | None, air: Glance) -> Chart | N
     ]
     readouts, event = _measurements(past, measured, threshold), risked(air.outlook, forecast)
     for time, row, risk in zip(ahead.tolist(), points.tolist(), forecast.hourly_risk.tolist(), strict=True):
-        text = f"{hour_label(time)}: forecast {_range(row, threshold)}, {chance(risk)} chance of {event}"
+        odds = tr("{chance} chance of {event}", chance=chance(risk), event=event)
+        text = f"{hour_label(time)}: {_forecast(row, threshold)}, {odds}"
         readouts.append(Readout(time + _HALF_STEP, row[1], text))
     ribbon = _ribbon(edges, np.r_[measured, points[:, 1]], forecast, top)
-    description = f"hourly PM2.5 as measured, and as forecast for the next {len(points)} hours"
+    description = tr(
+        "hourly PM2.5 as measured, and as forecast for the next {hours} hours", hours=len(points)
+    )
     return _air_chart(
-        description, ribbon + shapes, edges, top, forecast, readouts, {now: "now"} if known else {}
+        description, ribbon + shapes, edges, top, forecast, readouts, {now: tr("now")} if known else {}
     )
 
 
@@ -111,7 +121,7 @@ def _peaks(air: Glance, forecast: Forecast) -> list[Shape]:
     days = (day for day in (air.outlook.today, air.outlook.tomorrow) if day)
     peaks = {forecast.hour_of(day.time): day.peak for day in days}
     return [
-        line("expected peak of the day", "peak", [forecast.start_of(hour) + _HALF_STEP], [peak])
+        line(tr("expected peak of the day"), "peak", [forecast.start_of(hour) + _HALF_STEP], [peak])
         for hour, peak in peaks.items()
         if hour > 0 or (hour == 0 and peak > (air.pm25 or 0))
     ]
@@ -123,7 +133,7 @@ def _announced(air: Glance, forecast: Forecast) -> list[Shape]:
         return []
     pm25 = np.repeat(forecast.announcement.pm25, 2)
     ends = forecast.start_of(0) + STEP_SECONDS * (np.arange(1, len(pm25) + 1) // 2)
-    return [line("smoke or haze, by the regional model", "announced", ends, np.where(pm25, pm25, np.nan))]
+    return [line(tr("smoke or haze, by the regional model"), "announced", ends, np.where(pm25, pm25, np.nan))]
 
 
 def past_chart(past: Past, forecast: Forecast | None) -> Chart | None:
@@ -134,22 +144,22 @@ def past_chart(past: Past, forecast: Forecast | None) -> Chart | None:
     highest = past.pm25 if past.extremes is None else past.extremes
     top = ceiling(highest, least=_HEADROOM * bad_above(forecast))
     if past.extremes is None:
-        shapes = [line("measured", "measured", middles, past.pm25)]
+        shapes = [line(tr("measured"), "measured", middles, past.pm25)]
         readouts = _measurements(past.edges[:-1], past.pm25, threshold)
     else:
         shapes = [
-            band("lowest to highest hour", "spread", middles, *past.extremes.T),
-            line("daily mean", "measured", middles, past.pm25),
+            band(tr("lowest to highest hour"), "spread", middles, *past.extremes.T),
+            line(tr("daily mean"), "measured", middles, past.pm25),
         ]
         readouts = []
-        for time, mean, (low, high) in zip(middles, past.pm25.tolist(), past.extremes.tolist(), strict=True):
-            hours = f"hours from {exact(low, threshold)} to {exact(high, threshold)}"
-            text = f"mean {exact(mean, threshold)} µg/m³, {hours}"
-            day = local_time(time, "%a %-d %b %Y")
-            readouts.append(Readout(time, mean, f"{day}: {'no readings' if math.isnan(mean) else text}"))
+        for time, pm25, extremes in zip(middles, past.pm25.tolist(), past.extremes.tolist(), strict=True):
+            mean, low, high = (exact(value, threshold) for value in (pm25, *extremes))
+            text = tr("mean {mean} µg/m³, hours from {low} to {high}", mean=mean, low=low, high=high)
+            day = local_time(time, tr("%a %-d %b %Y"))
+            readouts.append(Readout(time, pm25, f"{day}: {tr('no readings') if math.isnan(pm25) else text}"))
     if past.span == "day":
         shapes = _ribbon(past.edges, past.pm25, forecast, top) + shapes
-    return _air_chart(f"PM2.5 over the last {past.span}", shapes, past.edges, top, forecast, readouts, {})
+    return _air_chart(tr(_PAST[past.span]), shapes, past.edges, top, forecast, readouts, {})
 
 
 def _air_chart(
@@ -169,7 +179,7 @@ def _air_chart(
         x_ticks=time_ticks(*span),
         top=top,
         x_marks=moments,
-        y_marks={limit: f"bad air above {limit:g}"},
+        y_marks={limit: tr("bad air above {limit}", limit=plain(limit))},
         readouts=readouts,
     )
 
@@ -182,12 +192,14 @@ def _measurements(starts: NDArray[np.int64], pm25: _Values, threshold: float) ->
 
 
 def _measured(pm25: float, threshold: float) -> str:
-    return "no readings" if math.isnan(pm25) else f"measured {exact(pm25, threshold)} µg/m³"
+    return tr("no readings") if math.isnan(pm25) else tr("measured {pm25} µg/m³", pm25=exact(pm25, threshold))
 
 
-def _range(point: list[float], threshold: float) -> str:
-    low, median, high = (exact(value, threshold) for value in point)
-    return f"{median} µg/m³, likely {low} to {high}"
+def _forecast(point: list[float], threshold: float) -> str:
+    if math.isnan(point[1]):
+        return tr("no forecast")
+    low, pm25, high = (exact(value, threshold) for value in point)
+    return tr("forecast {pm25} µg/m³, likely {low} to {high}", pm25=pm25, low=low, high=high)
 
 
 def _ribbon(edges: NDArray[np.int64], pm25: _Values, forecast: Forecast, top: float) -> list[Shape]:
@@ -197,7 +209,9 @@ def _ribbon(edges: NDArray[np.int64], pm25: _Values, forecast: Forecast, top: fl
         if category:
             indices = [index for index, _ in run]
             span = edges.item(indices[0]), edges.item(indices[-1] + 1)
-            shape = box(words(category.label), "index", span, (-0.055 * top, -0.01 * top), category.colour)
+            shape = box(
+                band_name(category.label), "index", span, (-0.055 * top, -0.01 * top), category.colour
+            )
             boxes.append((category.rank, shape))
     # The legend lists shapes from the front, and should start with the cleanest.
     return [shape for _, shape in sorted(boxes, key=lambda entry: -entry[0])]
@@ -213,7 +227,7 @@ def log_chart(summary: Summary, horizon: int) -> Chart | None:
     times, measured, issued = summary.times[first:], summary.recent[first:], issued[first:]
     threshold, readouts = summary.forecast.risk.threshold, []
     for time, pm25, point in zip(times, measured.tolist(), issued.tolist(), strict=True):
-        forecast = "no forecast" if math.isnan(point[1]) else f"forecast {_range(point, threshold)}"
+        forecast = _forecast(point, threshold)
         readouts.append(Readout(time, pm25, f"{hour_label(time)}: {_measured(pm25, threshold)}; {forecast}"))
     return hindsight_chart(times, measured, issued, horizon, readouts)
 
@@ -223,13 +237,14 @@ def skill_chart(summary: Summary) -> Chart | None:
     ratios = summary.skill_by_horizon
     if not np.isfinite(ratios).any():
         return None
+    readout = N_("{hours} h ahead: {share} of persistence's error")
     return horizon_chart(
-        "The forecast's error as a share of persistence's, by hours ahead",
-        [("persistence", "reference", np.ones_like(ratios)), ("forecast", "forecast", ratios)],
+        tr("The forecast's error as a share of persistence's, by hours ahead"),
+        [(tr("persistence"), "reference", np.ones_like(ratios)), (tr("forecast"), "forecast", ratios)],
         ceiling(ratios[np.isfinite(ratios)], least=1.2),
         "{:.0%}",
         [
-            Readout(hours, ratio, f"{hours} h ahead: {percent(ratio)} of persistence's error")
+            Readout(hours, ratio, tr(readout, hours=hours, share=percent(ratio)))
             for hours, ratio in enumerate(ratios.tolist(), 1)
         ],
     )

@@ -5,10 +5,11 @@ const markers = new Map();
 let map;
 
 function start(element, positions) {
-  map = L.map(element, {maxZoom: 19, zoomSnap: 0.25});
+  const {tiles, credit, zoomInTitle, zoomOutTitle} = element.dataset;
+  map = L.map(element, {maxZoom: 19, zoomSnap: 0.25, zoomControl: false});
+  L.control.zoom({zoomInTitle, zoomOutTitle}).addTo(map);
   map.fitBounds(positions, {padding: [70, 60], maxZoom: 16});
   L.control.scale({imperial: false}).addTo(map);
-  const {tiles, credit} = element.dataset;
   if (tiles) {
     const text = Object.assign(document.createElement("span"), {textContent: credit});
     L.tileLayer(tiles, {maxZoom: 19, attribution: text.innerHTML, referrerPolicy: "origin"}).addTo(map);

@@ -1,0 +1,1 @@
+"""Notices, sent through Apprise. This is the only importer of it."""
