@@ -59,7 +59,7 @@ def test_each_option_is_explained_and_sets_a_setting(app, tmp_path, monkeypatch)
     schema = yaml.safe_load((app / "config.yaml").read_text())["schema"]
     assert yaml.safe_load((app / "translations/en.yaml").read_text())["configuration"].keys() == schema.keys()
     (empty := tmp_path / "config.toml").touch()
-    samples = {"notify_quiet_hours": "22:00-07:00", "notify_digest": "07:00", "notify_band": "unhealthy"}
+    samples = {"notify_quiet_hours": "22:00-07:00", "notify_digest": "07:00", "notify_band": "good"}
     for key, kind in schema.items():
         listed = "".join(OPTIONAL.fullmatch("".join(kind)).groups(""))
         for text in re.split("[,|]", listed or ("true" if kind == "bool?" else samples.get(key, "word"))):

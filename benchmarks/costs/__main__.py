@@ -17,6 +17,7 @@ _MEASUREMENTS = {
         files.limit,
         files.length,
         daemon.memory,
+        daemon.notices,
         daemon.messages,
         daemon.resting,
         daemon.writes,

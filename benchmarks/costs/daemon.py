@@ -7,10 +7,10 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from itertools import pairwise
+from itertools import pairwise, product
 from statistics import fmean
 from typing import Any, NamedTuple
-from urllib.request import urlopen
+from urllib.request import Request, urlopen
 
 import msgspec
 
@@ -34,9 +34,11 @@ from edgeagent.sources.weather.issue import WEATHER, Issue
 from edgeagent.steps import Step
 from edgeagent.store.importing import learn_stored, put_addition
 from edgeagent.store.writer import Writer
+from edgeagent.words.language import LANGUAGES
 from tests import feeds
 from tests.feeds import HOUR, START, WallClock
 from tests.mosquitto import Daemon, free_port, wait_for
+from tests.receiver import Receiver
 
 _BARE_SUBSCRIBER = """
 import sys, time
@@ -121,6 +123,24 @@ def memory() -> list[Row]:
         at_most("its peak, with any children", peak, 110, " MB"),
         at_most("each further station", each, 1.2, " MB"),
     ]
+
+
+def notices() -> list[Row]:
+    """A live station with notices and the page on. Its air turns bad, and the page is read in each language."""
+    address = f"127.0.0.1:{free_port()}"
+    with bench() as (folder, broker, client), Receiver() as receiver:
+        config = f'language = "de"\n[notify]\nurls = ["{receiver.url()}"]'
+        with Daemon(folder, broker, "--http", address, config=config) as daemon:
+            client.publish("sensors/porch/air", {"pm25": 5})
+            client.wait_json(FORECASTS)
+            began = time.monotonic()
+            client.publish_all(("sensors/porch/air", {"pm25": pm25}) for pm25 in (150, 151, 152))
+            receiver.wait(1)
+            seconds = time.monotonic() - began
+            for language, path in product(LANGUAGES, ("", "stations/porch", "metrics")):
+                urlopen(Request(f"http://{address}/{path}", headers={"Accept-Language": language})).close()
+            peak = field(f"/proc/{daemon.process.pid}/status", "VmHWM") / 1024
+    return [at_most("from a rise to its notice", seconds, 30, " s"), at_most("peak memory", peak, 140, " MB")]
 
 
 def growth() -> list[Row]:
