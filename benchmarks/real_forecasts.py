@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks import DATA
 from benchmarks.scoring import Forecasts, Hourly, score
-from benchmarks.suite import backtest, both_cores, histories, mean, table
+from benchmarks.suite import backtest, both_cores, mean, readings_of, table
 from edgeagent.readings import ALL_HORIZONS, STEP_SECONDS, Reading
 from edgeagent.sources.files import FileOptions
 from edgeagent.sources.weather.file import read_weather
@@ -41,7 +41,7 @@ def _figures(readings: Sequence[Reading], issues: Sequence[Issue]) -> dict[str, 
 def main() -> None:
     folder = Path(sys.argv[1]) if sys.argv[1:] else DATA / "new-york"
     issues = read_weather(folder / "forecasts" / "open-meteo.csv", FileOptions()).issues[EVERY_STATION]
-    sites = [own for name, own in histories(folder).items() if name != "forecasts"]
+    sites = list(map(readings_of, sorted(folder.glob("*.csv"))))
     groups, rows = ((list(_starts(sites)), _OF_STARTS), (sites, _OF_SETTLED)), []
     with both_cores() as pool:
         for name, given in ("with the forecasts", issues), ("without", []):

@@ -79,6 +79,8 @@ class Step(msgspec.Struct, omit_defaults=True):
     """The calibration that earlier steps had taught when this one began: a packed `Curve`."""
     marks: Marks = UNMARKED
     """Those of its first PM2.5."""
+    doubted_since: int | None = None
+    """Where the sensor disagreed with others: the step at which that began, well before it was found."""
 
     def add(self, values: dict[str, float], minute: int) -> None:
         """Count one reading into an unsettled step."""
@@ -126,7 +128,7 @@ class Step(msgspec.Struct, omit_defaults=True):
         self.sums = other.sums | self.sums
         if "pm25" in missing:
             self.tail, self.faulty, self.detail = other.tail, other.faulty, other.detail
-            self.raw, self.marks = other.raw, other.marks
+            self.raw, self.marks, self.doubted_since = other.raw, other.marks, other.doubted_since
             self.recent_humidity = other.recent_humidity or self.recent_humidity
         elif other.marks != self.marks == UNMARKED and self._has_pm25_of(other):
             self.marks, missing = other.marks, {"marks"}  # now it is known whose it is

@@ -7,7 +7,7 @@ from playwright.sync_api import sync_playwright
 
 from tests.mosquitto import PATIENCE, program
 
-PHONE, DESKTOP = 360, 1200
+SMALL_PHONE, PHONE, DESKTOP = 320, 360, 1200
 
 _WCAG = {
     "runOnly": ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"],
@@ -17,6 +17,16 @@ _WCAG = {
 
 _CUT_OFF_OR_OVERLAPPING = """() => {
   const faults = document.documentElement.scrollWidth > innerWidth ? ["the page scrolls sideways"] : [];
+  for (const heading of document.querySelectorAll("h1, h2, h3, th, dt")) {
+    const texts = document.createTreeWalker(heading, NodeFilter.SHOW_TEXT), range = new Range();
+    while (texts.nextNode()) {
+      for (const word of texts.currentNode.data.matchAll(/(?<![\\w])\\p{Script=Latin}{2,20}(?![\\w])/gu)) {
+        range.setStart(texts.currentNode, word.index);
+        range.setEnd(texts.currentNode, word.index + word[0].length);
+        if (range.getClientRects().length > 1) faults.push(`${word} breaks across lines`);
+      }
+    }
+  }
   for (const figure of document.querySelectorAll("figure")) {
     const card = figure.closest(".card").getBoundingClientRect();
     const labels = [...figure.querySelectorAll("text")]
@@ -79,7 +89,7 @@ def accessibility_faults(tab):
 def layout_faults(tab):
     """What is cut off, overlaps or is too small, on a phone or on a desktop."""
     faults = []
-    for width in (PHONE, DESKTOP):
+    for width in (SMALL_PHONE, PHONE, DESKTOP):
         tab.set_viewport_size({"width": width, "height": 700})
         faults += [f"at {width}: {fault}" for fault in tab.evaluate(_CUT_OFF_OR_OVERLAPPING)]
     return faults

@@ -26,6 +26,7 @@ _MEASUREMENTS = {
         daemon.age,
         pages.pages,
         commands.commands,
+        commands.report,
     )
 }
 

@@ -6,6 +6,9 @@ import sys
 from pathlib import Path
 
 from benchmarks.costs.rig import CURRENT, Row, scratch, write_csv
+from edgeagent.forecast.settings import Settings
+from edgeagent.steps import Step
+from edgeagent.store.writer import Writer
 from edgeagent.threads import ONE_THREAD
 from tests import feeds
 from tests.feeds import HOUR, START
@@ -37,8 +40,26 @@ def _commands(folder: Path, hours: int) -> dict[str, list[object]]:
         "status": ["status", *state],
         "history": ["history", "porch", *state],
         "history --daily": ["history", "porch", "--daily", *state],
+        "report": ["report", "--year", "2025", "--out", folder / "r.html", *state],
         "remove": ["remove", "porch", "--yes", *state],
     }
+
+
+def report() -> list[Row]:
+    """A year of 100 stations, with the year before."""
+    air = feeds.air(2 * 8760, start=START - 2 * 8760 * HOUR)
+    with scratch() as folder:
+        with Writer(folder) as store:
+            for id in map(str, range(100)):
+                store.put_station(id, Settings())
+                store.put_steps(
+                    id, (Step(at // HOUR, own, dict.fromkeys(own, 1), raw=True) for at, own in air)
+                )
+                store.commit()
+        seconds, megabytes = CURRENT.run(
+            "report", "--year", "2025", "--out", folder / "r.html", "--state-dir", folder
+        )
+    return [Row("a year of 100 stations, and the year before", f"{seconds:.1f} s, {megabytes:.0f} MB")]
 
 
 def commands() -> list[Row]:

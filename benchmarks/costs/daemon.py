@@ -126,7 +126,7 @@ def memory() -> list[Row]:
 
 
 def notices() -> list[Row]:
-    """A live station with notices and the page on. Its air turns bad, and the page is read in each language."""
+    """A live station with notices on. Its air turns bad, and its page is read in each language."""
     address = f"127.0.0.1:{free_port()}"
     with bench() as (folder, broker, client), Receiver() as receiver:
         config = f'language = "de"\n[notify]\nurls = ["{receiver.url()}"]'

@@ -70,9 +70,16 @@ def glance(
     read = replace(forecast, present=forecast.present | {"pm25": pm25}, assess=lambda: forecast.aqi)
     pollutant, worst = worst_band(read, read.present)
     outlook = _at_present(outlook, read, pollutant, worst, heard if age else None)
+    if _is_doubtful(health, forecast) and shown_level(outlook) in ("clear", "watch"):
+        return Glance(Outlook(level="unknown", summary=[Remark("doubtful")]), pm25, age=age)
     if pollutant == "pm25" or worst.harm < band.harm:
         return Glance(outlook, pm25, band, age)
     return Glance(outlook, pm25, worst, age, (pollutant, read.present[pollutant]))
+
+
+def _is_doubtful(health: Health, forecast: Forecast) -> bool:
+    """Such a sensor may still warn, but its word is no all-clear. Indoors, a purifier explains a zero."""
+    return health.has("unusable") or (health.has("near_zero") and not forecast.indoor)
 
 
 def _at_present(

@@ -26,6 +26,7 @@ _SUMMARIES = {
     "import": "Add history to a station.",
     "export": "Write a station's predictor as an ONNX file.",
     "history": "Print a station's history as CSV.",
+    "report": "Say how the air was over a month or a year.",
     "remove": "Delete a station, or some of its hours.",
     "convert": "Print history files as clean CSV.",
     "decode": "Show what MQTT messages mean.",

@@ -20,6 +20,7 @@ from edgeagent.daemon.publishing.publisher import Publisher
 from edgeagent.daemon.publishing.session import Obstacle, Session
 from edgeagent.daemon.saving.saver import Saver
 from edgeagent.daemon.stations import Stations
+from edgeagent.forecast.bands import Scale
 from edgeagent.outlets.mqtt import topics
 from edgeagent.outlets.web.source import History, Latest, Snapshot, Vitals
 from edgeagent.places import Place
@@ -135,12 +136,12 @@ class StatusSource:
             return None
         return self._calls.ask(partial(self._snapshot, station), _WAIT_SECONDS)
 
-    def hours(self, station: str, since: int, until: int) -> list[Hour]:
-        return list(self._hours(station, since, until))
+    def rating(self) -> tuple[float, Scale]:
+        return self._config.threshold, self._config.aqi_scale
 
     def history(self, station: str, since: int, until: int) -> History:
         times, values = array("q"), array("f")
-        for hour in self._hours(station, since, until):
+        for hour in self.hours(station, since, until):
             if hour.values:
                 times.append(hour.time)
                 values.extend(hour.values.get(quantity, math.nan) for quantity in QUANTITIES)
@@ -153,8 +154,8 @@ class StatusSource:
     def _advice(self, id: str) -> tuple[Outlook | None, Ventilation | None]:
         return self._publisher.outlooks.get(id), self._publisher.ventilations.get(id)
 
-    def _hours(self, id: str, since: int, until: int) -> Iterator[Hour]:
-        while page := self._calls.ask(partial(self._page, id, since, until), _HISTORY_SECONDS):
+    def hours(self, station: str, since: int, until: int) -> Iterator[Hour]:
+        while page := self._calls.ask(partial(self._page, station, since, until), _HISTORY_SECONDS):
             yield from page
             if len(page) < _PAGE_HOURS:
                 return

@@ -33,6 +33,8 @@ class Backtest(msgspec.Struct, frozen=True, kw_only=True):
     """One row for each closed step with PM2.5."""
 
     station: str
+    name: str | None = None
+    """What the owner calls it, where that is not `station`."""
     model: str
     threshold: float
     origins: NDArray[np.int64]
@@ -54,6 +56,10 @@ class Backtest(msgspec.Struct, frozen=True, kw_only=True):
     """How the outlooks turned out, where they were asked for."""
     spells: list[Spell] = []
     """When it disagreed with its neighbours."""
+
+    @property
+    def title(self) -> str:
+        return self.name or self.station
 
 
 class Collector:
@@ -110,6 +116,7 @@ class Collector:
         known = (times[found] == ahead) & np.isfinite(current)[:, None]
         return Backtest(
             station=station,
+            name=self._settings.name,
             model=self._settings.model.name,
             threshold=self._settings.threshold,
             origins=times,

@@ -17,6 +17,7 @@ def as_data(findings: Findings) -> dict[str, Any]:
     backtest, columns = findings.backtest, _columns(findings)
     return {
         "station": backtest.station,
+        "name": backtest.title,
         "model": backtest.model,
         "forecasts": len(backtest.origins),
         "first_origin": format_time(backtest.origins.item(0)),
@@ -59,7 +60,7 @@ def as_table(findings: Findings) -> str:
         rows.append(["day 2", "", "", ratio(model.second_day), percent(coverage), ratio(without_weather)])
     header = rows[0][: None if unaided else -1]
     lines = [
-        f"{printable(backtest.station)}: {counted(len(backtest.origins), 'forecast')} by {backtest.model}, "
+        f"{printable(backtest.title)}: {counted(len(backtest.origins), 'forecast')} by {backtest.model}, "
         f"from {format_time(backtest.origins.item(0))} to {format_time(backtest.origins.item(-1))}",
         "",
         *("  ".join(map(str.rjust, row, map(len, header))) for row in rows),

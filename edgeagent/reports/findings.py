@@ -1,6 +1,7 @@
 """What one backtest shows, as the figures and the sentence of its report."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -14,7 +15,7 @@ from edgeagent.reports.episodes import WarningScore, likely, score_warnings
 from edgeagent.reports.scores import coverage_by_horizon, error_by_horizon, exceeded
 from edgeagent.sources.weather.credits import CREDITS
 from edgeagent.sources.weather.rows import HINDSIGHT
-from edgeagent.sources.wording import counted
+from edgeagent.sources.wording import counted, listed
 from edgeagent.words import problems
 from edgeagent.words.wording import percent, ratio, versus_persistence
 
@@ -23,6 +24,7 @@ CHARTED_STATIONS = 12
 
 _FEWEST_HOURS = 7 * 24
 _CLEAR_GAIN, _SLIGHT_GAIN = 0.9, 0.98
+_DOUBTED_SHARE, _THROUGHOUT = 0.1, 0.75
 _RISK_GROUPS = 5
 _FEWEST_EVENTS = 3
 """Fewer warnings, or episodes, say nothing of the next."""
@@ -82,6 +84,25 @@ class Findings(msgspec.Struct, frozen=True, kw_only=True):
         return cries_wolf or (episodes >= _FEWEST_EVENTS and 3 * caught < episodes)
 
     @property
+    def is_doubted(self) -> bool:
+        """Whether it disagreed with its neighbours for so long that its outcomes are not the air's."""
+        first, last = self.backtest.origins[:1].sum(), self.backtest.origins[-1:].sum()
+        spells = self.backtest.spells
+        doubted = sum((spell.end or last) - spell.start for spell in spells)
+        return bool(spells) and (spells[-1].end is None or bool(doubted > _DOUBTED_SHARE * (last - first)))
+
+    @property
+    def bad_share(self) -> float:
+        """Of the measured hours."""
+        current = self.backtest.current
+        return float((current > self.backtest.threshold).sum() / max(np.isfinite(current).sum(), 1))
+
+    @property
+    def convinces(self) -> bool:
+        """Whether the forecasts helped, and warnings were seen to work."""
+        return self.helps and self.episodes.caught > 0 and not (self.warns_badly or self.is_doubted)
+
+    @property
     def verdict(self) -> tuple[str, str]:
         """The answer to "would this work on my air?" in a few words, and the sentence behind it."""
         ratio = self.model.ratio
@@ -100,13 +121,30 @@ class Findings(msgspec.Struct, frozen=True, kw_only=True):
         if self.coverage is not None:
             reason += f", and their 80% interval held {percent(self.coverage)} of the outcomes"
         episodes, caught, _, warnings, false = self.episodes
-        if self.helps and self.warns_badly:
+        if self.is_doubted:
+            return "Check this sensor first", f"It disagreed with its neighbours. {reason}."
+        if self.helps and (self.warns_badly or (episodes and not caught)):
             answer = "For the usual level, but not for warnings"
+        elif self.helps and not caught:
+            answer = "For the usual level, with warnings untested"
+        if not episodes:
+            reason += f". {self._without_episodes.removesuffix('.')}"
         if episodes:
             reason += f". A warning came before {caught:,} of {counted(episodes, 'episode')} of bad air"
         if warnings:
             reason += f". Of {counted(warnings, 'warning')}, {warnings - false or 'none'} came true"
         return answer, f"{reason}."
+
+    @property
+    def _without_episodes(self) -> str:
+        limit, share = f"{self.backtest.threshold:g} µg/m³", self.bad_share
+        if share > _THROUGHOUT:
+            return f"The air was bad throughout, over {limit} in {percent(share)} of the hours."
+        if share:
+            return (
+                f"The air was over {limit} in {percent(share)} of the hours, but no start of that was seen."
+            )
+        return f"The air never passed {limit}, so there was nothing to warn of."
 
     @property
     def hindsight(self) -> bool:
@@ -144,7 +182,7 @@ class Findings(msgspec.Struct, frozen=True, kw_only=True):
         """How well bad air was foreseen, in sentences."""
         episodes, caught, hours_ahead, warnings, false = self.episodes
         limit = f"{self.backtest.threshold:g} µg/m³"
-        text = f"No episode over {limit} began."
+        text = self._without_episodes
         if episodes:
             text = f"Of {counted(episodes, 'episode')} over {limit}, a warning was on before {caught:,}"
             text += (
@@ -153,6 +191,37 @@ class Findings(msgspec.Struct, frozen=True, kw_only=True):
         if not warnings:
             return text
         return f"{text} Of {counted(warnings, 'warning')}, {false:,} proved false."
+
+
+def on_network(stations: Sequence[Findings]) -> list[str]:
+    """What several stations show together, in sentences. A sensor that others speak against is left out."""
+    sound = [one for one in stations if not one.is_doubted]
+    judged = [one for one in sound if one.judged]
+    said = ["Too early to tell. No sound station has a week of changing PM2.5 to score."]
+    if judged:
+        episodes, caught, warnings, false = (
+            sum(getattr(one.episodes, name) for one in judged)
+            for name in ("episodes", "caught", "warnings", "false")
+        )
+        if episodes:
+            said = [f"A warning came before {caught:,} of {counted(episodes, 'episode')} of bad air."]
+        elif all(one.bad_share > _THROUGHOUT for one in judged):
+            said = ["The air was bad throughout, so warnings could not be tested."]
+        else:
+            said = ["No start of bad air was seen, so warnings could not be tested."]
+        if warnings:
+            said.append(f"Of {counted(warnings, 'warning')}, {warnings - false or 'none'} came true.")
+        said.append(
+            "The forecasts did better than persistence, which repeats the last value, "
+            f"at {sum(one.helps for one in judged)} of {counted(len(judged), 'station')}."
+        )
+        if unreliable := sum(one.helps and one.warns_badly for one in judged):
+            said.append(f"At {unreliable} of those, the warnings could not be relied on.")
+        if young := len(sound) - len(judged):
+            said.append(f"It is too early to tell for {young} more.")
+    if doubted := [one.backtest.title for one in stations if one.is_doubted]:
+        said.append(f"Left out, since the neighbours disagree: {listed(doubted)}.")
+    return said
 
 
 def examine(backtest: Backtest) -> Findings:

@@ -14,7 +14,7 @@ from edgeagent.readings import STEP_SECONDS
 from edgeagent.reports.backtest import Backtest
 from edgeagent.reports.claims import AIMS, CLAIMS
 from edgeagent.reports.episodes import CLEAN_HOURS, tradeoffs
-from edgeagent.reports.findings import CHARTED_STATIONS, Findings
+from edgeagent.reports.findings import CHARTED_STATIONS, Findings, on_network
 from edgeagent.words.charts import Chart, ceiling, draw, hindsight_chart, horizon_chart, line, time_ticks
 from edgeagent.words.markup import environment
 from edgeagent.words.wording import local_time
@@ -30,6 +30,7 @@ def render_report(stations: Sequence[Findings]) -> str:
     return template.render(
         version=__version__,
         stations=stations,
+        on_network=on_network,
         charted=CHARTED_STATIONS,
         horizon=_SHOWN_HORIZON,
         clean_hours=CLEAN_HOURS,

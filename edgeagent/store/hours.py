@@ -27,6 +27,8 @@ class Hour(NamedTuple):
     hours: int | None = None
     """For a day, how many of its hours had PM2.5."""
     marks: Marks = UNMARKED
+    doubted_since: int | None = None
+    """As in `Step`."""
 
     @property
     def lacks_raw(self) -> bool:
@@ -44,7 +46,7 @@ def hour_of(step: Step, correct: Correction | None, *, growing: bool = False) ->
     marks = UNMARKED if measured is None else step.marks
     if growing and step.detail is not None:
         marks = replace(marks, so_far=step.size())
-    return Hour(step.index * STEP_SECONDS, means, measured, faulty, marks=marks)
+    return Hour(step.index * STEP_SECONDS, means, measured, faulty, None, marks, step.doubted_since)
 
 
 def write_hours(

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from edgeagent.advice.hours import Day, Daytime
 from edgeagent.advice.outlook import Outlook
-from edgeagent.forecast.bands import BANDS, HARMFUL, TOPS, Band, band_named, shown_band
+from edgeagent.forecast.bands import BANDS, HARMFUL, TOPS, Band, Scale, band_named, shown_band
 from edgeagent.forecast.message import Forecast
 from edgeagent.words.language import N_, tr
 from edgeagent.words.wording import local_time, plain
@@ -39,10 +39,13 @@ def band_shown(pm25: float, forecast: Forecast) -> Band:
 
 
 def bad_above(forecast: Forecast) -> float:
+    return harmful_above(forecast.risk.threshold, forecast.aqi.scale)
+
+
+def harmful_above(threshold: float, scale: Scale) -> float:
     """The PM2.5 above which a reader is told of bad air. A raised threshold does not raise it."""
-    scale = forecast.aqi.scale
     mild = sum(band.harm < HARMFUL for band in BANDS[scale])
-    return min(forecast.risk.threshold, TOPS[scale]["pm25"][mild - 1])
+    return min(threshold, TOPS[scale]["pm25"][mild - 1])
 
 
 def risked(outlook: Outlook, forecast: Forecast) -> str:

@@ -65,9 +65,9 @@ def tr(text: str, /, **values: object) -> str:
     return translated.format_map(values) if values else translated
 
 
-def trn(one: str, many: str, count: int, /) -> str:
+def trn(one: str, many: str, count: int, /, **values: object) -> str:
     """The form that goes with a count, which takes the place of `{count}`."""
-    return _catalogue(_spoken.get()).ngettext(one, many, count).format(count=number(f"{count:,}"))
+    return _catalogue(_spoken.get()).ngettext(one, many, count).format(count=number(f"{count:,}"), **values)
 
 
 def number(english: str) -> str:

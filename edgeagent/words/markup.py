@@ -26,6 +26,7 @@ def environment(*packages: str) -> jinja2.Environment:
     engine.globals.update(tr=_translated, trn=language.trn, spoken=language.spoken)
     engine.filters.update(
         plain=wording.plain,
+        tenths=wording.tenths,
         number=language.number,
         pollutant=wording.pollutant,
         full_time=wording.full_time,

@@ -67,6 +67,7 @@ _UNKNOWN = {
     "at_limit": N_("The sensor is at its limit: either the air is hazardous, or the sensor is faulty."),
     "no_broker": N_("No outlook: the agent has been cut off from its broker."),
     "doubted": N_("No outlook to rely on: this sensor disagrees with others."),
+    "doubtful": N_("No outlook to rely on: this sensor may be faulty."),
     "gas_alone": N_("PM2.5 is not known."),
     "not_working": N_("No outlook: the sensor is not working."),
     "no_outlook_yet": N_("No outlook yet."),

@@ -41,6 +41,9 @@ _BAND_NAMES = {
 _WEEKDAYS = N_("Mon Tue Wed Thu Fri Sat Sun")
 _MONTHS = N_("Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec")
 _FULL_MONTHS = N_("January February March April May June July August September October November December")
+_MONTHS_ALONE = N_(
+    "January, February, March, April, May, June, July, August, September, October, November, December"
+)
 _ADJUSTMENTS = {
     "epa": "EPA-corrected",
     "calibrated": "calibrated against {0.reference}",
@@ -65,11 +68,20 @@ def plain(value: float) -> str:
     return number(f"{value:g}")
 
 
+def tenths(pm25: float | None) -> str:
+    """A mean of PM2.5."""
+    return MISSING if pm25 is None else exact(pm25, math.inf)
+
+
 def exact(pm25: float, threshold: float) -> str:
-    """PM2.5 to one decimal, or none from 100, but never so rounded that it changes sides of the threshold."""
+    """PM2.5 to one decimal, or none from 100, but never so rounded that it changes sides of the threshold.
+
+    It starts from the two decimals of a payload, so that an hour reads the same wherever it is shown.
+    """
     if math.isnan(pm25):
         return MISSING
-    decimals = 1 if pm25 < 100 else 0
+    pm25 = round(float(pm25), 2)
+    decimals = 1 if pm25 < 99.95 else 0
     if (round(pm25, decimals) > threshold) != (pm25 > threshold):
         decimals = 2
     return number(f"{pm25:.{decimals}f}")
@@ -152,9 +164,10 @@ def dated(moment: datetime, pattern: str) -> str:
         ("%a", _WEEKDAYS, moment.weekday()),
         ("%b", _MONTHS, moment.month - 1),
         ("%B", _FULL_MONTHS, moment.month - 1),
+        ("%OB", _MONTHS_ALONE, moment.month - 1),
     ):
         if code in pattern:
-            pattern = pattern.replace(code, tr(names).split()[index])
+            pattern = pattern.replace(code, tr(names).split()[index].rstrip(","))
     return moment.strftime(pattern)
 
 

@@ -10,6 +10,8 @@ from edgeagent.reports.episodes import WarningScore
 from edgeagent.reports.figures import as_table
 from edgeagent.reports.findings import examine
 from edgeagent.reports.report import CHARTED_STATIONS, render_report
+from edgeagent.station.playback import Spell
+from edgeagent.station.series.health import Notice
 from tests.browser import accessibility_faults, chromium, layout_faults
 from tests.zones import local_zone
 
@@ -92,7 +94,7 @@ def test_the_report_is_in_the_local_zone():
         (0, 0, 9, 9, "but not for warnings", "Of 9 warnings, none came true."),
         (12, 1, 1, 0, "but not for warnings", "before 1 of 12 episodes"),
         (12, 8, 10, 2, "Yes", "Of 10 warnings, 8 came true."),
-        (1, 0, 1, 1, "Yes", "before 0 of 1 episode "),
+        (1, 0, 1, 1, "but not for warnings", "before 0 of 1 episode "),
     ],
 )
 def test_the_verdict_counts_warnings(episodes, caught, warnings, false, answer, reason):
@@ -100,6 +102,28 @@ def test_the_verdict_counts_warnings(episodes, caught, warnings, false, answer, 
     verdict = msgspec.structs.replace(examine(made_up(400)), episodes=score).verdict
     assert verdict[0].endswith(answer)
     assert reason in verdict[1]
+
+
+@pytest.mark.parametrize(
+    ("shift", "reason"), [(60, "The air was bad throughout"), (-45, "nothing to warn of")]
+)
+def test_without_an_episode_there_is_no_plain_yes(shift, reason):
+    backtest = made_up(400)
+    moved = {name: getattr(backtest, name) + shift for name in ("current", "outcomes", "points")}
+    findings = examine(msgspec.structs.replace(backtest, risk=0 * backtest.risk, **moved))
+    assert findings.verdict[0] == "For the usual level, with warnings untested"
+    assert reason in findings.verdict[1] and reason in findings.on_warnings
+
+
+def test_a_network_is_told_its_warnings_and_a_disagreeing_sensor_earns_no_yes():
+    town = [made_up(400, station=f"s{n}") for n in range(14)]
+    spell = Spell(Notice.of("disagrees", None, "it reads 4 times its neighbours"), town[0].origins[200])
+    town[-1] = msgspec.structs.replace(town[-1], name="Old mill", spells=[spell])
+    own, report = examine(town[0]).episodes, report_of(town)
+    assert f"<b>A warning came before {13 * own.caught} of {13 * own.episodes} episodes" in report
+    assert "Left out, since the neighbours disagree: &#39;Old mill&#39;" in report
+    last = re.search(r"<tr><td>Old mill.*?</tr>", report, re.DOTALL)[0]
+    assert '"stale">Check this sensor first' in last and f"{own.caught} of {own.episodes}" in last
 
 
 def test_a_station_that_is_too_young_counts_neither_way():

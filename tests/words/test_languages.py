@@ -97,7 +97,7 @@ def test_the_chinese_pages_have_no_english_word():
         shown = [pages.stations("", 1, troubled=False), pages.map(3), pages.render("login.html", wrong=True)]
         for id in source.ids():
             shown += [pages.station(source.snapshot(id), look_back(source, id, ORIGIN, "year"), 6)]
-    page = re.sub(r"<(style|code)>.*?</\1>|lang=\"en\">[^<]*", "", "".join(shown), flags=re.DOTALL)
+    page = re.sub(r"<(style|code|script)>.*?</\1>|lang=\"en\">[^<]*", "", "".join(shown), flags=re.DOTALL)
     read = re.findall(r"""(?:aria-label|placeholder|title)="([^"]*)"|readouts='([^']*)'|>([^<]+)""", page)
     words = set(re.findall(r"[A-Za-z_-]{4,}", html.unescape(" ".join(map(" ".join, read)))))
     names = {"edgeagent", "JSON", "null", *source.ids(), *source.summaries[0].forecast.weights}

@@ -21,13 +21,14 @@ from edgeagent.ids import station_id
 from edgeagent.readings import Reading
 from edgeagent.reports.backtest import Backtest, collect
 from edgeagent.reports.figures import as_data, as_table
-from edgeagent.reports.findings import CHARTED_STATIONS, examine
+from edgeagent.reports.findings import CHARTED_STATIONS, examine, on_network
 from edgeagent.reports.forecasts_file import write_forecasts
 from edgeagent.sources.files import FileOptions, History
 from edgeagent.sources.weather.settings import Locality, WeatherSettings
 from edgeagent.sources.weather.view import EVERY_STATION, WeatherByStation
 from edgeagent.station.gauge import Gauge
 from edgeagent.steps import step_of
+from edgeagent.words.wording import printable
 
 
 def _place(_context: click.Context, _option: click.Parameter, text: str | None) -> Locality | None:
@@ -104,6 +105,8 @@ def command(
         click.echo(msgspec.json.encode({"stations": [as_data(each) for each in findings]}))
     else:
         click.echo("\n\n".join(map(as_table, findings)))
+        if len(findings) > 1:
+            click.echo(f"\nAll stations together: {printable(' '.join(on_network(findings)))}")
 
 
 def _fetch_weather(place: Locality, history: History, settings: WeatherSettings) -> WeatherByStation:

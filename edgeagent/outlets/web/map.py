@@ -28,6 +28,16 @@ class Pin(NamedTuple):
     other: tuple[Pollutant, float] | None
     """As in `Glance`. Dust and gases are not forecast, so no pin ahead has any."""
 
+    @property
+    def is_smoke(self) -> bool:
+        """The air is bad though it has no value, as when smoke holds the sensor at its limit."""
+        return self.band is None and self.now.level == "bad"
+
+    def severity(self) -> tuple[float, ...]:
+        """Greater for worse air. A doubtful value counts for less than any sound one."""
+        harm = self.band.harm if self.band else (self.now.outlook.caution or 0) if self.is_smoke else -1
+        return harm, self.is_smoke, self.now.pm25 is not None, self.pm25 or 0
+
 
 def pins(source: Visible, ahead: int) -> tuple[int, list[Pin]]:
     """The start of the hour that lies so many after the one now running, and its pins by id."""

@@ -1,5 +1,8 @@
 """The WSGI application: which address gives what."""
 
+import base64
+import hashlib
+import re
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -19,18 +22,21 @@ from edgeagent.outlets.web import history, names
 from edgeagent.outlets.web.audience import audience_of, cookie, is_key, language_of
 from edgeagent.outlets.web.documents import brief, detail
 from edgeagent.outlets.web.map import FURTHEST, features
-from edgeagent.outlets.web.pages import Pages
+from edgeagent.outlets.web.pages import ADD_SLASH, Pages
 from edgeagent.outlets.web.source import Latest, Snapshot, Source
+from edgeagent.outlets.web.surveys import Surveys
 from edgeagent.outlets.web.visible import Visible
 from edgeagent.reports.history import bounds
+from edgeagent.reports.period.period import Period
 from edgeagent.words.language import N_, speaking, spoken, tr
 
 MAX_REQUESTS = 60
 """So many may wait for their answer. A further one is told that the agent is busy."""
 
+_INLINE_SCRIPT = base64.b64encode(hashlib.sha256(ADD_SLASH.encode()).digest()).decode()
 _POLICY = (
-    "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:{}; "
-    "connect-src 'self'; form-action 'self'; base-uri 'none'"
+    f"default-src 'none'; script-src 'self' 'sha256-{_INLINE_SCRIPT}'; style-src 'self' 'unsafe-inline'; "
+    "img-src data:{}; connect-src 'self'; form-action 'self'; base-uri 'none'"
 )
 _OWN_FILES = files("edgeagent.outlets.web.pages") / "static"
 _LEAFLET = files("js_lib_leaflet") / "static" / "js_lib_leaflet"
@@ -131,6 +137,24 @@ def _snapshot(source: Visible, parts: list[str]) -> Snapshot:
     return snapshot
 
 
+def _period(source: Visible, query: dict[str, str]) -> Period:
+    """By default the month of the latest hour."""
+    if "month" not in query and "year" not in query:
+        origins = (one.forecast.origin for one in source.latest() if one.forecast)
+        return Period(*time.localtime(max(origins, default=None))[:2])
+    try:
+        return Period.parse(query.get("month"), query.get("year"))
+    except ValueError as error:
+        raise _Refusal(HTTPStatus.BAD_REQUEST, str(error)) from error
+
+
+def _root(environ: WSGIEnvironment) -> str:
+    """The way from a page back to the list. A proxy's prefix may have been asked for without its slash."""
+    depth = environ["REQUEST_URI"].partition("?")[0].count("/")  # to a browser, %2F divides nothing
+    prefix = re.fullmatch(r"((?:/[\w~-][\w.~-]*)+)/?", environ.get("HTTP_X_FORWARDED_PREFIX", ""))
+    return "../" * (depth - 1) or (f"{prefix[1]}/" if prefix else "./")
+
+
 def _log_in(environ: WSGIEnvironment, key: str, pages: Pages) -> _Response:
     """The key comes in a form's body, since addresses end up in logs."""
     if environ["REQUEST_METHOD"] != "POST":
@@ -152,7 +176,7 @@ class Application:
         self._unfiltered, self._config = source, config
         self._turn = threading.Lock()
         self._room = threading.Semaphore(MAX_REQUESTS)
-        self._rested, self._closed = 0.0, False
+        self._rested, self._closed, self._surveys = 0.0, False, Surveys(source)
         self._year = lru_cache(8)(
             lambda id, origin, _: history.look_back(Visible(source, "keyholder"), id, origin, "year")
         )
@@ -170,9 +194,8 @@ class Application:
     def _respond(self, environ: WSGIEnvironment, start_response: StartResponse) -> list[bytes]:
         method = environ["REQUEST_METHOD"]
         path = environ["PATH_INFO"].encode("latin-1").decode(errors="replace")
-        depth = environ["REQUEST_URI"].partition("?")[0].count("/")  # to a browser, %2F divides nothing
         source = Visible(self._unfiltered, audience_of(environ, self._config))
-        pages = Pages(source, self._config, "../" * (depth - 1) or "./")
+        pages = Pages(source, self._config, _root(environ))
         try:
             if path == "/login" and self._config.key:
                 response = _log_in(environ, self._config.key, pages)
@@ -222,6 +245,9 @@ class Application:
         match path.strip("/").split("/"):
             case [""]:
                 return lambda: _html(pages.stations(search, page, troubled=query.get("show") == "attention"))
+            case ["report"]:
+                report = self._surveys.of(_period(source, query), source)
+                return lambda: _html(pages.report(report))
             case ["map"]:
                 return lambda: _html(pages.map(ahead))
             case ["stations", *name, "history.csv"] if name:

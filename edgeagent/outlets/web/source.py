@@ -5,7 +5,7 @@ that the daemon's loop needs for longer than a copy takes.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Protocol
 
 import msgspec
@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from edgeagent.advice.outlook import Outlook
 from edgeagent.advice.ventilation import Ventilation
+from edgeagent.forecast.bands import Scale
 from edgeagent.forecast.message import Forecast, Status
 from edgeagent.places import Place
 from edgeagent.station.clocks.clock import ClockName
@@ -117,8 +118,11 @@ class Source(Protocol):
     def placed_by_owner(self, station: str) -> bool:
         """Whether its position is from the settings, and not only its device's. Answers at once."""
 
-    def hours(self, station: str, since: int, until: int) -> Sequence[Hour]:
-        """As `history`, with all that a file needs to be read back. For short spans."""
+    def hours(self, station: str, since: int, until: int) -> Iterable[Hour]:
+        """As `history`, with all that a file needs to be read back."""
+
+    def rating(self) -> tuple[float, Scale]:
+        """The threshold and the index that the owner has set for all stations."""
 
     def history(self, station: str, since: int, until: int) -> History:
         """The steps from one index up to another. Waits for the loop, as `snapshot` does."""

@@ -21,7 +21,7 @@ class Visible:
     def __init__(self, source: Source, audience: Audience) -> None:
         self._source, self.audience = source, audience
         self.shown_name, self.place = source.shown_name, source.place
-        self.history, self.hours = source.history, source.hours
+        self.history, self.hours, self.rating = source.history, source.hours, source.rating
 
     def vitals(self) -> Vitals:
         """A problem's words may have the broker's address, a path or a station's topic."""

@@ -39,10 +39,13 @@ class Motion(NamedTuple):
     own: float
 
 
-def consensus(own: float, others: Sequence[float]) -> float:
-    """The median. Of two in the middle the nearer counts, so a station is off only where most say so."""
+def consensus(own: float, others: Sequence[float], *, lenient: bool = False) -> float:
+    """The median. Of two in the middle the nearer counts, so a station is off only where most say so.
+
+    If `lenient`, the nearest of them all counts.
+    """
     ordered = sorted(others)
-    middle = ordered[(len(ordered) - 1) // 2], ordered[len(ordered) // 2]
+    middle = ordered if lenient else (ordered[(len(ordered) - 1) // 2], ordered[len(ordered) // 2])
     return min(middle, key=lambda other: abs(math.log((other + FLOOR) / (own + FLOOR))))
 
 

@@ -26,7 +26,7 @@ from edgeagent.steps import NEIGHBOURS, SETTLING_STEPS, step_of
 
 _CANDIDATES = 2 * NEIGHBOURS
 """The next nearest stand in for those that fail."""
-_JUDGES, _LEAST_JUDGES = 5, 2
+_JUDGES, _FEW_JUDGES, _LEAST_JUDGES = 5, 3, 2
 _JUDGED_AFTER_STEPS = 2
 """Some devices send an hour's readings in the next."""
 _GONE_SECONDS = 7 * 24 * STEP_SECONDS
@@ -180,12 +180,15 @@ class Network:
 
     def _judge(self, index: int) -> None:
         means = self._believed(self._near, index)
+        disputed = {id for id in self._near if self.members[id].timeline.state.disputed}
         for id, record in self.records.items():
             settings, timeline = self.members[id].settings, self.members[id].timeline
             own, pair = timeline.mean(index, even_faulty=True), None
             others = [means[other] for other in self._near.get(id, ()) if other in means][:_JUDGES]
             if own is not None and len(others) >= _LEAST_JUDGES:
-                pair = own, consensus(own, others)
+                # A small network that has lost a judge to a fault is not the one that set the usual gap.
+                is_thinned = len(others) <= _FEW_JUDGES and not disputed.isdisjoint(self._near[id])
+                pair = own, consensus(own, others, lenient=is_thinned and not record.standing.fault)
                 awaits_curve = settings.reference and not timeline.steps[index].curve
                 if not awaits_curve:
                     record.adjust(settings.corrections(timeline.steps[index].marks))

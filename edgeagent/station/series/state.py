@@ -1,5 +1,7 @@
 """What a timeline must remember beside its steps. A stored format: add fields, never change them."""
 
+from datetime import datetime
+
 import msgspec
 
 from edgeagent.places import Place
@@ -54,6 +56,12 @@ class TimelineState(msgspec.Struct):
     def disputed(self) -> bool:
         """Whether its neighbours, or its own devices, speak against its PM2.5."""
         return self.disagreement is not None or self.devices.apart_since is not None
+
+    @property
+    def disputed_since(self) -> float | None:
+        if self.disagreement and self.disagreement.since:
+            return datetime.fromisoformat(self.disagreement.since).timestamp()
+        return self.devices.apart_since
 
 
 def read_state(data: bytes | None) -> TimelineState:

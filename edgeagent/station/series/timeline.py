@@ -347,7 +347,8 @@ class Timeline:
         if "humidity" not in values and abs(age) <= HOLD_SECONDS and not monitor.humidity_stuck():
             step.recent_humidity = monitor.humidity.value if monitor.humidity.count else None
         if "pm25" not in step.counts:
-            step.raw, step.marks = raw, marks
+            step.raw, step.marks, since = raw, marks, self.state.disputed_since
+            step.doubted_since = None if since is None else min(step_of(since), step.index)
         elif raw and not step.raw:
             humidity = values.get("humidity", step.humidity())
             values = values | {"pm25": self._correct(values["pm25"], humidity, step.curve, marks)}

@@ -156,6 +156,9 @@ class StubSource:
             Hour(at, {"pm25": one}, one) for at, one in zip(times.tolist(), pm25, strict=True) if one >= 0
         ]
 
+    def rating(self):
+        return 35.0, "us-epa"
+
     def place(self, station):
         return self.places.get(station, Place())
 

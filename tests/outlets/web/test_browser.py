@@ -2,17 +2,22 @@ import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
+from urllib.request import Request, urlopen
 
+import numpy as np
 import pytest
+from msgspec.structs import replace
 from playwright.sync_api import expect
 
 from edgeagent.config.schema import WebConfig
 from edgeagent.outlets.web.server import serve
 from edgeagent.places import Place
+from edgeagent.remarks import remark
+from edgeagent.station.series.health import Health, Notice
 from edgeagent.words.language import LANGUAGES
 from tests.browser import DESKTOP, PHONE, accessibility_faults, browser, layout_faults, new_tab
 from tests.mosquitto import PATIENCE, wait_for
-from tests.outlets.web.stub_source import StubSource, summary
+from tests.outlets.web.stub_source import ORIGIN, StubSource, summary
 from tests.zones import local_zone
 
 expect.set_options(timeout=PATIENCE * 1000)
@@ -58,14 +63,14 @@ def test_every_state_fits_a_phone_and_a_desktop(tab, url, source):
 @pytest.mark.parametrize("language", LANGUAGES[1:])
 def test_the_page_follows_the_browsers_language_and_still_fits(opened, url, language):
     with new_tab(opened, locale=language) as tab:
-        for path in ("", "stations/worsening", "stations/pinned?past=year"):
+        for path in ("", "map", "report", "stations/worsening", "stations/pinned?past=year"):
             tab.goto(url + path)
             tab.evaluate("document.querySelector('#hours')?.toggleAttribute('open')")
             assert tab.get_attribute("html", "lang") == language
             assert layout_faults(tab) == [], path
 
 
-@pytest.mark.parametrize("path", ["", "map", "stations/worsening"])
+@pytest.mark.parametrize("path", ["", "map", "stations/worsening", "report"])
 def test_axe_finds_nothing(tab, url, path):
     tab.goto(url + path)
     assert accessibility_faults(tab) == []
@@ -181,17 +186,140 @@ def test_the_map_needs_no_tiles_and_is_coloured_by_the_chosen_hour(tab, url, sou
     source.names["clean"] = "<img src=x>"
     tab.goto(f"{url}map")
     markers = tab.locator(".marker")
-    expect(markers.locator(".name")).to_have_text(["<img src=x>", "hazardous", "silent", "worsening"])
-    expect(markers.last.locator(".pin")).to_have_css("background-color", "rgb(0, 228, 0)")
-    assert markers.last.bounding_box()["x"] > markers.first.bounding_box()["x"]
+    expect(markers.locator(".name")).to_have_text(["hazardous", "worsening", "<img src=x>", "silent"])
+    worsening = markers.filter(has_text="worsening")
+    expect(worsening.locator(".pin")).to_have_css("background-color", "rgb(0, 228, 0)")
+    assert worsening.bounding_box()["x"] > markers.first.bounding_box()["x"]
     tab.fill("#ahead", "13")
     expect(tab.locator("h1")).to_contain_text("Thu 01:00")
-    expect(markers.last.locator(".pin")).to_have_css("background-color", "rgb(255, 0, 0)")
+    expect(worsening.locator(".pin")).to_have_css("background-color", "rgb(255, 0, 0)")
     source.places["hazardous"] = Place((50.06, 19.94), public=False)
     tab.evaluate("refresh()")
     expect(markers).to_have_count(3)
-    markers.last.click()
+    worsening.click()
     expect(tab.locator("h1")).to_have_text("worsening")
+
+
+@pytest.fixture
+def crowd(source):
+    """Sixty stations in one city. The worst has a cleaner one at the very same spot."""
+    rng = np.random.default_rng(0)
+    source.summaries = [summary(f"s{n}", 5.0 + n) for n in range(60)]
+    source.places = {f"s{n}": Place((rng.normal(50.06, 0.02), rng.normal(19.94, 0.03))) for n in range(60)}
+    source.places["s0"] = source.places["s59"]
+
+
+_TAPS = """() => [...document.querySelectorAll(".marker:not(.covered)")].map(marker => {
+  const {x, y} = marker.getBoundingClientRect(), hit = document.elementFromPoint(x + 20, y + 20);
+  return [marker.contains(hit), 1 + Number(marker.querySelector(".more")?.textContent ?? 0)];
+})"""
+
+
+@BOTH_SIZES
+def test_no_pin_covers_another_and_the_worst_is_on_top_and_named(tab, url, crowd):
+    tab.goto(f"{url}map")
+    expect(tab.locator("#worst")).to_contain_text(re.compile(r"Worst:\s+s59\s*64 µg/m³\s+Unhealthy"))
+    expect(tab.locator("#pins .name")).to_have_text([f"s{n}" for n in range(59, -1, -1)])
+    free, counts = zip(*tab.evaluate(_TAPS), strict=True)
+    assert all(free) and sum(counts) == 60 and 5 < len(counts) < 60
+    worst, twin = (tab.locator(".marker").filter(has=tab.get_by_text(id, exact=True)) for id in ("s59", "s0"))
+    while not twin.is_visible():
+        zoom = tab.evaluate("map.getZoom()")
+        worst.locator(".more").click()
+        tab.wait_for_function("zoom => history.state?.view[1] > zoom", arg=zoom)
+    place = worst.bounding_box()
+    worst.locator(".pin").click()
+    expect(tab.locator("h1")).to_have_text("s59")
+    tab.go_back()
+    expect(twin).to_be_visible()
+    assert worst.bounding_box() == pytest.approx(place, abs=2)
+
+
+@BOTH_SIZES
+def test_the_slider_names_its_hour_at_once_and_nothing_jumps(tab, url, crowd):
+    tab.goto(f"{url}map")
+    expect(tab.locator(".days")).to_have_text(re.compile("now.*Thu.*Fri"))
+    places = [tab.locator(part).bounding_box() for part in ("#ahead", "#map")]
+    hour = """ahead.value = 30, ahead.dispatchEvent(new Event("input", {bubbles: true})), hour.textContent"""
+    assert "Thu 18:00" in tab.evaluate(hour)
+    expect(tab.locator("#worst")).to_contain_text("Forecast to be worst")
+    assert [tab.locator(part).bounding_box() for part in ("#ahead", "#map")] == places
+    expect(tab.locator("#ahead")).to_have_value("30")
+
+
+def troubled(name, level, code, problem):
+    health = Health("ok", None, {"sentinel": 3}).warned(Notice.of(code, ORIGIN, problem))
+    return replace(summary(name, level), health=health)
+
+
+@BOTH_SIZES
+def test_a_doubtful_station_comes_early_shows_its_value_and_claims_no_good_air(tab, url, source):
+    source.summaries = [summary(f"school {n}".replace(" ", "-"), 6.0 + n % 3) for n in range(60)]
+    source.summaries.append(troubled("school-x", 4, "unusable", remark("sentinel")))
+    source.summaries.append(troubled("park", 3, "disagrees", remark("astray", day="2026-03-01")))
+    source.places = {"park": Place((50, 20)), "school-1": Place((50.1, 20))}
+    tab.goto(url)
+    expect(tab.locator("#attention a")).to_have_text(["school-x", "park"])
+    first = tab.locator("#stations > :first-child")
+    expect(first).to_contain_text(
+        re.compile(r"school-x\s*Air unknown.*4\.0.*Doubtful.*such as -1", re.DOTALL)
+    )
+    expect(first).not_to_contain_text("Good")
+    expect(tab.locator("#next-top")).to_be_in_viewport()
+
+    tab.fill("#search", "school")
+    expect(tab.locator("#filter")).to_have_text("1 needs attention")
+    tab.click("#filter")
+    expect(tab.locator("#stations h2")).to_have_text(["school-x"])
+    tab.fill("#search", "par")
+    expect(tab.locator("#stations h2")).to_have_text(["park"])
+
+    tab.goto(f"{url}stations/school-x")
+    expect(tab.locator("#workings")).to_contain_text(
+        re.compile(r"no usable PM2.5.*error codes such as -1\s*3", re.DOTALL)
+    )
+    expect(tab.get_by_text("ff-obls")).to_be_hidden()
+    tab.click("#to-map")
+    expect(tab.locator("#pins li").last).to_have_text(re.compile(r"3\.0\?\s+park\s+Doubtful"))
+
+
+def test_a_months_hours_are_picked_by_touch(tab, url):
+    tab.goto(f"{url}stations/clean?past=month")
+    reader = tab.locator("#past-chart .reader")
+    reader.tap()
+    touched = int(reader.get_attribute("aria-valuenow"))
+    tab.locator("#past-chart").get_by_label("Later").tap()
+    expect(reader).to_have_attribute("aria-valuenow", str(touched + 1))
+
+
+def test_a_prefix_works_without_its_slash(tab, url):
+    def proxy(route):
+        path = urlsplit(route.request.url).path
+        if not path.startswith("/air"):
+            return route.fulfill(status=404)
+        return route.fulfill(response=route.fetch(url=url + path.removeprefix("/air").lstrip("/")))
+
+    tab.route("**/*", proxy)
+    tab.goto(f"{url}air", wait_until="commit")
+    tab.wait_for_url(f"{url}air/")
+    tab.click("#station-clean")
+    expect(tab.locator("h1")).to_have_text("clean")
+    with urlopen(Request(url, headers={"X-Forwarded-Prefix": "/air"})) as page:
+        assert 'href="/air/stations/clean"' in page.read().decode()
+
+
+@BOTH_SIZES
+def test_the_report_opens_with_its_answer_and_leads_to_other_periods(tab, url):
+    tab.goto(url)
+    tab.click("#to-report")
+    expect(tab.locator("h1")).to_have_text("The air: March 2026")
+    expect(tab.locator(".verdict")).to_be_in_viewport()
+    tab.click("#earlier")
+    expect(tab.locator(".verdict")).to_contain_text("on 28 of 28 measured days")
+    assert layout_faults(tab) == []
+    tab.click("#whole")
+    expect(tab.locator(".month caption")).to_have_count(3)
+    assert layout_faults(tab) == []
 
 
 def test_tiles_load_from_where_the_owner_says_with_their_credit(tab, source):

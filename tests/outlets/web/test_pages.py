@@ -88,7 +88,7 @@ def test_a_sensor_that_disagrees_with_its_neighbours_is_not_taken_for_bad_air():
     )
     source = StubSource([liar, summary("worsening", 7, smog=52)], places={"liar": Place((50, 20))})
     page = text(Pages(Visible(source, "local"), WebConfig(), "./").stations("", 1, troubled=False))
-    assert page.index("worsening") < page.index("liar Air unknown")
+    assert page.index("liar Air unknown") < page.index("worsening")
     assert "else clean or replace it. Sensor needs attention It is foggy." in page
     assert "Unhealthy" not in page + station_page(liar)
     assert [pin.pm25 for pin in pins(Visible(source, "local"), 0)[1]] == [None]
@@ -160,7 +160,7 @@ def test_the_list_goes_by_the_air_that_each_card_shows():
 def test_the_chart_holds_announced_smoke_and_credits_its_source():
     one = summary("porch", 7, smog=1)
     page = station_page(msgspec.structs.replace(one, forecast=announcing(one.forecast, range(9, 20), 190)))
-    assert re.search(r"read it\. 0 50 100 150 200 .*smoke or haze, by the regional model.*by CAMS", page)
+    assert re.search(r"read it\. . . 0 50 100 150 200 .*smoke or haze, by the regional model.*by CAMS", page)
     assert "little difference" not in page
 
 

@@ -37,7 +37,7 @@ def fetch(url, path, method="GET"):
 
 
 def listed(page):
-    return re.findall(r'href="\./stations/([^"]+)"', page)
+    return re.findall(r'id="station-([^"]+)"', page)
 
 
 @pytest.fixture
@@ -53,7 +53,7 @@ def url(source):
 
 def test_the_api_has_faults_first_and_the_page_bad_air(url):
     order = [one.station for one in every_state()]
-    assert listed(fetch(url, "/")[1]) == order[3:7] + order[:3] + order[7:]
+    assert listed(fetch(url, "/")[1]) == order[3:5] + order[:3] + order[5:]
     assert [one["station"] for one in json.loads(fetch(url, "/api/stations")[1])["stations"]] == order
 
 

@@ -55,6 +55,15 @@ def test_a_fault_from_the_first_day_is_found_and_a_busy_road_is_none():
     assert list(spells(stations)) == ["s3"]
 
 
+def test_beside_a_fault_a_small_network_does_not_turn_on_its_sound_stations():
+    """Smog then comes to only two of the four that are left."""
+    stations = town(40)
+    stations["s2"][ONSET:] += 60
+    for name in ("s0", "s1"):
+        stations[name][30 * 24 :] *= 2.5
+    assert list(spells(stations)) == ["s2"]
+
+
 def test_two_faults_among_five_stations_do_not_taint_the_others():
     stations = town(28)
     for name in ("s1", "s2"):

@@ -13,21 +13,27 @@ from edgeagent.config.schema import WebConfig
 from edgeagent.forecast.scorecard import LOGGED_HORIZONS
 from edgeagent.ids import loose_name
 from edgeagent.outlets.web.history import Past
-from edgeagent.outlets.web.map import FURTHEST, pins
+from edgeagent.outlets.web.map import FURTHEST, Pin, pins
 from edgeagent.outlets.web.pages import charts
 from edgeagent.outlets.web.source import Latest, Snapshot
 from edgeagent.outlets.web.visible import Visible
+from edgeagent.readings import STEP_SECONDS
+from edgeagent.remarks import Remark
+from edgeagent.reports.period import document
+from edgeagent.reports.period.survey import Survey
 from edgeagent.sources.weather.credits import CREDITS, LICENCE_URL
 from edgeagent.words import figures, problems, received, rooms, sentences
-from edgeagent.words.language import N_
-from edgeagent.words.wording import INDEX_NAMES
+from edgeagent.words.language import N_, tr
+from edgeagent.words.wording import INDEX_NAMES, local_time
 
 if TYPE_CHECKING:
     from jinja2 import Environment
 
 STATIONS_PER_PAGE = 48
+ADD_SLASH = 'location.pathname.endsWith("/")||location.replace(location.pathname+"/"+location.search)'
+"""Under a proxy's prefix, the list's relative links need that slash, and so does the address of a script."""
 
-_ORDER = ("bad", "warning", "watch", "unknown", "clear")
+_ORDER = ("bad", "attention", "warning", "watch", "unknown", "clear")
 _SPANS = {"day": N_("Day"), "week": N_("Week"), "month": N_("Month"), "year": N_("Year")}
 
 
@@ -36,9 +42,10 @@ def _templates() -> "Environment":
     """Jinja is loaded by the first page that is asked for."""
     from edgeagent.words.markup import environment
 
-    engine = environment("edgeagent.outlets.web.pages")
+    engine = environment("edgeagent.outlets.web.pages", "edgeagent.reports")
     engine.globals.update(
         version=__version__,
+        add_slash=ADD_SLASH,
         index_names=INDEX_NAMES,
         levels=sentences.LEVELS,
         received=received,
@@ -67,9 +74,9 @@ class Pages:
         """One page of the stations whose id or name contains `search`, or of those with a troubled sensor."""
         source = self._source
         stations = source.latest()
-        named = self._search(stations, search)
+        named = list(self._search(stations, search))
         cards = ((one, source.glance(one)) for one in named if one.health.reason or not troubled)
-        found = sorted(cards, key=lambda card: _rank(*card))
+        found = sorted(cards, key=lambda card: _rank(*card, for_owner=source.audience != "visitor"))
         pages = max(1, math.ceil(len(found) / STATIONS_PER_PAGE))
         page = min(max(page, 1), pages)
         shown = found[(page - 1) * STATIONS_PER_PAGE : page * STATIONS_PER_PAGE]
@@ -77,7 +84,7 @@ class Pages:
             "stations.html",
             total=len(stations),
             found=len(found),
-            attention=sum(bool(station.health.reason) for station in stations),
+            attention=[one.station for one in sorted(named, key=Latest.urgency) if one.health.reason],
             cards=shown,
             query={"search": search} | ({"show": "attention"} if troubled else {}),
             page=page,
@@ -109,9 +116,19 @@ class Pages:
     def map(self, ahead: int) -> str:
         """The placed stations, now or some hours ahead."""
         hour, found = pins(self._source, ahead)
+        first = hour - ahead * STEP_SECONDS
+        hours = range(first, first + (FURTHEST + 1) * STEP_SECONDS, STEP_SECONDS)
         return self.render(
-            "map.html", pins=found, ahead=ahead, furthest=FURTHEST, hour=hour, config=self._config
+            "map.html",
+            pins=sorted(found, key=Pin.severity, reverse=True),
+            ahead=ahead,
+            hours=[tr("now"), *map(local_time, hours[1:])],
+            days=charts.midnights(hours, FURTHEST),
+            config=self._config,
         )
+
+    def report(self, survey: Survey) -> str:
+        return self.render("period_page.html", **document.context(survey, self._source.rating()[1]))
 
     def render(self, template: str, **values: object) -> str:
         source, page = self._source, _templates().get_template(template)
@@ -134,10 +151,12 @@ class Pages:
                 yield one
 
 
-def _rank(station: Latest, air: Glance) -> tuple[int, int, float, int, float, str]:
-    """A sort key that puts the worst air first, as its card shows it, then sensors that have failed."""
+def _rank(station: Latest, air: Glance, *, for_owner: bool) -> tuple[int, int, float, int, float, str]:
+    """A sort key: the worst air first, as its card shows it. For an owner, troubled sensors come next."""
     co2_alone = station.status == "ok" and not station.forecast
-    level = "clear" if co2_alone else air.level
+    level: str = "clear" if co2_alone else air.level
+    if for_owner and level != "bad" and station.health.reason not in (None, Remark("fog")):
+        level = "attention"
     if level != "bad":
         return _ORDER.index(level), 0, 0, *station.urgency()
     pm25 = math.inf if air.pm25 is None else air.pm25  # smoke holds the sensor at its limit

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterable
 from itertools import groupby
 from typing import NamedTuple
 
@@ -61,14 +62,22 @@ def strip(forecast: Forecast | None) -> Strip | None:
     if forecast is None or forecast.current is None:
         return None
     medians, limit = forecast.hours[:, 1].tolist(), bad_above(forecast)
-    top, days = max(*medians, _HEADROOM * limit), {}
+    top = max(*medians, _HEADROOM * limit)
     paths: dict[str, str] = defaultdict(str)
     for hour, pm25 in enumerate(medians):
         paths[band_shown(pm25, forecast).colour] += f"M{hour},100V{96 - round(96 * pm25 / top)}h1V100z"
-        start = forecast.start_of(hour)
-        if local_time(start, "%H") == "00":
-            days[round(100 * hour / len(medians), 1)] = local_time(start, "%a")
+    days = midnights(map(forecast.start_of, range(len(medians))), len(medians))
     return Strip(len(medians), paths, 96 - round(96 * limit / top), days)
+
+
+def midnights(starts: Iterable[int], width: int) -> dict[float, str]:
+    """The weekday that begins with each of these hours, by its distance from the left in percent."""
+    hours = enumerate(starts)
+    return {
+        round(100 * at / width, 1): local_time(start, "%a")
+        for at, start in hours
+        if local_time(start, "%H") == "00"
+    }
 
 
 def outlook_chart(summary: Summary, now: float | None, air: Glance) -> Chart | None:

@@ -73,7 +73,7 @@ document.addEventListener("visibilitychange", () => refreshIn(0));
 
 // A form acts as it is filled in, and its values go into the address.
 document.addEventListener("input", ({target}) => {
-  history.replaceState(null, "", `?${new URLSearchParams(new FormData(target.form))}`);
+  history.replaceState(history.state, "", `?${new URLSearchParams(new FormData(target.form))}`);
   refreshIn(TYPING_MS);
 });
 document.addEventListener("submit", event => event.preventDefault());
@@ -115,16 +115,26 @@ for (const type of ["pointerdown", "pointermove"]) {
   });
 }
 
-onReader("focusin", reader => {
+function chooseFirst(reader) {
   const now = reader.parentNode.querySelector(".mark line[x1]")?.getAttribute("x1");
   if (!chosen.has(reader)) chooseAt(reader, parseFloat(now ?? 100));
-});
+}
+
+onReader("focusin", chooseFirst);
 
 const KEYS = {ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1, PageDown: -24, PageUp: 24, Home: -Infinity, End: Infinity};
 onReader("keydown", (reader, event) => {
   if (!(event.key in KEYS) || event.altKey || event.metaKey) return;
   event.preventDefault();
   choose(reader, Number(reader.getAttribute("aria-valuenow")) + KEYS[event.key]);
+});
+
+// A finger cannot pick one of a month's hours, so two buttons step to it.
+document.addEventListener("click", ({target}) => {
+  if (!target.dataset.step) return;
+  const reader = target.closest("figure").querySelector(".reader");
+  if (chosen.has(reader)) choose(reader, Number(reader.getAttribute("aria-valuenow")) + Number(target.dataset.step));
+  else chooseFirst(reader);
 });
 
 document.addEventListener("refreshed", () => {

@@ -1,0 +1,1 @@
+"""How the air was over a month or a year."""
