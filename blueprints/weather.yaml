@@ -44,6 +44,7 @@ actions:
       payload: >
         {{ {'issued': utcnow().isoformat(timespec='seconds'),
             'forecast': reply[weather].forecast[:60],
+            'attribution': 'Open-Meteo' if weather in integration_entities('open_meteo') else state_attr(weather, 'attribution'),
             'temperature_unit': state_attr(weather, 'temperature_unit'),
             'pressure_unit': state_attr(weather, 'pressure_unit'),
             'wind_speed_unit': state_attr(weather, 'wind_speed_unit'),

@@ -19,7 +19,7 @@ from edgeagent.sources.files.tables.notes import FileError
 from edgeagent.sources.files.tables.text import Text, open_text
 from edgeagent.sources.sensors.coordinates import LATITUDES, LONGITUDES, read_degrees
 from edgeagent.sources.sensors.privacy import looks_like_marks, names_mark, read_marks, self_evident
-from edgeagent.sources.wording import quoted
+from edgeagent.sources.wording import listed, quoted
 
 MAX_CHARACTERS = 20_000_000
 
@@ -28,11 +28,13 @@ _FAR_KM, _NEAR_KM = 500, 100
 _NO_ROW = re.compile(r"#|```|~~~|[\s:=+-]*\Z")
 """A comment, a Markdown fence, or an empty or ruled line."""
 _REQUIRED = {"station", "latitude", "longitude"}
+_NAMES = ("name", "stationname", "displayname", "sitename")
+_OTHER_IDS = ("stationcode", "siteid", "sitecode", "site", "chipid", "serial", *_NAMES)
 _HEADERS = {
-    "station": ("station", "stationid", "id", "sensorid", "sensor", "deviceid", "device"),
+    "station": ("station", "stationid", "id", "sensorid", "sensor", "deviceid", "device", *_OTHER_IDS),
     "latitude": LATITUDES,
     "longitude": LONGITUDES,
-    "name": ("name", "stationname", "displayname"),
+    "name": _NAMES,
 }
 
 
@@ -103,6 +105,14 @@ def _rows(file: Text) -> Iterator[tuple[int, dict[str, str], list[tuple[str, str
     """Each row's line, and its cells that are not empty: by known column, and else with their header."""
     start = next((start for start in file.starts() if _columns(start.cells).keys() >= _REQUIRED), None)
     if start is None:
+        best = max(
+            file.starts(), key=lambda start: len(_columns(start.cells).keys() & _REQUIRED), default=None
+        )
+        if best and (found := _columns(best.cells)):
+            missing = " and ".join(sorted(_REQUIRED - found.keys()))
+            raise ValueError(
+                f"line {best.line} has the columns {listed(best.cells)}: call one of them {missing}"
+            )
         raise ValueError("no row names the columns station, latitude and longitude: add it as the first line")
     header, columns, characters = start.cells, _columns(start.cells), 0
     width = max(at for at, cell in enumerate(header) if cell.strip()) + 1

@@ -148,7 +148,7 @@ class Loop:
                 if not self._session.hear(message):
                     is_late = self._intake.receive(message, time.time(), elapsed)
                     inbox.must_save |= is_late and message.packet_id > 0
-                elif message.topic == self._session.birth_topic:
+                elif message.topic in self._session.birth_topics:
                     self._intake.receive_status(message, time.time(), elapsed)
             except Exception as error:
                 self._bugs.report(error, f"a message on {message.topic[:100]!r}")

@@ -22,7 +22,7 @@ from edgeagent.daemon.devices import Devices
 from edgeagent.daemon.joining import namesakes
 from edgeagent.errors import UsageError
 from edgeagent.ids import station_id
-from edgeagent.readings import Reading, format_time
+from edgeagent.readings import STEP_SECONDS, Reading, format_time
 from edgeagent.sources.files import FileOptions, History
 from edgeagent.sources.weather.issue import pack
 from edgeagent.sources.weather.view import WeatherByStation
@@ -31,6 +31,7 @@ from edgeagent.station.gauge import Gauge
 from edgeagent.steps import step_of
 from edgeagent.store.importing import Addition, Imported, additions_of, learn_stored, put_addition
 from edgeagent.store.reader import Reader
+from edgeagent.store.shifted import shift_of
 from edgeagent.store.sqlite.schema import RECENT_STEPS
 from edgeagent.store.writer import Writer
 from edgeagent.words.wording import versus_persistence
@@ -82,6 +83,8 @@ def command(
         for addition in chain.from_iterable(map(additions_of, learning.playbacks(histories, config))):
             if weather:
                 addition.weather = _packed_issues(addition.station, names[addition.station], weather)
+            with access.reading() as store:
+                _check_shift(store, addition)
             addition.replace = replace
             imported = _add(access, addition, config)
             _report(imported, addition, config.state_dir)
@@ -133,6 +136,19 @@ def _check_zone(history: History) -> None:
         raise UsageError(
             f"the history runs until {format_time(last)}, which is in the future: give its --timezone, "
             "such as Europe/Berlin. Nothing was imported"
+        )
+
+
+def _check_shift(store: Reader, addition: Addition) -> None:
+    """Refuse hours that would be stored twice, some hours apart."""
+    if shift := shift_of(store, addition.station, addition.steps):
+        first, last = (addition.steps[at].index + shift for at in (0, -1))
+        span = f"--from {format_time(first * STEP_SECONDS)} --to {format_time((last + 1) * STEP_SECONDS)}"
+        apart = f"{abs(shift)} h {'later' if shift > 0 else 'earlier'}"
+        raise UsageError(
+            f"{addition.station} has these values already, {apart}, so none of its hours were imported. "
+            "If the file is now read rightly, delete the stored ones and import it again: "
+            f"edgeagent remove {addition.station} {span}"
         )
 
 

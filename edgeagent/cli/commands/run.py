@@ -38,6 +38,8 @@ def command(**flags: Any) -> None:
     if config.supervisor:
         from edgeagent.config.loading import given_keys
         from edgeagent.config.supervisor import supervised
+        from edgeagent.daemon.waiting import waiting_page
 
-        config = supervised(config, given_keys(flags.pop("config_path"), **flags))
+        with waiting_page(config):
+            config = supervised(config, given_keys(flags.pop("config_path"), **flags))
     wiring.run(config)

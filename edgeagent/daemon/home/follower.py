@@ -63,7 +63,7 @@ class Follower:
         """A chore of the loop."""
         poller, now, elapsed = self._poller, time.time(), time.monotonic()
         if failure := poller.failure:
-            fix = "Check its token" if failure.refused else "Forecasts go on, and it is asked again"
+            fix = "Check its token, and restart" if failure.refused else "It is asked again"
             self._trouble.report(f"cannot read from Home Assistant: {failure}. {fix}")
         elif self._trouble.text:
             self._trouble.clear()

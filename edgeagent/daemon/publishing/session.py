@@ -50,10 +50,10 @@ class Session:
         store.put_fact("agent_id", self.id)
 
         home = config.home_assistant
-        self.birth_topic = topics.birth(home.prefix) if home.discovery else None
+        self.birth_topics = topics.births(home.prefix) if home.discovery else ()
         self._statuses = topics.agent_status(config.prefix, "+")
-        filters = [*config.filters(), topics.weather(config.prefix, "#"), self.birth_topic, self._statuses]
-        self._filters = list(dict.fromkeys(filter(None, filters)))
+        filters = [*config.filters(), topics.weather(config.prefix, "#"), *self.birth_topics, self._statuses]
+        self._filters = list(dict.fromkeys(filters))
         heard = float(store.fact("heard") or 0)
         self._heard = heard or time.time()
         if (
@@ -138,7 +138,7 @@ class Session:
     def hear(self, message: Message) -> bool:
         """Take note of Home Assistant's start or an agent's status, and say whether it was either."""
         topic, payload = message.topic, message.payload
-        if topic == self.birth_topic:
+        if topic in self.birth_topics:
             self._overwritten |= is_birth(payload, retained=message.retained)
         elif (agent := topics.agent_of_status(self._config.prefix, topic)) is None:
             return False

@@ -12,7 +12,7 @@ from edgeagent.daemon.stations import Stations
 from edgeagent.daemon.weather.shelf import Shelf
 from edgeagent.errors import EdgeagentError
 from edgeagent.sources.weather.credits import CREDITS
-from edgeagent.sources.weather.fetching import Fetcher, Outcome
+from edgeagent.sources.weather.fetching import Fetcher, Outcome, status_of
 from edgeagent.sources.weather.settings import Locality
 from edgeagent.steps import step_of
 from edgeagent.store import weather as stored
@@ -24,6 +24,14 @@ _GAP_SECONDS = 60.0
 _LEAST_GAP_STEPS, _ARCHIVE_STEPS = 48, 365 * 24
 
 _log = logging.getLogger(__name__)
+
+
+def _then(failure: Outcome) -> str:
+    """What follows a call that failed."""
+    status = status_of(failure.result)
+    if failure.archive and status == 403:
+        return "With a key, the archive needs the Professional plan. The forecast does not depend on it"
+    return "Check the token, and restart" if status == 401 and not failure.place else "Trying again later"
 
 
 class WeatherCalls:
@@ -101,7 +109,7 @@ class WeatherCalls:
         owner, what = stored.owner_at(place), f"the {'past ' * archive}weather from {self._source}"
         if isinstance(result, EdgeagentError):
             self._failing.add((place, archive))
-            self._shelf.complain("unavailable", owner, f"cannot fetch {what}: {result}. Trying again later")
+            self._shelf.complain("unavailable", owner, f"cannot fetch {what}: {result}. {_then(outcome)}")
             return
         if isinstance(result, BaseException):
             raise result

@@ -62,9 +62,7 @@ class WeatherMessages:
         if now and self._missed_its_step(issue, now):
             raise UnreadableError("late", f"It came after readings later than {format_time(issue.issued)}.")
         if flaws:
-            raise UnreadableError(
-                "partial", f"The rest is used, but not every {', '.join(flaws)} was readable."
-            )
+            raise UnreadableError("partial", f"The rest is used, but this is incomplete: {', '.join(flaws)}.")
 
     def _check_date(self, issue: Issue, message: Message) -> None:
         """Raise UnreadableError for an issue that cannot have been made yet."""

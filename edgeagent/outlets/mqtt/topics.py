@@ -45,9 +45,9 @@ def agent_probe(prefix: str, visitor: str) -> str:
     return f"{prefix}/_agent/{visitor}/probe"
 
 
-def birth(discovery_prefix: str) -> str:
-    """Where Home Assistant says that it has started."""
-    return f"{discovery_prefix}/status"
+def births(discovery_prefix: str) -> tuple[str, ...]:
+    """Where Home Assistant may say that it has started. Its default does not follow the discovery prefix."""
+    return "homeassistant/status", f"{discovery_prefix}/status"
 
 
 def devices(discovery_prefix: str) -> str:

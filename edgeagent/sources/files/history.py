@@ -12,10 +12,12 @@ from numpy.typing import NDArray
 
 from edgeagent.readings import QUANTITIES, STEP_SECONDS, Reading, format_time
 from edgeagent.sources.files.merged import Merged
+from edgeagent.sources.files.scales import in_one_scale
 from edgeagent.sources.files.stations import Series, clean_name, group_by_station, overlap
 from edgeagent.sources.files.table_reader import TableReader
 from edgeagent.sources.files.tables import say
 from edgeagent.sources.files.tables.columns import Allowance
+from edgeagent.sources.files.tables.containers import File, files_in, is_workbook
 from edgeagent.sources.files.tables.headers import find
 from edgeagent.sources.files.tables.notes import FileError, Notes, OptionError, at_most
 from edgeagent.sources.files.tables.options import FileOptions
@@ -25,7 +27,7 @@ from edgeagent.sources.wording import Note
 
 MAX_FILE_NOTES = 200
 
-_SUFFIX = re.compile(r"(?<=.)(\.(csv|tsv|tab|txt|dat|log))?(\.gz)?$", re.IGNORECASE)
+_SUFFIX = re.compile(r"(?<=.)(\.(csv|tsv|tab|txt|dat|log|xlsx))?(\.gz)?$", re.IGNORECASE)
 _DAILY_SAMPLE = 10_000
 
 
@@ -37,6 +39,8 @@ class _Names(NamedTuple):
     """Those of long tables' rows."""
     candidates: list[str]
     """The headers of wide tables, but for the time's."""
+    quantities: list[str]
+    """Those of them that are known as other quantities."""
 
 
 class History(msgspec.Struct, frozen=True):
@@ -60,17 +64,20 @@ def read_history(paths: Iterable[str | os.PathLike[str]], options: FileOptions) 
     """
     allowance = Allowance()
     series: list[Series] = []
-    names = _Names([], [], [])
-    files: dict[Path, Notes] = {}
+    names = _Names([], [], [], [])
+    files: dict[File, Notes] = {}
     for path in map(Path, paths):
+        file: File = path
         try:
-            series += _read_file(path, options, allowance, names, files.setdefault(path, Notes()))
+            for file in files_in(path):
+                series += _read_file(file, options, allowance, names, files.setdefault(file, Notes()))
         except FileError as error:
-            raise type(error)(error.note.about(path)) from error
+            raise type(error)(error.note.about(str(file))) from error
     _check_names(options, names)
     if not any(each.quantity == "pm25" for each in series):
         raise _no_pm25(files, names, options)
     overall = Notes()
+    series = in_one_scale(series, overall)
     for quantity in sorted(options.units.keys() - {each.quantity for each in series}):
         overall.add(say.IDLE_UNIT(quantity=quantity))
     if options.station is None:
@@ -83,7 +90,7 @@ def read_history(paths: Iterable[str | os.PathLike[str]], options: FileOptions) 
 
 
 def _read_file(
-    path: Path, options: FileOptions, allowance: Allowance, names: _Names, notes: Notes
+    path: File, options: FileOptions, allowance: Allowance, names: _Names, notes: Notes
 ) -> list[Series]:
     """A file's series. Adds to `names`."""
     stem = clean_name(_SUFFIX.sub("", path.name, count=1)) or "station"
@@ -93,12 +100,15 @@ def _read_file(
             continue
         table = lay_out(found)
         reader = TableReader(table)
-        series += reader.series(stem)
+        series += reader.series(clean_name(found.origin.sheet) or stem)
         layout = table.layout
         names.headers.extend(layout.header)
         names.labels.extend(reader.labels())
         if layout.value is None:
             names.candidates.extend(cell for at, cell in enumerate(layout.header) if at not in layout.times)
+            names.quantities.extend(layout.header[at] for at in layout.measures)
+    if is_workbook(path):
+        series = _by_sheet_or_as_one(series, stem)
     daily = [each.quantity == "pm25" and _is_daily(each.times) for each in series]
     if not any(daily):
         return series
@@ -110,6 +120,17 @@ def _read_file(
         raise FileError(say.DAILY())
     notes.add(say.DAILY_LEFT_OUT(count=sum(daily)))
     return series
+
+
+def _by_sheet_or_as_one(series: list[Series], name: str) -> list[Series]:
+    """Sheets with PM2.5 of the same times are a station each. Others, such as months, make up one."""
+    sheets: dict[str, list[NDArray[np.float64]]] = {}
+    for each in series:
+        if each.quantity == "pm25" and each.sensor.file:
+            sheets.setdefault(each.sensor.file, []).append(each.times)
+    if overlap(map(np.concatenate, sheets.values())):
+        return series
+    return [each._replace(sensor=each.sensor._replace(file=each.sensor.file and name)) for each in series]
 
 
 def _is_daily(times: NDArray[np.float64]) -> bool:
@@ -128,8 +149,8 @@ def _check_names(options: FileOptions, names: _Names) -> None:
             raise OptionError(say.NOT_LONG(role=role))
 
 
-def _no_pm25(files: dict[Path, Notes], names: _Names, options: FileOptions) -> FileError:
-    where = next(iter(files)) if len(files) == 1 else say.FILES(count=len(files))
+def _no_pm25(files: dict[File, Notes], names: _Names, options: FileOptions) -> FileError:
+    where = str(next(iter(files))) if len(files) == 1 else say.FILES(count=len(files))
     losses = [loss for notes in files.values() for loss in notes.losses()]
     if not names.headers:
         return FileError(say.SEVERAL(notes=[say.NO_READINGS(), *losses[:3]]).about(where))
@@ -137,7 +158,7 @@ def _no_pm25(files: dict[Path, Notes], names: _Names, options: FileOptions) -> F
     problem, otherwise = say.NO_PM25(names=names.labels + names.candidates), []
     if names.labels and find(names.headers, options.columns.get("pm25", "")) is not None:
         otherwise.append(say.OR_NAME_STATIONS())
-    elif len(names.candidates) > 1:
+    elif len(names.candidates) > 1 and not names.quantities:
         otherwise.append(say.OR_STATION_COLUMNS())
     advice = say.NAME_PM25(otherwise=otherwise)
     return OptionError(say.SEVERAL(notes=[problem, *losses[:5], advice]).about(where))
@@ -166,7 +187,7 @@ def _readings(name: str, series: list[Series], notes: Notes) -> Merged:
     return readings
 
 
-def _file_notes(files: dict[Path, Notes]) -> list[Note]:
+def _file_notes(files: dict[File, Notes]) -> list[Note]:
     """Each note once, so that a year of daily files does not say the same 365 times."""
     sources: dict[Note, list[str]] = {}
     for path, notes in files.items():

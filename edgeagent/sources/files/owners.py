@@ -7,9 +7,10 @@ import numpy as np
 from edgeagent.sources.files.choice import Source
 from edgeagent.sources.files.stations import Sensor, node_of, overlap
 from edgeagent.sources.files.tables import say
-from edgeagent.sources.files.tables.columns import Rows, Table
+from edgeagent.sources.files.tables.columns import MAX_GROUPS, Rows, Table
 from edgeagent.sources.files.tables.headers import Layout
 from edgeagent.sources.files.tables.labels import Labels
+from edgeagent.sources.files.tables.numbers import Values
 from edgeagent.sources.files.tables.times import Times
 
 
@@ -26,8 +27,10 @@ def sources_by_sensor(
         for columns in (layout.places, layout.devices)
     )
     sources, skipped = _split(table, labels, rows, places, devices)
-    for tag in layout.tags:
+    for tag in (*layout.tags, *table.spare):
         varies = tag not in (*places, *devices, *labels.naming) and len(set(table.columns[tag])) > 1
+        if tag not in layout.tags:
+            varies = varies and len(set(table.columns[tag])) <= min(len(rows) / 3, MAX_GROUPS)
         if varies and any(_mixes_sensors(table, times, own, tag) for own in sources.values()):
             devices.append(tag)
             sources, skipped = _split(table, labels, rows, places, devices)
@@ -46,7 +49,22 @@ def _mixes_sensors(table: Table, times: Times, sources: list[Source], tag: int) 
         if source.meaning.quantity == "pm25":
             parts.setdefault(source.label, []).append(source.rows)
     groups = (table.groups([tag], np.concatenate(own)) for own in parts.values())
-    return any(overlap(times.of(rows, tag) for rows in group.values()) for group in groups)
+    at_once = overlap if tag in table.layout.tags else _run_abreast
+    return any(at_once([times.of(rows, tag) for rows in group.values()]) for group in groups)
+
+
+def _run_abreast(records: list[Values]) -> bool:
+    """Whether each keeps a beat of its own, and they do so at once. A flag that comes and goes does not."""
+    beats, kept = [], []
+    for gaps in (np.diff(np.unique(times)) for times in records):
+        if len(gaps) > 1:
+            beats.append(beat := float(np.median(gaps)))
+            kept.append(float(gaps[abs(gaps - beat) <= beat / 4].sum()))
+    if len(kept) < 2:
+        return False
+    gaps = np.diff(np.unique(np.concatenate(records)))
+    shared = sum(kept) - gaps[gaps <= 1.25 * max(beats)].sum()
+    return bool(shared > (sum(kept) - max(kept)) / 3)
 
 
 def _stations_in_headers(layout: Layout) -> list[str]:

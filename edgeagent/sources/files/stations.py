@@ -58,6 +58,8 @@ class Series(NamedTuple):
     place: Place | None
     traits: Mapping[Trait, NDArray[np.float64]]
     """The times of the values that have each trait."""
+    guessed_unit: str | None = None
+    """Where the file states none: that which the values show, or nothing for the quantity's own."""
 
 
 def clean_name(cell: str) -> str:

@@ -81,7 +81,8 @@ class TableReader:
         if not known.all():
             moments, values = moments[known], values[known]
         corrected = source.column == self._layout.corrected
-        return Series(sensor, quantity, moments, values, corrected, place, traits)
+        guessed = self._numbers.guessed.get((source.column, int(source.rows[0])))
+        return Series(sensor, quantity, moments, values, corrected, place, traits, guessed)
 
     def _place(self, rows: Rows, moments: Values) -> Place | None:
         """By the latest rows that give a position and each mark."""

@@ -18,10 +18,22 @@ class Client:
 
     def __init__(self, url: str, token: str) -> None:
         self._url, self._token = url.rstrip("/"), token
+        self._unauthorised: dict[str, CallError] = {}
 
     def ask(self, path: str, kind: type[_T], body: object = None, *, seconds: float = 10) -> _T:
-        """GET a path, or POST `body` to it, and read the reply as JSON of this kind. Raises CallError."""
-        reply = call(self._url + path, body, token=self._token, limit=REPLY_BYTES, seconds=seconds)
+        """GET a path, or POST `body` to it, and read the reply as JSON of this kind. Raises CallError.
+
+        What was answered with 401 is not asked again. Each is a failed login, and a few can ban this machine.
+        """
+        route = "/".join(path.split("/")[:3])
+        if refusal := self._unauthorised.get(route):
+            raise CallError(str(refusal), refusal.reply)
+        try:
+            reply = call(self._url + path, body, token=self._token, limit=REPLY_BYTES, seconds=seconds)
+        except CallError as error:
+            if error.reply and error.reply.status == 401:
+                self._unauthorised[route] = error
+            raise
         try:
             return msgspec.json.decode(reply.body, type=kind, strict=False)
         except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:

@@ -17,7 +17,7 @@ POLL_SECONDS = 10.0
 MAX_PM25_ENTITIES = 1000
 
 _SURVEY_SECONDS = 600.0
-_REFUSED_SECONDS = 600.0  # Home Assistant raises a notification at each wrong token
+_REFUSED_SECONDS = 600.0
 _DEVICES_AT_ONCE = 40  # Home Assistant renders at most 256 kB
 
 # The REST API has no route for devices and areas, but a template can read them.

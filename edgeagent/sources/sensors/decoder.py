@@ -15,9 +15,9 @@ from edgeagent.sources.sensors.fields import read_object
 from edgeagent.sources.sensors.firmwares import PROFILES, influx, plain, senml
 from edgeagent.sources.sensors.mapping import Mapping, mapped_reader
 from edgeagent.sources.sensors.memory import Memory, Recent
-from edgeagent.sources.sensors.payload import MAX_DEPTH, Body, PayloadError, as_number, parse_body
+from edgeagent.sources.sensors.payload import MAX_DEPTH, Body, PayloadError, as_name, as_number, parse_body
 from edgeagent.sources.sensors.profile import Decoded, MessageReader, Profile, Source, network_name, refused
-from edgeagent.sources.sensors.units import DROPPED, measure
+from edgeagent.sources.sensors.units import DROPPED, INDEX, measure
 from edgeagent.sources.wording import Note
 
 MAX_PAYLOAD_BYTES = 256 * 1024
@@ -117,6 +117,9 @@ class Decoder:
                 return profile.name, chosen, _source(profile, match)
         if plain.carries_no_readings(topic):
             return None, None, unnamed
+        if topic.endswith("/aqi"):
+            source = plain.topic_source(topic.removesuffix("/aqi"))
+            return "plain", plain.read_beside_index, source._replace(topic=topic, key="")
         return "plain", _read_by_payload, plain.topic_source(topic)
 
 
@@ -127,9 +130,10 @@ def _source(profile: Profile, match: re.Match[str]) -> Source:
 
 
 def _read_plain_form(source: Source, body: Body, memory: Memory) -> Decoded:
-    # No extra key may make the documented form into another firmware's, or move it to another station.
+    # No extra key may make the documented form into another firmware's.
     if isinstance(body, dict) and ("pm25" in body or "time" in body):
-        return Decoded(read_object(body, plain.keys_of(body, source.topic, memory), source.station, ""))
+        station = as_name(body.get("station")) or source.station
+        return Decoded(read_object(body, plain.keys_of(body, source.topic, memory), station, ""))
     return _read_by_payload(source, body, memory)
 
 
@@ -180,4 +184,5 @@ def why_no_pm25(decoded: Decoded, payload: bytes) -> Remark | Note | None:
         cause = measure("pm25", as_number(value.strip('"'))) if value else min(dropped, default="")
         if cause in dropped:
             return reasons.PM25_DROPPED(key=mention["key"], cause=DROPPED[str(cause)])
-    return reasons.PM25_UNSURE(key=mentions[0]["key"])
+    key = min((mention["key"] for mention in mentions), key=lambda key: bool(INDEX.search(key)))
+    return (reasons.PM25_INDEX if INDEX.search(key) else reasons.PM25_UNSURE)(key=key)

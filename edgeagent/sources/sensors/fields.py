@@ -79,7 +79,7 @@ class Keys(dict[str, Field | None]):
         super().__init__(listed)
         self._units = units or {}
         self._listed = listed
-        self._free_form = free_form
+        self.free_form = free_form
         self.told = lru_cache(maxsize=16)(self._told)
 
     def _told(self, fields: Iterable[tuple[str, Field | None]], units: Iterable[tuple[str, str]]) -> "Keys":
@@ -91,7 +91,7 @@ class Keys(dict[str, Field | None]):
         if len(self) >= MAX_CACHED_KEYS:
             self.clear()
             self.update(self._listed)
-        name = parse_name(key) if self._free_form else None
+        name = parse_name(key) if self.free_form else None
         # In a key, unknown words (`motor_temp`, `n_pm25`) are likelier another thing than a place.
         found = None
         if name and not name.foreign:
@@ -104,6 +104,7 @@ class Keys(dict[str, Field | None]):
 OWN_KEYS: dict[str, Field | None] = {
     "p25r": field("pm25", rank=-1),
     "p10r": field("pm10", rank=-1),
+    "co2r": field("co2"),
     "tact": Field("temperature", Conversion(0.1, -273.15)),
     "hact": field("humidity"),
 }

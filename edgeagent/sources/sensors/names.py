@@ -81,6 +81,7 @@ _GROUP = re.compile(
 
 # A particle size, as in `<2.5µm`. ESPHome and Home Assistant turn the µ into nothing or an m.
 _SIZE = re.compile(r"^ ?(?:u ?m|mm|m)\b")
+_ECOWITT = re.compile(r"\b(?:wh ?4[56]|gw ?\d{4}|ecowitt)")
 _MASS_WORD = re.compile(r"\b(?:concentration|mass|weight|ug)")
 
 _DERIVED = re.compile(
@@ -171,6 +172,8 @@ def _rules_out(words: str, quantity: str) -> bool:
 def _qualified(quantity: str, before: str, phrase: str, after: str) -> Name | None:
     if _rules_out(before, quantity):
         return None
+    if quantity.startswith("pm") and _ECOWITT.search(before):
+        after = after.removeprefix(" co2")  # which says that it is from the sensor that has CO₂ too
     if quantity.startswith("pm") and _SIZE.match(after):
         if not _MASS_WORD.search(after):
             return None  # Plantower's counts are named by size alone

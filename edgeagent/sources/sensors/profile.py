@@ -10,6 +10,7 @@ from edgeagent.sources.sensors import reasons
 from edgeagent.sources.sensors.fields import Keys, read_object
 from edgeagent.sources.sensors.memory import Memory
 from edgeagent.sources.sensors.payload import Body, as_name, as_object
+from edgeagent.sources.sensors.stated_units import keys_for
 from edgeagent.sources.wording import Note
 
 
@@ -105,6 +106,7 @@ def json_reader(keys: Keys, *, station_key: str | None = None) -> MessageReader:
     def read(source: Source, body: Body, memory: Memory) -> Decoded:
         message = as_object(body)
         station = (station_key and as_name(message.get(station_key))) or source.station
-        return Decoded(read_object(message, keys, station, source.network))
+        own = keys_for(message, keys, memory.keys_on(source.topic)) if keys.free_form else keys
+        return Decoded(read_object(message, own, station, source.network))
 
     return read

@@ -15,6 +15,9 @@ NO_FORMAT = Wording("The payload is neither JSON, a number nor line protocol.")
 
 # It is no reading
 OTHER_TOPIC = Wording("This topic carries commands, status or output, not readings.")
+INDEX_TOPIC = Wording(
+    "This topic is named after an index, and no PM2.5 on it has a unit. If it is in µg/m³, add a [[mapping]]."
+)
 AVAILABILITY = Wording("The message tells whether a device is online.")
 DISCOVERY = Wording("The message describes a sensor to Home Assistant.")
 ATTRIBUTE = Wording("The message is an attribute of a Home Assistant entity, not its state.")
@@ -43,6 +46,7 @@ PM25_UNSURE = Wording(
     "PM2.5 was left out: {key!r} may be an index, a count or a mean, be in an unknown unit, or be one "
     "sensor of several. If it is the present concentration, add a [[mapping]]."
 )
+PM25_INDEX = Wording("PM2.5 was left out: {key!r} is an index. Have the device send the concentration.")
 SENT_TWICE = Wording("The device sent this packet twice.")
 OTHER_GATEWAY = Wording("Another gateway already passed on this packet.")
 EVENT_CAME_FIRST = Wording("The events topic already gave this value.")

@@ -24,11 +24,11 @@ _SYSTEMS = {
 
 def keys_for(message: Object, keys: Keys, described: Mapping[str, Field | None] = {}) -> Keys:
     """Free-form `keys` in the units that the message states, and with those that are `described`."""
-    units = dict(_stated_units(message))
+    units = dict(stated_units(message))
     return keys.told(tuple(described.items()), tuple(units.items())) if units or described else keys
 
 
-def _stated_units(message: Object) -> Iterator[tuple[str, str]]:
+def stated_units(message: Object) -> Iterator[tuple[str, str]]:
     """The quantities whose unit a message gives apart from their keys, each with that unit."""
     for key, value in message.items():
         if key in FAHRENHEIT_MARKS:
@@ -39,7 +39,7 @@ def _stated_units(message: Object) -> Iterator[tuple[str, str]]:
         elif type(value) is dict or type(value) is list:
             for inner in as_objects(value[:1] if type(value) is list else [value]):
                 if "value" not in inner and "measurementValue" not in inner:  # whose unit is its own alone
-                    yield from _stated_units(inner)
+                    yield from stated_units(inner)
 
 
 def _units_named(name: str, sent: Any) -> Iterable[tuple[str, str]]:

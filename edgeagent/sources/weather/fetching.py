@@ -1,4 +1,8 @@
-"""When to call a weather service: one call at a time, off the caller's thread, and backing off."""
+"""When to call a weather service: off the caller's thread, and backing off.
+
+Forecasts are fetched one at a time, and so is the archive beside them. No failure of the archive delays a
+forecast, and it takes only half of the free calls that the forecasts leave.
+"""
 
 import contextlib
 import hashlib
@@ -7,6 +11,7 @@ import random
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from functools import partial
+from operator import itemgetter
 from typing import NamedTuple
 
 import msgspec
@@ -19,9 +24,8 @@ from edgeagent.threads import in_background
 
 _PERIOD_SECONDS, _FIRST_RETRY_SECONDS = 3 * 3600.0, 15.0
 _HOME_PERIOD_SECONDS, _HOME_FIRST_RETRY_SECONDS = 3600.0, 4.0
-_PAUSE_SECONDS, _ARCHIVE_PAUSE_SECONDS = 0.5, 90.0
-"""Between calls. Open-Meteo counts a year of its archive as about 70, and allows 5,000 an hour."""
-_TURNED_AWAY_SECONDS, _LONGEST_WAIT_SECONDS = 1800.0, 86_400.0
+_PAUSE_SECONDS = 0.5
+_TURNED_AWAY_SECONDS, _DAY_SECONDS = 1800.0, 86_400.0
 
 
 def fetch(settings: WeatherSettings, place: Locality | None, now: float, version: str = "") -> Fetched:
@@ -65,14 +69,17 @@ class Fetcher:
             for archive in (False, True)
         }
         self._gaps: dict[Locality | None, tuple[int, int]] = {}
-        self._call: tuple[Locality | None, bool, Future[Fetched]] | None = None
-        self._quiet = {False: 0.0, True: 0.0}
-        """Until when no forecast, and no archive, is asked for."""
-        self._asked_from = 0
+        self._calls: dict[bool, tuple[Locality | None, Future[Fetched]]] = {}
+        """Those under way: a forecast's, and the archive's."""
+        self._quiet = 0.0
+        """Until when nothing is asked for."""
+        self._asked = 0, 0
+        self._is_locked_out = False
 
     @property
     def calling(self) -> bool:
-        return self._call is not None and not self._call[2].done()
+        """Whether a forecast is under way."""
+        return False in self._calls and not self._calls[False][1].done()
 
     def saved(self) -> str:
         """What to give the next run's fetcher. Other settings start afresh."""
@@ -92,56 +99,84 @@ class Fetcher:
 
     def idle_seconds(self, now: float) -> float:
         """The seconds until `tend` has something to do."""
-        return 0.0 if self._call else min(self._waits(now).values(), default=math.inf)
+        return 0.0 if self._calls else min(self._waits(now).values(), default=math.inf)
 
     def tend(self, now: float) -> Outcome | None:
         """Collect a call that has ended, or start one that is due."""
-        if self._call is None:
-            for (place, archive), wait in self._waits(now).items():
-                if not wait:
-                    self._call = place, archive, in_background("weather", self._question(place, archive, now))
-                    break
-        elif not self.calling:
-            (place, archive, answer), self._call = self._call, None
-            return self._note(Outcome(place, archive, answer.exception() or answer.result()), now)
+        for archive, (place, answer) in self._calls.items():
+            if answer.done():
+                del self._calls[archive]
+                return self._note(Outcome(place, archive, answer.exception() or answer.result()), now)
+        due = [job for job, wait in self._waits(now).items() if not wait]
+        place, archive = min(due, key=itemgetter(1), default=(None, False))
+        if due and archive not in self._calls:
+            self._calls[archive] = place, in_background("weather", self._question(place, archive, now))
         return None
 
     def _waits(self, now: float) -> dict[tuple[Locality | None, bool], float]:
         """The seconds until each forecast, and each archive that is wanted, may be asked for."""
         return {
-            (place, archive): max(_until(turn.due, now), _until(self._quiet[archive], now))
+            (place, archive): max(_until(turn.due, now), _until(self._quiet, now))
             for (place, archive), turn in self._turns.items()
-            if not archive or place in self._gaps
+            if not self._is_locked_out and (not archive or (place in self._gaps and self._spare_calls > 0))
         }
+
+    @property
+    def _spare_calls(self) -> float:
+        """The archive's share of a day's."""
+        forecasts = len(self._turns) / 2 * _DAY_SECONDS / _PERIOD_SECONDS
+        return (open_meteo.FREE_CALLS_A_DAY - forecasts * open_meteo.CALLS_FOR_A_FORECAST) / 2
 
     def _question(self, place: Locality | None, archive: bool, now: float) -> Callable[[], Fetched]:
         if not (archive and place):
             return partial(fetch, self._settings, place, now, self._turns[place, False].version)
-        self._asked_from, end = self._gaps[place]
-        return partial(open_meteo.fetch_archive, self._settings, place, self._asked_from, end, strict=False)
+        self._asked = self._gaps[place]
+        return partial(open_meteo.fetch_archive, self._settings, place, *self._asked, strict=False)
 
     def _note(self, outcome: Outcome, now: float) -> Outcome:
-        place, archive, result = outcome
-        turn = self._turns[place, archive]
-        period = _PERIOD_SECONDS if place else _HOME_PERIOD_SECONDS
-        asked = min(_wait_asked(result), _LONGEST_WAIT_SECONDS)
-        self._quiet[archive] = now + (_ARCHIVE_PAUSE_SECONDS if archive else _PAUSE_SECONDS)
+        if outcome.archive:
+            self._note_archive(outcome, now)
+            return outcome
+        place, _, result = outcome
+        turn, period = self._turns[place, False], _PERIOD_SECONDS if place else _HOME_PERIOD_SECONDS
+        asked = min(_wait_asked(result), _DAY_SECONDS)
+        self._quiet = now + _PAUSE_SECONDS
         if isinstance(result, BaseException):
             first = _FIRST_RETRY_SECONDS if place else _HOME_FIRST_RETRY_SECONDS
             period = min(first * 2 ** min(turn.failures, 20), period)
             turn.failures += 1
-            self._quiet = {kind: max(until, now + asked) for kind, until in self._quiet.items()}
-        elif archive:
-            turn.failures, turn.asked_from, period = 0, self._asked_from, 0
-            del self._gaps[place]
+            self._quiet = max(self._quiet, now + asked)
+            self._is_locked_out = not place and status_of(result) == 401  # Home Assistant bans after a few
         else:
             turn.failures, turn.version = 0, result.version
         # By chance a little later, so that agents everywhere do not call at one minute.
         turn.due = now + max(period, asked) * random.uniform(1, 1.1)
         return outcome
 
+    def _note_archive(self, outcome: Outcome, now: float) -> None:
+        """Every place's archive waits until this call is paid for, or for a day if it was turned away."""
+        place, _, result = outcome
+        first, end = self._asked
+        pause = _DAY_SECONDS * (end - first) / 24 * open_meteo.CALLS_FOR_A_PAST_DAY / self._spare_calls
+        if status_of(result) in (401, 403, 429):
+            pause = _DAY_SECONDS
+        for (_, archive), turn in self._turns.items():
+            if archive:
+                turn.due = now + min(max(pause, _wait_asked(result)), _DAY_SECONDS)
+        turn = self._turns[place, True]
+        if isinstance(result, BaseException):
+            turn.due += min(_FIRST_RETRY_SECONDS * 2 ** min(turn.failures, 20), _PERIOD_SECONDS)
+            turn.failures += 1
+        else:
+            turn.failures, turn.asked_from = 0, first
+            del self._gaps[place]
+
     def _name(self, place: Locality | None, archive: bool) -> str:
         return f"{self._digest} {place}{' archive' * archive}"
+
+
+def status_of(result: Fetched | BaseException) -> int | None:
+    return result.reply.status if isinstance(result, CallError) and result.reply else None
 
 
 def _wait_asked(result: Fetched | BaseException) -> float:
@@ -154,4 +189,4 @@ def _wait_asked(result: Fetched | BaseException) -> float:
 
 def _until(moment: float, now: float) -> float:
     """A moment that is too far off was set before the clock was put back."""
-    return moment - now if 0 < moment - now <= 2 * _LONGEST_WAIT_SECONDS else 0.0
+    return moment - now if 0 < moment - now <= 2 * _DAY_SECONDS else 0.0

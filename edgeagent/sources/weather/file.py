@@ -14,6 +14,7 @@ from edgeagent.sources.files import FileOptions
 from edgeagent.sources.files.stations import clean_name, slips
 from edgeagent.sources.files.tables import say
 from edgeagent.sources.files.tables.columns import Allowance, Table
+from edgeagent.sources.files.tables.containers import files_in
 from edgeagent.sources.files.tables.headers import Layout
 from edgeagent.sources.files.tables.notes import FileError, Notes, OptionError
 from edgeagent.sources.files.tables.numbers import Numbers, Values
@@ -33,7 +34,10 @@ def read_weather(path: str | os.PathLike[str], options: FileOptions) -> WeatherB
     """
     options, notes = msgspec.structs.replace(options, columns={}, units={}, station=None), Notes()
     try:
-        tables = read_tables(Path(path), options, Allowance(), notes)
+        allowance = Allowance()
+        tables = [
+            one for file in files_in(Path(path)) for one in read_tables(file, options, allowance, notes)
+        ]
         read = weather_from_tables(tables, "file")
     except FileError as error:
         cause = error.note

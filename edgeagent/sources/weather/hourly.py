@@ -14,18 +14,21 @@ from edgeagent.sources.weather.issue import WEATHER, Issue, make_issue
 
 Column = NDArray[np.float64]
 
+NO_ZONE = "the time zone (times without one were read as UTC, so end each with Z or its offset)"
+
 _LONGEST_GAP_SECONDS = 6 * STEP_SECONDS
 
 
 class HourlyValues:
     """Rows, each for the hour that starts at its time."""
 
-    def __init__(self, stamps: Iterable[Any], source: str, utc_offset: float = 0.0) -> None:
-        """`utc_offset` is that of times without a zone, in seconds."""
+    def __init__(self, stamps: Iterable[Any], source: str, utc_offset: float | None = None) -> None:
+        """`utc_offset` is that of times without a zone, in seconds, where the reply says."""
+        read = list(map(as_stamp, stamps))
         self.times: Column = np.array(
             [
-                math.nan if seconds is None else seconds - (0 if zoned else utc_offset)
-                for seconds, zoned in map(as_stamp, stamps)
+                math.nan if seconds is None else seconds - (0 if zoned else utc_offset or 0)
+                for seconds, zoned in read
             ]
         )
         self.values: Column = np.full((len(WEATHER), len(self.times)), math.nan)
@@ -35,6 +38,8 @@ class HourlyValues:
         """Where the reply says."""
         self.flaws = ["time"] if np.isnan(self.times).any() else []
         """The names of what could not all be read."""
+        if utc_offset is None and any(seconds is not None and not zoned for seconds, zoned in read):
+            self.flaws.append(NO_ZONE)
 
     def __getitem__(self, quantity: str) -> Column:
         row: Column = self.values[list(WEATHER).index(quantity)]
@@ -50,6 +55,12 @@ class HourlyValues:
         if len(cells) != len(self.times) or np.isnan(numbers).sum() > cells.count(None):
             self.flaws.append(quantity)
         self[quantity][: len(cells)] = numbers[: len(self.times)]
+
+    def from_open_meteo(self) -> None:
+        """As `from_instants`, where the rain is that of the hour before its time."""
+        fallen = dict(zip(self.times.tolist(), self["rain"].tolist(), strict=True))
+        self["rain"][:] = [fallen.get(time + STEP_SECONDS, math.nan) for time in self.times.tolist()]
+        self.from_instants()
 
     def from_instants(self) -> None:
         """The values hold at their times, but for rain: make each hour's the mean of its two ends.

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from edgeagent.sources.sensors.payload import UnreadableError, as_object, as_stamp, parse_body
-from edgeagent.sources.weather.hourly import HourlyValues
+from edgeagent.sources.weather.hourly import NO_ZONE, HourlyValues
 from edgeagent.sources.weather.issue import WEATHER, Issue
 from edgeagent.sources.weather.services import home_assistant, met_norway, open_meteo
 
@@ -31,7 +31,9 @@ def read_message(payload: bytes, now: float | None) -> Received:
             'It has no "forecast" list, and is no reply of Open-Meteo, MET Norway or Home Assistant.',
         )
     if fields.get("issued") is not None:
-        hours.issued, _ = as_stamp(fields["issued"])
+        hours.issued, zoned = as_stamp(fields["issued"])
+        if not zoned and NO_ZONE not in hours.flaws:
+            hours.flaws.append(NO_ZONE)
         if hours.issued is None:
             raise UnreadableError("malformed", 'Its "issued" is no time, such as 2026-03-04T10:00:00Z.')
     return Received(hours.issue(now), hours.issued is not None, hours.flaws)

@@ -29,6 +29,4 @@ def check(config: Config, now: float) -> Finding:
         return warned("weather", text, "That is less than a day: check this machine's clock, and the source.")
     if flaws:
         return warned("weather", text, f"The rest is used, but this is incomplete: {', '.join(flaws)}.")
-    if settings.source == "met-norway" and not settings.contact:
-        return warned("weather", text, "Its terms ask who calls: set contact to your e-mail address or site.")
     return passed("weather", text)

@@ -1,5 +1,6 @@
 """A table's useful columns, as text, and the limits on how much is held."""
 
+import re
 import zlib
 from array import array
 from bisect import bisect_right
@@ -27,6 +28,9 @@ Rows = NDArray[np.intp]
 _BATCH = 256
 """Rows. If more waited, the garbage collector would keep walking through all the columns."""
 _SHARED_TEXTS = 100_000
+_SPARE_COLUMNS = 4
+_ID_HEADER = re.compile(r"(id|name|code|no|nr|number|serial|key|box|kit|unit|logger|monitor|chip)$|^id")
+_WORD = re.compile(r"[^\W\d_]{2}|^[^\W\d_]")
 
 
 class Allowance:
@@ -95,6 +99,7 @@ class Origin(NamedTuple):
     header_line: int = 1
     title: str = ""
     """The text above the first header."""
+    sheet: str = ""
 
 
 class Table:
@@ -110,6 +115,8 @@ class Table:
         self.columns: dict[int, list[str] | Packed] = {at: [] for at in layout.used()}
         if len(layout.times) == 1 and layout.value is None and not layout.open:
             self.columns[layout.times[0]] = Packed()
+        self.spare: list[int] = []
+        """Columns of no known meaning, which may tell sensors apart."""
         self._waiting: list[list[str]] = []
         self._texts: dict[str, str] = {}
 
@@ -128,6 +135,8 @@ class Table:
         """Move the rows added so far into `columns`, where equal texts share one object."""
         if not self._waiting:
             return
+        if len(self._waiting) == len(self.lines):
+            self._keep_spare()
         self.origin.allowance.spend("cells", len(self._waiting) * len(self.columns))
         if len(self._texts) > _SHARED_TEXTS:
             self._texts.clear()
@@ -142,6 +151,19 @@ class Table:
         new = islice(reversed(self._texts), len(self._texts) - known)
         self.origin.allowance.spend("characters of distinct text", sum(map(len, new)))
         self._waiting.clear()
+
+    def _keep_spare(self) -> None:
+        """Going by the first rows, keep a few further columns that could be a sensor's id by another name."""
+        keys, known = self.layout.keys, self.layout._replace(open=False).used()
+        named, worded = [], []
+        for at in (at for at in range(len(keys)) if at not in known and keys[at] not in ("", "channel")):
+            cells = {row[at].strip() for row in self._waiting}
+            if _ID_HEADER.search(keys[at]):
+                named.append(at)
+            elif all(map(_WORD.search, cells)):
+                worded.append(at)
+        self.spare = (named + worded)[:_SPARE_COLUMNS]
+        self.columns |= {at: [] for at in self.spare if at not in self.columns}
 
     def cells(self, at: int, rows: Rows) -> list[str]:
         """A column's cells in some rows. The list may be the column itself."""

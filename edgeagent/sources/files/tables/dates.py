@@ -25,6 +25,8 @@ EPOCH = datetime(1970, 1, 1)  # noqa: DTZ001 (wall clocks count from here too)
 CLOCK = re.compile(
     r"(?<![\d:])(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,]\d+)?)?(?:\s*([ap])\.?m\b\.?)?", re.IGNORECASE | re.ASCII
 )
+HOUR_ALONE = re.compile(r"(20\d\d)-?(0[1-9]|1[0-2])-?([0-3]\d)[ T:_-]?([0-2]\d)(?:00){0,2}", re.ASCII)
+"""A date with its hour and no minutes, such as 2023041124."""
 
 _MAX_LENGTH = 80
 _SERIAL_OF_EPOCH = 25569  # spreadsheets count days from the end of 1899
@@ -63,6 +65,8 @@ def parse_times(
         text = (cell if cell.isascii() else unicodedata.normalize("NFKC", cell)).strip()
         if not text or len(text) > _MAX_LENGTH:
             continue
+        if text.endswith(("24", "2400", "240000")) and (hour := HOUR_ALONE.fullmatch(text)):
+            text = "{}-{}-{} {}:00".format(*hour.groups())
         if ":" not in text:
             if number := _NUMBER.fullmatch(text):
                 seconds[at], zoned[at] = _from_number(number[1], float(text.replace(",", ".")))

@@ -35,7 +35,7 @@ LABELS = (
     *("field", "parameter", "parametername", "quantity", "pollutant", "airpollutant", "variable", "metric"),
     *("valuetype", "entityid", "statisticid", "parametercode"),
 )
-_VAGUE_LABELS = ("entity", "measurement", "type", "name", "sensor", "topic", "magnitud")
+_VAGUE_LABELS = ("entity", "measurement", "type", "name", "sensor", "topic", "magnitud", "tags")
 _VALUES = (
     *("rawconc", "value", "samplemeasurement", "concentration", "state", "reading"),
     *("mean", "average", "avg"),
@@ -61,12 +61,19 @@ _MINUTES = (
 )
 _HALF_DAYS = ("ampm", "amorpm", "meridiem", "meridian")
 _TIME = re.compile(
-    r"time|date|^(ts|dt|utc|local|epoch|when|start|begin|from|end|day)$|^(created|recorded|measured|received)"
+    r"time|date|^(ts|dt|utc|local|epoch|when|start|begin|from|end|stop|day)$|^(created|recorded|measured|received)"
     r"|^last(changed|updated|seen)|zeit|datum|fecha|hora|heure|^(data|ora|tijd)$|时间|時間|日期"
     r"|^hour(ending|beginning)"
 )
 _ISSUED = re.compile(r"issued|issue(date|time)")
 _BOUNDARY_LAYER = re.compile(r"boundarylayer|p?blh")
+_ZONES = ("timezone", "tz", "zeitzone", "aikavyöhyke", "utcoffset", "utcoffsetseconds", "gmtoffset")
+_ZONE_WORD = re.compile(r"^(utc|gmt|local)|(utc|gmt|local|lt)$")
+_UNIT_OF = re.compile(r"^units?(.+)|(.+?)units?(?:ofmeasure(?:ment)?)?$")
+_TAGGED = re.compile(r"(?P<name>[^{}=]*?) ?\{(?P<tags>.*)\}|\w+=.*", re.DOTALL)
+_TAG = re.compile(r'([\w.]+) ?[=:] ?"?([^",]*)')
+_NAMING_TAGS = ("entityid", "field", "name", "parameter", "measurement")
+_IDLE_TAGS = ("domain", "job", "friendlyname", "unit", "start", "stop")
 _NOT_TIME = re.compile(r"uptime|runtime|^timezone|^validated|^averaging")
 
 # Names that only files use: openair's and the UCI sets' wind, and Sensor.Community's particle sizes.
@@ -168,6 +175,11 @@ def key(text: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text).casefold())
 
 
+def unzoned(name: str) -> str:
+    """A key such as `utchour`, without its zone."""
+    return _ZONE_WORD.sub("", name)
+
+
 def find(texts: Sequence[str], wanted: str) -> int | None:
     """The position of the text that the user means: spelled just so, or else alike in all but form."""
     if wanted in texts:
@@ -177,6 +189,27 @@ def find(texts: Sequence[str], wanted: str) -> int | None:
 
 def meaning_of(label: str) -> Meaning | None:
     """What a header or label names, or None if it is not surely one of the quantities."""
+    if tagged := _TAGGED.fullmatch(label):
+        return _tagged_meaning(tagged["name"] or "", tagged["tags"] or label) or _plain_meaning(label)
+    return _plain_meaning(label)
+
+
+def _tagged_meaning(name: str, text: str) -> Meaning | None:
+    """Grafana's `pm25 {room="hall"}`, or InfluxDB's `entity_id=hall_pm2_5`. Other tags say whose it is."""
+    tags = {key(tag): value.strip() for tag, value in _TAG.findall(text)}
+    names = [name, name.rpartition(".")[2], *(tags[tag] for tag in _NAMING_TAGS if tag in tags)]
+    if (meaning := next(filter(None, map(_plain_meaning, names)), None)) is None:
+        return None
+    others = [value for tag, value in tags.items() if tag not in _IDLE_TAGS and not _plain_meaning(value)]
+    units = (_AGGREGATE.sub("", one) for one in (name, *tags.values()))
+    unit = meaning.unit or next(
+        (one for one in units if len(one) > 1 and conversion(meaning.quantity, one)), None
+    )
+    whose = [meaning.device, *(value for value in others if value != unit)]
+    return meaning._replace(unit=unit, device="_".join(filter(None, whose)))
+
+
+def _plain_meaning(label: str) -> Meaning | None:
     alias = _ALIASES.get(_AIRROHR.sub("", key(label)))
     if alias:
         return Meaning(alias)
@@ -245,8 +278,8 @@ def _read_header(row: tuple[str, ...], chosen: tuple[tuple[str, str], ...]) -> L
 
     devices = [] if "station" in named else columns("device", _DEVICES)
     times = [named[role] for role in ("date", "time") if role in named]
-    parts = [] if times else _parts(keys, _TIME_PARTS, [])
-    parts = parts if len(parts) >= 3 else []
+    parts = max(_parts(keys, _TIME_PARTS, []), _parts(list(map(unzoned, keys)), _TIME_PARTS, []), key=len)
+    parts = parts if len(parts) >= 3 and not times else []
     unit_columns = columns("unit", _UNITS)
     return Layout(
         header=header,
@@ -255,7 +288,7 @@ def _read_header(row: tuple[str, ...], chosen: tuple[tuple[str, str], ...]) -> L
         or [at for at, k in enumerate(keys) if at not in measures and _names_time(k, at, measures)],
         time_parts=parts,
         minutes=_parts(["" if k == "min" and "max" in keys else k for k in keys], _MINUTES, parts),
-        zone=column("zone", ("timezone", "tz", "aikavyöhyke")),
+        zone=column("zone", _ZONES),
         half_day=column("half day", _HALF_DAYS),
         measures=measures,
         value=value,
@@ -290,7 +323,7 @@ def value_columns(keys: list[str]) -> list[int]:
 def _names_time(name: str, at: int, measures: Mapping[int, Meaning]) -> bool:
     if not name:
         return at == 0 and bool(measures)  # pandas leaves its index unnamed
-    return name in HOURS or bool(_TIME.search(name) and not _NOT_TIME.search(name))
+    return unzoned(name) in HOURS or bool(_TIME.search(name) and not _NOT_TIME.search(name))
 
 
 def _tags(keys: list[str], devices: list[int]) -> list[int]:
@@ -377,8 +410,14 @@ def _unit_columns(
     keys: list[str], measures: Mapping[int, Meaning], value: int | None, shared: list[int]
 ) -> dict[int, int]:
     units = {value: shared[0]} if value is not None and shared else {}
-    for at in measures:
+    stems = {at: found[1] or found[2] for at, name in enumerate(keys) if (found := _UNIT_OF.fullmatch(name))}
+    for at, meaning in measures.items():
         own = [keys.index(name) for unit in _UNITS if (name := keys[at] + unit) in keys]
+        own += [
+            other
+            for other, stem in stems.items()
+            if (named := meaning_of(stem)) and named.quantity == meaning.quantity
+        ]
         if own:
             units[at] = own[0]
         elif value is None and shared and len(measures) == 1:

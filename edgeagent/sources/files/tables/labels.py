@@ -56,7 +56,10 @@ class Labels:
         names = labels
         if self._has_field:
             names = (labels[1:] or labels) if key(labels[0]) in _PLAIN_FIELDS else labels[:1]
-        for name in sorted(names, key=lambda name: name not in self._chosen):
+        # A unit is shared by other quantities, so where it was chosen, their own names still count first.
+        for name in sorted(
+            names, key=lambda name: 0 if name not in self._chosen else 1 if conversion("pm25", name) else -1
+        ):
             meaning = self._meaning(self._headers[labels.index(name)], name)
             if meaning:
                 # Home Assistant names the InfluxDB measurement after the unit.

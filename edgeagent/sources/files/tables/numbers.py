@@ -33,7 +33,7 @@ _MAX_LENGTH = 80
 # Monitoring networks add how it was measured: `ug/m3 LC`, `ugm-3 (Ref.eq)`.
 _METHOD = re.compile(r" (LC|\([^()]*\))$")
 
-# Where nothing names the unit: spans of the median that the quantity's own unit cannot explain.
+# Where nothing names the unit: spans of values that the quantity's own unit cannot explain.
 _EVIDENT_UNITS = {
     "temperature": (("°F", 50, 140), ("K", 200, 345)),
     "pressure": (("inHg", 12, 34), ("kPa", 40, 115), ("Pa", 40_000, 115_000)),
@@ -50,6 +50,8 @@ class Numbers:
     def __init__(self, table: Table, columns: list[int]) -> None:
         self._table, self._notes = table, table.notes
         self._marks = _decimal_marks(table, columns)
+        self.guessed: dict[tuple[int, int], str] = {}
+        """By column and first row, where no unit is stated: the one that the values show, if any."""
 
     def read(self, column: int, rows: Rows, quantity: str, named_unit: str | None) -> Values:
         """The values of some rows, which are in order. `named_unit` is that of their header or label."""
@@ -79,8 +81,10 @@ class Numbers:
         numbers = {cell: found for cell in values if (found := _number(cell, mark))}
         if unit and conversion(quantity, unit) not in (None, SAME):
             self._notes.add(say.CONVERTED(quantity=quantity, unit=unit))
-        elif not unit and (unit := _evident_unit(quantity, numbers.values())):
-            self._notes.add(say.EVIDENT_UNIT(quantity=quantity, unit=unit))
+        elif not unit and (bare := [number for number, own in numbers.values() if not own]):
+            unit = self.guessed[column, int(rows[0])] = _evident_unit(quantity, bare)
+            if unit:
+                self._notes.add(say.EVIDENT_UNIT(quantity=quantity, unit=unit))
         causes = {}
         for cell in values:
             number, own_unit = numbers.get(cell, (math.nan, ""))
@@ -152,12 +156,12 @@ def _decimal_marks(table: Table, columns: list[int]) -> dict[int, str | None]:
     return {at: mark or common for at, mark in own.items()}
 
 
-def _evident_unit(quantity: str, numbers: Iterable[tuple[float, str]]) -> str | None:
-    """The unit that only the size of the numbers shows, of those that have none of their own."""
-    if quantity not in _EVIDENT_UNITS or not (bare := [number for number, unit in numbers if not unit]):
-        return None
-    median = sorted(bare)[len(bare) // 2]
-    return next((unit for unit, low, high in _EVIDENT_UNITS[quantity] if low < median < high), None)
+def _evident_unit(quantity: str, numbers: list[float]) -> str:
+    """The unit that only the size of the numbers shows. A year in °F shows it by its warmest quarter."""
+    if quantity not in _EVIDENT_UNITS:
+        return ""
+    size = sorted(numbers)[max(len(numbers) // 2, 3 * (len(numbers) - 1) // 4)]
+    return next((unit for unit, low, high in _EVIDENT_UNITS[quantity] if low < size < high), "")
 
 
 def _mark_by_range(spellings: list[str], quantity: str, unit: str | None) -> str:

@@ -19,9 +19,13 @@ DAMAGED_GZIP = Wording(
     "the gzip data is damaged or cut short ({cause}). If it is plain text, take .gz off its name"
 )
 NOT_TEXT = Wording(
-    "not {encoding} text; save it as CSV UTF-8, or unpack it if it is gzipped without .gz in its name",
-    on_format=", or name its encoding, as in --encoding cp1252 or --encoding utf-16",
+    "not {encoding} text; save it as CSV UTF-8, or give it its ending if it is a .xlsx, .zip or .gz",
+    on_format=", or name its encoding, as in --encoding cp1252",
 )
+DAMAGED = Wording("this {kind} cannot be read ({cause}): download it again, or save it as CSV")
+ZIP_MEMBERS = Wording("the zip holds {count:tables}, and must hold from 1 to {limit:,}: unpack those to read")
+SHEETS = Wording("read {names}, of {count:sheets}")
+JSON = Wording("this is JSON, not a table: save it as CSV, with a column for the time and one for pm25")
 NOT_CSV = Wording("not valid CSV, perhaps because a quote is never closed: {cause}")
 OPEN_QUOTE = Wording("line {line} opens a quote that is never closed, and swallows the rows after it")
 EMPTY = Wording("the file is empty")
@@ -102,9 +106,13 @@ MOVED_TO_START = Wording(
     "took each time as the end of its period, and moved it {minutes:g} min back to the start",
     on_format="; --stamped start leaves it",
 )
-STAMPED_AT_END = Wording(
-    "{publisher} stamps an hour at its end, so these times are an hour late as they stand",
+PERHAPS_ENDS = Wording(
+    "if this file is from {publisher}, which stamps an hour at its end, these times are an hour late",
     on_format=": give --stamped end",
+)
+USUAL_ZONE = Wording(
+    "warning: {publisher} writes {zone} all year, with few exceptions",
+    on_format="; leave out --timezone to read it so",
 )
 NO_TIME_OF_DAY = Wording(
     "the days in {headers} have several PM2.5 values, but no time of day. Write it as 10:00",
@@ -146,6 +154,10 @@ AMBIGUOUS_DECIMAL = Wording(
 CONVERTED = Wording("converted {quantity} from {unit!r}")
 EVIDENT_UNIT = Wording(
     "read {quantity} as {unit}, going by its values", on_columns="; --unit {quantity}=UNIT overrides that"
+)
+LIKE_OTHER_FILES = Wording(
+    "read colder files as °F too, like the sensor's others",
+    on_columns="; --unit temperature=UNIT overrides that",
 )
 UNKNOWN_UNIT = Wording("unknown unit {unit!r}", on_columns=", which --unit {quantity}=UNIT overrides")
 IDLE_UNIT = Wording("--unit {quantity} has no effect, as no {quantity} was read")

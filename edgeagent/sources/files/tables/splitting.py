@@ -4,10 +4,10 @@ Most files hold one table. InfluxDB writes several, as does joining exports end 
 """
 
 import re
-from pathlib import Path
 
 from edgeagent.sources.files.tables import say
 from edgeagent.sources.files.tables.columns import Allowance, Origin, Table
+from edgeagent.sources.files.tables.containers import File, sheets_of
 from edgeagent.sources.files.tables.headers import no_column, read_header
 from edgeagent.sources.files.tables.notes import FileError, Notes, OptionError
 from edgeagent.sources.files.tables.options import FileOptions
@@ -18,17 +18,40 @@ MAX_TABLES = 200
 _DATED = re.compile(r"^\d\d\W|\d:\d\d|\b(19|20)\d\d\b")
 # A cell that starts with a date or a Unix time, or is a decimal fraction.
 _DATUM = re.compile(r"\d+[-/. ]+\w+[-/. ]+\d|\w{3,9}\.? \d\d?,? \d{4}|(20\d{6}|1\d{9})|-?\d+[.,]\d+\s*$")
+_JSON = re.compile(r'\s*(\[\s*)?\{\s*"[^"]*"\s*:')
+_ENTITY = re.compile(r"[a-z_]+\.[a-z0-9_]+")
 _DIGITS = re.compile(r"[+-]?\d[\d\s.,:/TZ+-]*")
 
 
-def read_tables(path: Path, options: FileOptions, allowance: Allowance, notes: Notes) -> list[Table]:
-    """Each table returned has rows. Raises FileError."""
-    with open_text(path, options.encoding, allowance) as text:
+def read_tables(file: File, options: FileOptions, allowance: Allowance, notes: Notes) -> list[Table]:
+    """Each table returned has rows. Beside sheets of readings, others are left out. Raises FileError."""
+    sheets, tables, refusals = sheets_of(file), [], []
+    for sheet in sheets:
+        try:
+            tables += _read_sheet(file, sheet, options, allowance, notes)
+        except FileError as error:
+            if not isinstance(error, OptionError) and error.note != say.EMPTY():
+                raise
+            refusals.append(error)
+    if len(refusals) == len(sheets):
+        raise next((one for one in refusals if isinstance(one, OptionError)), refusals[0])
+    if len(sheets) > 1:
+        tables = [one for one in tables if one.layout.has_time() and one.layout.has_values()] or tables
+        notes.add(say.SHEETS(names=[one.origin.sheet for one in tables], count=len(sheets)))
+    return tables
+
+
+def _read_sheet(
+    file: File, sheet: str, options: FileOptions, allowance: Allowance, notes: Notes
+) -> list[Table]:
+    with open_text(file, options.encoding, allowance, sheet) as text:
+        if _JSON.match("".join(text.opening[:5])):
+            raise OptionError(say.JSON())
         header = _find_header(text, options)
         if header.line > 1:
             notes.add(say.HEADER_LINE(line=header.line))
         title = "".join(text.opening[: header.line - 1])
-        origin = Origin(options, notes, allowance, header.delimiter, header.line, title)
+        origin = Origin(options, notes, allowance, header.delimiter, header.line, title, sheet)
         splitter = _Splitter(header.cells, origin)
         for line, row in text.rows(header, most_delimiters=splitter.width - 2):
             splitter.take(row, line)
@@ -88,6 +111,8 @@ class _Splitter:
         self._short: list[int] = []
         self._overlong: list[int] = []
         self._last_line = 0
+        self._entity: list[str] = []
+        """The cell that each row gains, below a line that only names its entity."""
         self._start(header)
 
     def _start(self, header: list[str]) -> None:
@@ -105,6 +130,8 @@ class _Splitter:
         self._last_line = line
         if not any(map(_DIGITS.fullmatch, row)) and self._take_text(row):
             return
+        if self._entity:
+            row = self._entity + row
         if len(row) > self.width and "".join(row[self.width :]).strip():
             self._overlong.append(line)
             return
@@ -121,7 +148,13 @@ class _Splitter:
         if not "".join(row).strip():
             return True
         if tuple(row) in self._tables:
+            self._entity = []
             self._start(row)
+            return True
+        if _ENTITY.fullmatch(row[0]) and not any(row[1:]) and (self._entity or not self._table.lines):
+            if not self._entity:
+                self._start(["entity_id", *self._table.layout.header])
+            self._entity = row[:1]
             return True
         if row[0].startswith("#"):
             return True
@@ -131,6 +164,7 @@ class _Splitter:
         has_time = layout.time_parts or any(layout.header[at] for at in layout.times)
         is_first = not self._table.lines and not self._table.unit_row
         if has_time and (layout.has_values() or (not is_first and sum(map(bool, row)) > 1)):
+            self._entity = []
             self._start(row)
         elif is_first:
             self._table.unit_row = row

@@ -1,18 +1,20 @@
 """A file as lines of text, and those as rows of cells. Histories, weather and places are all opened here."""
 
+import codecs
 import csv
 import gzip
 import io
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain, islice
-from pathlib import Path
-from typing import IO, NamedTuple
+from typing import Any, NamedTuple
 
 from edgeagent.sources.files.tables import say
 from edgeagent.sources.files.tables.columns import Allowance
+from edgeagent.sources.files.tables.containers import File, is_workbook, sheet_lines
 from edgeagent.sources.files.tables.notes import FileError, OptionError
 
 MAX_LINE_LENGTH = 65_536
@@ -75,14 +77,22 @@ class Text:
 
 
 @contextmanager
-def open_text(path: Path, encoding: str, allowance: Allowance) -> Iterator[Text]:
+def open_text(file: File, encoding: str, allowance: Allowance, sheet: str = "") -> Iterator[Text]:
     """Raises FileError, also for what goes wrong while the text is read."""
     try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as data:
-            if path.is_file():  # it can be read twice, and counting takes far less than parsing
+        if is_workbook(file):
+            yield Text(_counted(sheet_lines(file, sheet), allowance))
+            return
+        with file.open("rb") as stored:
+            data: Any = gzip.open(stored) if file.suffix.lower() == ".gz" else stored  # noqa: SIM115
+            if file.is_file():  # it can be read twice, and counting takes far less than parsing
                 _check_length(data, allowance)
-            with io.TextIOWrapper(data, encoding) as text:
-                yield Text(_lines(text, allowance))
+            if data.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+                encoding = "utf-16"
+            text = io.TextIOWrapper(data, encoding)
+            yield Text(_counted(iter(partial(text.readline, MAX_LINE_LENGTH + 1), ""), allowance))
+    except (zipfile.BadZipFile, RuntimeError) as error:  # the second is for a password
+        raise FileError(say.DAMAGED(kind="zip", cause=str(error)[:100])) from error
     except UnicodeError as error:
         raise OptionError(say.NOT_TEXT(encoding=encoding.upper().removesuffix("-SIG"))) from error
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
@@ -102,8 +112,8 @@ def _check_length(data: io.BufferedIOBase, allowance: Allowance) -> None:
     data.seek(0)
 
 
-def _lines(text: IO[str], allowance: Allowance) -> Iterator[str]:
-    source, before = iter(partial(text.readline, MAX_LINE_LENGTH + 1), ""), 0
+def _counted(source: Iterator[str], allowance: Allowance) -> Iterator[str]:
+    before = 0
     while lines := list(islice(source, _LINES_AT_ONCE)):
         if len(longest := max(lines, key=len)) > MAX_LINE_LENGTH:
             raise FileError(say.LONG_LINE(line=before + lines.index(longest) + 1, limit=MAX_LINE_LENGTH))

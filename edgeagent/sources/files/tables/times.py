@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from datetime import UTC, timedelta, tzinfo
+from datetime import timedelta, tzinfo
 from functools import cache
 from itertools import islice
 
@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from edgeagent.readings import STEP_SECONDS
 from edgeagent.sources.files.tables import say
 from edgeagent.sources.files.tables.columns import Packed, Rows, Table
-from edgeagent.sources.files.tables.dates import CLOCK, DAY, EPOCH, parse_times, parse_zone
-from edgeagent.sources.files.tables.headers import HOURS, key
+from edgeagent.sources.files.tables.conventions import stamps_ends, zones_of
+from edgeagent.sources.files.tables.dates import CLOCK, DAY, EPOCH, parse_times
+from edgeagent.sources.files.tables.headers import HOURS, key, unzoned
 from edgeagent.sources.files.tables.notes import Notes, OptionError
 
 # 1980 to 2100. A clock that was never set says 1970.
@@ -25,10 +26,10 @@ _BATCH = 100_000
 _PREFERENCE = tuple(
     re.compile(pattern)
     for pattern in (
-        r"^(?!.*(end|stop|to$)).*(utc|gmt)",
+        r"^(?!.*(end|stop|to(utc|gmt)?$)).*(utc|gmt)",
         r"^(time|timestamp|datetime|date|lastchanged)$",
         r"^(start|begin|from)$",
-        r"^(?!to|.*(end|stop|to$|updated|result|insert|modified|start$)).",
+        r"^(?!to|.*(end|stop|to(utc|gmt|local)?$|updated|result|insert|modified|start$)).",
         r"start",
         r"",
     )
@@ -42,16 +43,6 @@ _CLOCK_HEADERS = (*HOURS, "hourending", "hourbeginning", "time", "uhrzeit", "zei
 _INSTANT = re.compile(r"\d{10,}([.,]\d+)?|\d{5}[.,]\d+|\d{8}T\d+Z?|\d{4}-\d\d-\d\d[T ]\d\d")
 _DATE = re.compile(r"\d{5}$|\d{8}$|\d+\D+\d+\D+\d|.*[A-Za-z]{3}.*\d\d")
 
-_END_HEADER = re.compile(r"((?<![A-Za-z])(?i:end(ing)?|stop|to)|(?<=[a-z])(End(ing)?|Stop|To))(?![a-z])")
-# As UK-AIR's title and headers do.
-_SAYS_END = re.compile(r"hour[ -]end|end of (the |each )?hour|hourly measured", re.IGNORECASE)
-# Publishers that stamp an hour at its end without a word of it, by some headers of theirs.
-_KNOWN_ENDS = {
-    "OpenAQ": ({"locationid", "parameter", "datetimeutc"}, {"locationid", "sensorsid", "parameter"}),
-    "AirNow's embassy network": ({"datelt", "rawconc"},),
-    "the Finnish Meteorological Institute": ({"year", "m", "d", "timezone"}, {"vuosi", "kk", "pv"}),
-}
-
 
 class Times:
     """When each row was measured, by the best of the `candidates` among the columns."""
@@ -64,12 +55,11 @@ class Times:
             columns, texts = [*columns, half_day], Packed(map(_with_half_day, texts, table.columns[half_day]))
         headers = table.headers(columns)
         notes.add(say.READ_FROM(role="time", headers=headers) if any(headers) else say.TIME_FROM_FIRST())
-        self.columns = columns
+        zones = zones_of(table, columns)
+        is_by_column = zones and not options.timezone and table.layout.zone is not None
+        self.columns = [*columns, table.layout.zone] if is_by_column else columns
         """Those that give the time."""
-        zone = _zone_in(headers) or options.timezone
-        if zone is None and (at := table.layout.zone) is not None and (zone := _only_zone(table.columns[at])):
-            self.columns = [*columns, at]
-        seconds, zoned = parse_times(texts, options.date_order, zone, notes)
+        seconds, zoned = parse_times(texts, options.date_order, next(iter(zones), None), notes)
         usable = (seconds >= _EARLIEST) & (seconds < _LATEST)
         self.rows: Rows = np.flatnonzero(usable)
         """The rows that have a usable time."""
@@ -77,41 +67,44 @@ class Times:
 
         self._table, self._headers = table, headers
         self._days_only = not any(":" in text for text in texts) and not np.any(seconds[self.rows] % DAY)
-        self._runs_to_24 = _runs_to_24(texts)
+        self._are_ends = options.stamped == "end" if options.stamped else stamps_ends(table, columns, texts)
         self._early, self._late = seconds, seconds
         local = usable & ~zoned
-        if local.any() and zone is None:
-            notes.add(say.NO_ZONE())
-        elif local.any() and zone:
-            notes.add(say.ZONE(zone=str(zone)))
+        if zones and local.any():
             self._late = seconds.copy()
-            for first in range(0, len(seconds), _BATCH):
-                own = first + np.flatnonzero(local[first : first + _BATCH])
-                self._early[own], self._late[own] = _to_utc(seconds[own], zone)
-            skipped = np.flatnonzero(self._early > self._late)
-            if len(skipped):
-                notes.add(say.SKIPPED_HOUR(count=len(skipped), zone=str(zone), line=table.lines[skipped[0]]))
-            if repeated := int(np.sum(self._early < self._late)):
-                notes.add(say.REPEATED_HOUR(count=repeated, zone=str(zone)))
+        for zone, rows in zones.items():
+            if len(own := rows[local[rows]]):
+                self._leave(zone, own)
+                local[own] = False
+        if local.any():
+            notes.add(say.NO_ZONE())
+
+    def _leave(self, zone: tzinfo, rows: Rows) -> None:
+        """Turn these rows' clocks to UTC."""
+        notes = self._table.notes
+        notes.add(say.ZONE(zone=str(zone)))
+        for first in range(0, len(rows), _BATCH):
+            own = rows[first : first + _BATCH]
+            self._early[own], self._late[own] = _to_utc(self._early[own], zone)
+        early, late = self._early[rows], self._late[rows]
+        if len(skipped := rows[early > late]):
+            notes.add(
+                say.SKIPPED_HOUR(count=len(skipped), zone=str(zone), line=self._table.lines[skipped[0]])
+            )
+        if repeated := int(np.sum(early < late)):
+            notes.add(say.REPEATED_HOUR(count=repeated, zone=str(zone)))
 
     def move_to_starts(self) -> None:
         """Take times that are the ends of their periods, by the user's word or the file's, to the starts."""
-        header, stamped, notes = self._table.layout.header, self._table.options.stamped, self._table.notes
-        if stamped is None and (
-            self._runs_to_24
-            or any(map(_END_HEADER.search, self._headers))
-            or _SAYS_END.search(" ".join([self._table.origin.title, *header]))
-        ):
-            stamped = "end"
-        if stamped == "end" and not self._days_only:
-            gaps = np.diff(np.unique(self._early[self.rows]))
-            period = min(int(np.median(gaps)), STEP_SECONDS) if len(gaps) else STEP_SECONDS
-            self._early, self._late = self._early - period, self._late - period
-            notes.add(say.MOVED_TO_START(minutes=period / 60))
-        keys = set(self._table.layout.keys)
-        for publisher, marks in _KNOWN_ENDS.items():
-            if stamped is None and any(mark <= keys for mark in marks):
-                notes.add(say.STAMPED_AT_END(publisher=publisher))
+        if not self._are_ends or self._days_only:
+            return
+        ends = np.unique(self._early[self.rows])
+        period = min(int(np.median(np.diff(ends))), STEP_SECONDS) if len(ends) > 1 else STEP_SECONDS
+        lengths = np.full(len(self._early), period)
+        if len(ends) > 1:  # the last period may have been cut short by the export
+            lengths[self._early == ends[-1]] = min(ends[-1] - ends[-2], period)
+        self._early, self._late = self._early - lengths, self._late - lengths
+        self._table.notes.add(say.MOVED_TO_START(minutes=period / 60))
 
     def require_time_of_day(self, rows: Rows, column: int) -> None:
         """Refuse dates alone where one sensor has several values a day: its hours are in another column."""
@@ -172,27 +165,6 @@ def _to_utc(wall: NDArray[np.float64], zone: tzinfo) -> tuple[NDArray[np.float64
     return wall - early, wall - late
 
 
-def _zone_in(headers: list[str]) -> tzinfo | None:
-    for header in headers:
-        named = re.search(r"[A-Za-z]+/[\w/+-]+|(?i:UTC|GMT) ?[+-][\d:]+", header)
-        if named and (zone := parse_zone(named[0]) or parse_zone(named[0].title())):
-            return zone
-        if re.search("utc|gmt", key(header)):
-            return UTC
-    return None
-
-
-def _only_zone(column: Sequence[str]) -> tzinfo | None:
-    names = set(map(str.strip, set(column))) - {""}
-    return parse_zone(names.pop()) if len(names) == 1 else None
-
-
-def _runs_to_24(texts: Sequence[str]) -> bool:
-    """Whether the days run from hour 1 to hour 24, and so count the hours that have ended."""
-    clocks = {clock[1].zfill(2) + clock[2] for text in texts[:5000] if (clock := CLOCK.search(text))}
-    return {"0100", "2400"} <= clocks and "0000" not in clocks
-
-
 def kind_of(column: Sequence[str]) -> str | None:
     """Whether a column holds `instant`s, `date`s or `clock`s."""
     sample = list(islice(filter(None, map(str.strip, column)), _SAMPLE))
@@ -239,7 +211,8 @@ def _texts(table: Table, candidates: list[int]) -> tuple[list[int], Sequence[str
 
 def _is_clock(table: Table, at: int) -> bool:
     """Bare numbers are hours only under a header that says so."""
-    named = key(table.layout.header[at]) in (*_CLOCK_HEADERS, key(table.options.columns.get("time", "hour")))
+    name = table.layout.keys[at]
+    named = unzoned(name) in _CLOCK_HEADERS or name == key(table.options.columns.get("time", "hour"))
     return named or any(":" in cell for cell in table.columns[at][:_SAMPLE])
 
 

@@ -36,10 +36,13 @@ def _tables(temperature: str, pressure: str, speed: str) -> tuple[Keys, dict[str
     }
     sensors = {f"ch{n}": Keys({f"pm25_ch{n}": field("pm25")}) for n in (2, 3, 4)}
     sensors["ch1"] = Keys({"pm25_ch1": field("pm25"), "pm25": field("pm25")})
-    # The WH45 and WH46 put `_co2` after every key.
+    # The WH45 and WH46 put `_co2` after every key. Ambient Weather sells the first as its AQIN.
     sensors["co2"] = Keys(
         {f"{quantity}_co2": field(quantity) for quantity in ("pm1", "pm25", "pm10")}
+        | {f"{quantity}_in_aqin": field(quantity) for quantity in ("pm25", "pm10", "co2")}
         | {
+            "pm_in_temp_aqin": field("temperature", "°F", 1),
+            "pm_in_humidity_aqin": field("humidity", rank=1),
             "co2": field("co2"),
             "tf_co2": field("temperature", temperature, 1),
             "humi_co2": field("humidity", rank=1),
@@ -121,5 +124,5 @@ PROFILE = Profile(
         r"[^/]+/sensor/(?P<station>[0-9A-F]{32})/(?P<key>[^/]+)/state": _read_key,
         r"ecowitt(?:2mqtt)?(?:/(?P<station>[^/]+))?": _read,
     },
-    marks=(*_BAROMETERS, "pm25_ch1", "pm25_co2", "PASSKEY", "stationtype"),
+    marks=(*_BAROMETERS, "pm25_ch1", "pm25_co2", "pm25_in_aqin", "PASSKEY", "stationtype"),
 )

@@ -2,17 +2,19 @@
 
 import re
 
-from edgeagent.sources.sensors.fields import FREE_FORM, Keys, own_stamp, read_object, reading
+from edgeagent.sources.sensors import reasons
+from edgeagent.sources.sensors.fields import FREE_FORM, MAX_KEYS, Keys, own_stamp, read_object, reading
 from edgeagent.sources.sensors.firmwares.statestream import described, from_best_topic
 from edgeagent.sources.sensors.memory import Memory
 from edgeagent.sources.sensors.names import names_group, names_other_measurement, parse_name
-from edgeagent.sources.sensors.payload import Body, Object, as_name, as_objects
-from edgeagent.sources.sensors.profile import Decoded, Profile, Source, network_name
-from edgeagent.sources.sensors.stated_units import keys_for
+from edgeagent.sources.sensors.payload import Body, Object, as_name, as_object, as_objects
+from edgeagent.sources.sensors.profile import Decoded, Profile, Source, network_name, refused
+from edgeagent.sources.sensors.stated_units import keys_for, stated_units
+from edgeagent.sources.sensors.units import POLLUTANTS
 
 _NO_READINGS = re.compile(
     r"(?:^|/)cmnd/|/set/[^/]*$"
-    r"|/(?:set|get|cmd|command|config|down|forecast|daily|24h|avg|average|min|max|stats|aqi)$"
+    r"|/(?:set|get|cmd|command|config|down|forecast|daily|24h|avg|average|min|max|stats)$"
 )
 _DEVICE_KEYS = ("device_id", "deviceId", "sensor_id", "device", "serial", "mac", "location")
 
@@ -55,9 +57,27 @@ def read(source: Source, body: Body, memory: Memory) -> Decoded:
     return Decoded(readings)
 
 
+def read_beside_index(source: Source, body: Body, memory: Memory) -> Decoded:
+    """On a topic that is named after an index, only a value with its unit is a concentration."""
+    message = as_object(body)
+    stated = dict(stated_units(message))
+
+    def is_labelled(key: str) -> bool:
+        name = parse_name(key)
+        if name is None or name.quantity not in POLLUTANTS:
+            return name is not None or not isinstance(message[key], dict | list)
+        return bool(name.unit or name.quantity in stated or as_object(message[key]).get("unit"))
+
+    if len(message) <= MAX_KEYS:
+        decoded = read(source, {key: value for key, value in message.items() if is_labelled(key)}, memory)
+        if any("pm25" in one.values for one in decoded.readings):
+            return decoded
+    return refused("not_a_reading", reasons.INDEX_TOPIC())
+
+
 def keys_of(message: Object, topic: str, memory: Memory) -> Keys:
     """How to read a message's keys, given the units that it or Home Assistant's discovery states."""
-    return keys_for(message, FREE_FORM, memory.keys.get(topic, {}))
+    return keys_for(message, FREE_FORM, memory.keys_on(topic))
 
 
 def _station(source: Source, message: Object) -> str | None:

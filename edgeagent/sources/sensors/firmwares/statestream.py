@@ -128,7 +128,7 @@ def _describe(topic: str, config: Object, memory: Memory) -> None:
     if known != FREE_FORM[key] and key not in OWN_KEYS and len(keys) < _MAX_KEYS:
         keys[key] = known
     if keys:
-        memory.keys.put(topic, keys)
+        memory.describe(topic, keys)
 
 
 def _read_attribute(source: Source, body: Body, memory: Memory) -> Decoded:

@@ -3,6 +3,7 @@
 The response has no units. They are attributes of the entity, and are read where they stand beside it.
 """
 
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -23,6 +24,7 @@ _NAMES = {
     "rain": "precipitation",
 }
 _USUAL_UNITS = {"wind_speed_unit": "km/h"}  # a metric home's others are the agent's own
+_OPEN_METEO = "Open-Meteo"
 _HOURLY = 2  # among an entity's `supported_features`
 _MAX_STATES_BYTES = 16_000_000
 
@@ -43,6 +45,9 @@ def read(reply: Object) -> HourlyValues | None:
     units = _USUAL_UNITS | as_object(reply.get("units")) | as_object(reply.get("attributes")) | reply | entity
     for quantity, name in _NAMES.items():
         hours.read(quantity, [row.get(name) for row in rows], units.get(f"{name}_unit"))
+    # That service's integration passes its rows on as they are.
+    if _OPEN_METEO.lower() in str(units.get("attribution")).lower():
+        hours.from_open_meteo()
     return hours
 
 
@@ -54,7 +59,7 @@ def fetch(settings: WeatherSettings, now: float, version: str) -> Fetched:
         try:
             state = as_object(parse_body(ask_home(f"{api}/states/{entity}").body))
         except CallError as error:
-            if settings.entity or not error.reply:
+            if settings.entity or error.refused or not error.reply:
                 raise
             entity = ""
     if not entity:
@@ -62,7 +67,12 @@ def fetch(settings: WeatherSettings, now: float, version: str) -> Fetched:
         entity = state["entity_id"]
     url = f"{api}/services/weather/get_forecasts?return_response"
     reply = ask_home(url, body={"entity_id": entity, "type": "hourly"})
-    hours = read_reply(reply, lambda body: read(body | {"attributes": state.get("attributes")}))
+    attributes = as_object(state.get("attributes"))
+    if not attributes.get("attribution"):  # Open-Meteo's integration gives none, unlike the other services'
+        with suppress(CallError, UnreadableError):
+            if "open_meteo" in str(as_object(parse_body(ask_home(f"{api}/config").body)).get("components")):
+                attributes = attributes | {"attribution": _OPEN_METEO}
+    hours = read_reply(reply, lambda body: read(body | {"attributes": attributes}))
     return Fetched([hours.issue(now)], hours.flaws, version=entity)
 
 

@@ -1,5 +1,6 @@
 """MET Norway's Locationforecast 2.0. Values hold at their instant, and rain is that of the hour after."""
 
+from edgeagent.sources.http import CallError
 from edgeagent.sources.sensors.payload import Object, as_object, as_stamp
 from edgeagent.sources.weather.hourly import HourlyValues
 from edgeagent.sources.weather.services.asking import Fetched, ask, read_reply, seconds_until
@@ -36,7 +37,11 @@ def _details(row: Object, period: str) -> Object:
 
 
 def fetch(settings: WeatherSettings, place: Locality, now: float, version: str) -> Fetched:
-    """Its terms ask for no call before `Expires`, and for `Last-Modified` to be sent back."""
+    """Its terms ask who calls, for no call before `Expires`, and for `Last-Modified` to be sent back."""
+    if not settings.contact:
+        raise CallError(
+            "its terms ask who calls, so set contact under [weather] to your e-mail address or site"
+        )
     base = (settings.url or "https://api.met.no").rstrip("/")
     url = f"{base}/weatherapi/locationforecast/2.0/compact?lat={place.latitude}&lon={place.longitude}"
     reply = ask(settings, url, {"If-Modified-Since": version} if version else {})

@@ -1,6 +1,5 @@
 """Open-Meteo's forecast, air-quality and archive APIs. Rain is that of the hour before its time."""
 
-import math
 from functools import partial, reduce
 from time import gmtime, strftime
 from urllib.parse import urlencode
@@ -15,6 +14,8 @@ from edgeagent.sources.weather.settings import Locality, WeatherSettings
 
 ARCHIVE_START = 473_352
 """The first step of 2024, when it began to keep most models' earlier runs."""
+FREE_CALLS_A_DAY, CALLS_FOR_A_FORECAST, CALLS_FOR_A_PAST_DAY = 10_000, 2, 0.26
+"""As it counts them: one for each ten variables and two weeks."""
 
 _SOURCE = "open-meteo"
 _NAMES = {
@@ -45,14 +46,12 @@ def read(reply: Object, suffix: str = "") -> HourlyValues | None:
     if not isinstance(hourly.get("time"), list):
         return None
     offset = as_number(reply.get("utc_offset_seconds"))
-    hours = HourlyValues(hourly["time"], _SOURCE, offset if abs(offset) <= 86_400 else 0)
+    hours = HourlyValues(hourly["time"], _SOURCE, offset if abs(offset) <= 86_400 else None)
     for quantity, usual in _NAMES.items():
         name = usual + suffix if usual + suffix in hourly else _STAND_INS.get(usual, usual) + suffix
         if isinstance(hourly.get(name), list):
             hours.read(quantity, hourly[name], units.get(name, "km/h" if quantity == "wind_speed" else None))
-    fallen = dict(zip(hours.times.tolist(), hours["rain"].tolist(), strict=True))
-    hours["rain"][:] = [fallen.get(time + STEP_SECONDS, math.nan) for time in hours.times.tolist()]
-    hours.from_instants()
+    hours.from_open_meteo()
     return hours
 
 
