@@ -23,7 +23,7 @@ class Supervisor:
 
     def __init__(self, mqtt=None, *, port=0, real_core=None):
         self.mqtt, self.real_core = mqtt, real_core
-        self.core_is_up = self.has_templates = True
+        self.core_is_up = self.has_templates = self.is_administrator = True
         self.config = {"latitude": 52.52, "longitude": 13.41, "time_zone": "Asia/Kolkata"}
         self.states, self.devices, self.recorded = {}, {}, {}
         self.asked = []
@@ -80,6 +80,8 @@ class Supervisor:
                 return 200, self.config
             case ["core", "api", "states"]:
                 return 200, list(self.states.values())
+            case ["core", "api", "template"] if not self.is_administrator:
+                return 401, b"401: Unauthorized"
             case ["core", "api", "template"] if self.has_templates:
                 return 200, self._render(json.loads(sent)["template"]).encode()
             case ["core", "api", "history", "period", start]:

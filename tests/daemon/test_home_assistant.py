@@ -2,6 +2,7 @@
 
 import time
 from http.client import HTTPConnection
+from urllib.request import urlopen
 
 import pytest
 
@@ -45,11 +46,14 @@ def test_with_no_setting_an_entity_gets_a_forecast_from_its_history(tmp_path, br
         home.recorded["sensor.hall_pm2_5"] = [
             (time.time() - h * HOUR, (8 + h % 5) / 1000) for h in range(72, 0, -1)
         ]
-        config = f'[weather]\nsource = "met-norway"\nurl = "{home.url}"'
+        config = f'[weather]\nsource = "met-norway"\ncontact = "me@example.org"\nurl = "{home.url}"'
         daemon = app(tmp_path, home, "--http", f"127.0.0.1:{(port := free_port())}", config=config)
         daemon.start(wait=False)
         try:
             daemon.wait_log("Start the Mosquitto broker app")
+            with urlopen(f"http://127.0.0.1:{port}/") as page:
+                assert b"waiting for an MQTT broker" in page.read()
+            assert status_for(port, "127.0.0.2") == 403
             home.mqtt = {"host": "127.0.0.1", "port": broker.port, "ssl": False}
             daemon.wait_log("connected to")
             client.publish("sensors/porch/air", {"pm25": 5})

@@ -51,7 +51,7 @@ def test_bad_weather_is_counted_and_named_and_the_good_is_kept_once(tmp_path, br
             client.wait_json("edgeagent/porch/health", lambda health: health["dropped"] == counts)
             with urlopen(f"http://{http}/metrics") as metrics:
                 assert b'cause="weather_late"} 1' in metrics.read()
-            assert "not every wind_speed" in daemon.log
+            assert "incomplete: wind_speed" in daemon.log
             daemon.stop()
             before = [issue.issued for issue in issues(daemon)]
             daemon.start()
@@ -69,7 +69,7 @@ def test_nearby_stations_share_a_call_and_a_restart_makes_none(tmp_path, broker)
         config = f"""
             latitude = 52.520008
             longitude = 13.404954
-            weather = {{source = "met-norway", url = "{services.url}"}}
+            weather = {{source = "met-norway", contact = "me@example.org", url = "{services.url}"}}
             stations.near = {{latitude = 52.531, longitude = 13.388}}
             stations.far = {{latitude = 48.137, longitude = 11.575}}
         """

@@ -47,6 +47,16 @@ def test_entities_come_back_after_each_side_restarts(tmp_path, broker):
         assert set(states(retained_on(broker)).values()) == {"unavailable"}
 
 
+def test_the_usual_birth_is_heard_under_another_discovery_prefix(tmp_path, broker):
+    with Daemon(tmp_path, broker, config='home_assistant.prefix = "ha"'), Client(broker, "ha/#") as client:
+        client.publish("sensors/porch/air", {"pm25": 4})
+        wait_for(lambda: latest(client))
+        client.publish("ha/device/edgeagent_porch/config", b"", retain=True)
+        wait_for(lambda: not latest(client))
+        client.publish("homeassistant/status", "online")
+        wait_for(lambda: latest(client))
+
+
 def test_the_alert_holds_between_its_thresholds_through_a_kill(tmp_path, broker):
     with Daemon(tmp_path, broker, "--clock", "replay") as daemon, Client(broker) as client:
 

@@ -88,7 +88,7 @@ def test_openaq_converts_each_rows_unit(read):
     rows = ["1,pm25,µg/m³,7", "2,no2,ppm,0.01", "3,o3,ppb,10", "4,co,mg/m³,0.4", "5,temperature,f,50"]
     result = read(
         "location_id,location,datetime,sensors_id,parameter,units,value\n"
-        + "".join(f"8,Quay,2025-03-14T17:00:00+07:00,{row}\n" for row in rows)
+        + "".join(f"8,Quay,2025-03-14T18:00:00+07:00,{row}\n" for row in rows)
     )
     expected = {"pm25": 7, "no2": 18.82, "o3": 19.63, "co": 400, "temperature": 10}
     assert result.values == [pytest.approx(expected, abs=0.01)]
@@ -102,7 +102,7 @@ def test_airnow_keeps_valid_raw_values(read):
         "Quay,PM2.5 - Principal,2025-03-14 01:00 AM,9,50,985,UG/M3,Suspect\n"
         "Quay,PM2.5 - Principal,2025-03-14 12:00 PM,9,50,8,UG/M3,Valid\n"
     )
-    assert result.rows == ["2025-03-14T00:00:00Z,Quay,7", "2025-03-14T12:00:00Z,Quay,8"]
+    assert result.rows == ["2025-03-13T23:00:00Z,Quay,7", "2025-03-14T11:00:00Z,Quay,8"]
 
 
 @pytest.mark.parametrize(

@@ -42,6 +42,16 @@ def test_a_sensor_takes_the_air_of_its_own_device(core):
     assert (hall.title, hall.area) == (("Hall", "Downstairs") if core.has_templates else (None, None))
 
 
+def test_a_token_that_may_not_render_templates_fails_only_one_login(core):
+    core.is_administrator = False
+    poller = Poller(Client(f"{core.url}/core", TOKEN), sensors=True)
+    for room in ("hall", "attic", "shed"):
+        core.set(f"sensor.{room}_pm25", 7)
+        poller.poll()
+    assert len(poller.snapshot.sensors) == 3
+    assert core.asked.count("/core/api/template") == 1
+
+
 def test_forecasts_means_and_indices_are_not_sensors(core):
     core.set("sensor.porch_pm25_1h", 9)
     core.set("sensor.porch_pm25_peak_2", 9)

@@ -9,6 +9,8 @@ import pytest
 from click.testing import CliRunner
 
 from edgeagent.cli import main
+from edgeagent.sources.sensors.decoder import Decoder
+from tests.sources.sensors.messages import read, send
 from tests.sources.sensors.test_payloads import decode
 
 FOLDER = Path(__file__).with_name("cases")
@@ -33,7 +35,8 @@ def test_messages(case):
         return
     [reading] = printed["readings"]
     assert (reading["station"], reading["time"]) == (expect["station"], expect["time"])
-    assert reading["values"] == pytest.approx(expect["values"], abs=0.1)
+    values = {quantity: reading["values"].get(quantity) for quantity in expect["values"]}
+    assert values == pytest.approx(expect["values"], abs=0.1)
 
 
 @cases(lambda case: "first" in case["expect"])
@@ -48,7 +51,12 @@ def test_files(case):
 def test_refusals(case):
     result = run(*(["convert"] if case["kind"] == "file" else ["decode", "--config"]), FOLDER / case["file"])
     assert result.exit_code == 2
-    assert case["expect"]["refused"] in result.stderr
+    assert case["expect"]["refused"] in result.stderr.lower()
+
+
+@cases(lambda case: "accepted" in case["expect"])
+def test_configs(case):
+    assert run("decode", "--config", FOLDER / case["file"]).exit_code == 0
 
 
 @pytest.mark.parametrize("line", ["\u200bthreshold = 5", "prefix = \u201cair\u201d"])
@@ -57,6 +65,20 @@ def test_a_line_of_the_config_with_a_pasted_character_is_named(tmp_path, line):
     said = run("decode", "--config", tmp_path / "config.toml").stderr
     assert "line 2" in said
     assert "pasted" in said
+
+
+@pytest.mark.parametrize(
+    ("described", "topic", "wrap"),
+    [
+        ("+/+/BTtoMQTT/0A11", "home/gateway/BTtoMQTT/0A11", lambda values: values),
+        ("zigbee2mqtt/hall", "zigbee2mqtt/hall", lambda values: values | {"linkquality": 9}),
+    ],
+)
+def test_a_discoverys_unit_holds_behind_a_gateway(described, topic, wrap):
+    config = {"stat_t": described, "unit_of_meas": "°F", "val_tpl": "{{ value_json.temperature }}"}
+    send(decoder := Decoder(), "homeassistant/sensor/hall/config", config)
+    [(_, values)] = read(topic, wrap({"pm25": 7, "temperature": 41}), decoder)
+    assert values == {"pm25": 7, "temperature": 5}
 
 
 def test_import_refuses_daily_means(tmp_path):

@@ -62,7 +62,7 @@ def uplink(fields):
         ("sensors/porch/pm2.5", " 7\n", "porch"),
         ("sensors/porch/sds011", {"data": {"pm2_5": {"value": 0.007, "unit": "mg/m3"}}}, "porch"),
         ("sensors/air/air", PM, "air"),
-        ("sensors/porch/air", PM | {"linkquality": 3, "station": "other"}, "porch"),
+        ("sensors/porch/air", PM | {"linkquality": 3, "station": "other"}, "other"),
         ("sensors/data", PM | {"device_id": "porch"}, "porch"),
         ("home/porch_pm25", '"7"', "porch"),
         ("home/porch/pm25/state", {"value": 7}, "porch"),

@@ -65,7 +65,7 @@ def test_a_display_setting_is_no_unit():
         ({"PM2.5": "off"}, "not a number"),
         ({"pm25": 68, "unit": "AQI"}, "may be an index"),
         ({"pm25": 68, "pm25_unit": "pcs/dl"}, "unknown unit"),
-        ({"pm2_5_aqi": 68}, "'pm2_5_aqi' may be an index"),
+        ({"pm2_5_aqi": 68}, "'pm2_5_aqi' is an index"),
         ({"data": {"aqi": 68, "iaqi": {"pm25": {"v": 68}}}}, "may be an index"),
         ({"north": PM, "south": PM}, "one sensor of several"),
         ({"limits": PM}, "[[mapping]]"),

@@ -106,6 +106,50 @@ def test_failures_are_tried_ever_later_and_a_limit_quiets_every_place(services):
     assert outcome_at(fetcher, now + 7201).place == Locality(0, 0)
 
 
+def test_met_norway_is_not_called_without_a_contact(services):
+    with pytest.raises(EdgeagentError, match="set contact"):
+        fetch(WeatherSettings(source="met-norway", url=services.url), PLACE, time.time())
+    assert not services.calls
+
+
+def test_home_assistant_is_not_asked_again_with_a_token_that_it_refused(services):
+    fetcher = Fetcher(WeatherSettings(source="home-assistant", url=services.url, token="old"), [None], None)
+    outcome_at(fetcher, now := time.time())
+    fetcher.retry()
+    assert not starts_a_call(fetcher, now + 30 * HOUR)
+    assert len(services.calls) == 1
+
+
+def day_of_calls(services, places):
+    """The outcomes of a day in which each place also lacks a year of its past."""
+    fetcher = Fetcher(WeatherSettings(source="open-meteo", url=services.url), places, None)
+    for place in places:
+        fetcher.fill(place, STEP, STEP + 365 * 24)
+    now = start = time.time()
+    outcomes = []
+    while now < start + 24 * HOUR:
+        now += fetcher.idle_seconds(now) + 0.01
+        if now < start + 24 * HOUR:
+            outcomes.append(outcome_at(fetcher, now))
+    return outcomes
+
+
+def test_an_archive_that_is_refused_costs_the_forecasts_nothing(services):
+    services.override = lambda handler, asked: "start_date" in asked.query and handler.answer(403, {})
+    places = [Locality(degrees, 0) for degrees in range(3)]
+    outcomes = day_of_calls(services, places)
+    fetched = [one.place for one in outcomes if not isinstance(one.result, BaseException)]
+    assert min(map(fetched.count, places)) >= 7
+    assert sum(one.archive for one in outcomes) == 1
+
+
+def test_the_archive_stays_within_the_free_calls_of_a_day(services, monkeypatch):
+    monkeypatch.setattr(open_meteo, "FREE_CALLS_A_DAY", 400)
+    services.override = lambda handler, _: handler.answer(500, {})
+    years = sum(one.archive for one in day_of_calls(services, [Locality(0, 0), Locality(1, 0)]))
+    assert 0 < years * 365 * open_meteo.CALLS_FOR_A_PAST_DAY <= 400 / 2
+
+
 def test_a_strict_archive_holds_nothing_that_was_published_after_its_issue(services):
     def ages(handler, asked):
         """Each temperature is the age of its run, in days."""
@@ -144,7 +188,7 @@ def test_doctor_tries_the_source_and_names_what_is_wrong(services, tmp_path):
     assert (check("").level, services.calls) == ("ok", [])
     for source, level, words in [
         ("open-meteo", "ok", "CC BY 4.0"),
-        ("met-norway", "warn", "contact"),
+        ("met-norway", "FAIL", "contact"),
         ("home-assistant", "FAIL", "401"),
     ]:
         finding = check(f'source = "{source}"\nurl = "{services.url}"\ntoken = "wrong"')

@@ -59,6 +59,19 @@ def test_open_meteo_in_local_time_and_its_own_units_with_the_rain_of_the_hour_be
     assert said(unix) == {"pm25": 12, "wind_speed": 10}
 
 
+@pytest.mark.parametrize(("attribution", "rain"), [("Open-Meteo", 2), ("Weather forecast from met.no", 1)])
+def test_only_open_meteos_integration_has_the_rain_of_the_hour_before(attribution, rain):
+    rows = [{"datetime": time, "precipitation": 1 + hour} for hour, time in enumerate(TIMES)]
+    assert said({"forecast": rows, "attribution": attribution}) == {"rain": rain}
+
+
+@pytest.mark.parametrize(("issued", "time"), [(TIMES[0][:-1], TIMES[1]), (TIMES[0], TIMES[1][:-1])])
+def test_a_time_without_a_zone_is_pointed_out(issued, time):
+    body = {"issued": issued, "forecast": [{"time": time, "rain": 1}]}
+    [flaw] = read_message(json.dumps(body).encode(), NOW).flaws
+    assert "read as UTC" in flaw
+
+
 def test_met_norway_has_the_rain_of_the_hour_after_and_its_sparse_hours_are_joined():
     def row(hour, warmth, **periods):
         data = {name: {"details": {"precipitation_amount": rain}} for name, rain in periods.items()}

@@ -22,7 +22,7 @@ def _read_things_stack(source: Source, body: Body, memory: Memory) -> Decoded:
     if application and application not in source.network:
         source = source._replace(network=network_name(source.network or "plain", application))
     stamp = as_stamp(message.get("received_at") or uplink.get("received_at"))
-    decoded = _uplink(source, ids.get("device_id"), uplink.get("decoded_payload"), stamp)
+    decoded = _uplink(source, memory, ids.get("device_id"), uplink.get("decoded_payload"), stamp)
     # The place set in the console. Those under `rx_metadata` are the gateways'.
     decoded.readings = placed(decoded.readings, as_object(as_object(uplink.get("locations")).get("user")))
     return decoded
@@ -35,13 +35,14 @@ def _read_chirpstack(source: Source, body: Body, memory: Memory) -> Decoded:
     fields = message.get("object")
     if isinstance(text := message.get("objectJSON"), str) and text:  # version 3, by default
         fields = parse_body(text.encode())
-    return _uplink(source, device.get("deviceName"), fields, stamp)
+    return _uplink(source, memory, device.get("deviceName"), fields, stamp)
 
 
-def _uplink(source: Source, name: Any, fields: Any, stamp: Stamp) -> Decoded:
+def _uplink(source: Source, memory: Memory, name: Any, fields: Any, stamp: Stamp) -> Decoded:
     if not isinstance(fields, dict):
         return refused("unknown", reasons.RAW_UPLINK())
-    keys = keys_for(fields, _KEYS if fields.keys().isdisjoint(ADAFRUIT_MARKS) else ADAFRUIT)
+    usual = _KEYS if fields.keys().isdisjoint(ADAFRUIT_MARKS) else ADAFRUIT
+    keys = keys_for(fields, usual, memory.keys_on(source.topic))
     return Decoded(read_object(fields, keys, as_name(name) or source.station, source.network, stamp))
 
 

@@ -4,6 +4,7 @@ from edgeagent.sources.sensors.fields import Keys, field, find, reading
 from edgeagent.sources.sensors.memory import Memory
 from edgeagent.sources.sensors.payload import Body, as_object, as_stamp
 from edgeagent.sources.sensors.profile import Decoded, Profile, Source, gone, read_availability
+from edgeagent.sources.sensors.stated_units import keys_for
 
 _KEYS = Keys({"co": field("co", "ppm"), "rain": None, "precipitation": None}, free_form=True)
 _NO_VALUE = (None, -1, 65535, "-1", "null")
@@ -15,7 +16,9 @@ def _read(source: Source, body: Body, memory: Memory) -> Decoded:
         station, _, key = source.station.rpartition("/")
         message, source = {key: body}, source._replace(station=station or None)
     stamp = as_stamp(message.get("last_seen"))
-    readings = reading(find(message, _KEYS), source.station, source.network, stamp, on_change=True)
+    # A unit in the message itself is only that of the device's display.
+    keys = keys_for({}, _KEYS, memory.keys_on(source.topic))
+    readings = reading(find(message, keys), source.station, source.network, stamp, on_change=True)
     # A purifier that is switched off says so once, and its last value must not be held.
     return Decoded(readings, offline=gone(source) if message.get("pm25", 0) in _NO_VALUE else [])
 

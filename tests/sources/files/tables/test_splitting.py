@@ -48,17 +48,21 @@ def test_a_file_as_people_save_it(read, form):
 def test_a_gzipped_file_is_known_by_its_name(read):
     packed = gzip.compress(CLEAN.encode())
     assert read({"porch.csv.GZ": packed}).csv == CLEAN
-    with pytest.raises(UsageError, match=r"gzipped without \.gz in its name"):
+    with pytest.raises(UsageError, match=r"give it its ending if it is .* \.gz"):
         read(packed)
     with pytest.raises(EdgeagentError, match="gzip data is damaged"):
         read({"porch.csv.gz": packed[:-9]})
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
-def test_another_encoding_is_asked_for(read, encoding):
-    with pytest.raises(UsageError, match=r"porch\.csv: not UTF-8 text.*--encoding"):
-        read(CLEAN.encode(encoding))
-    assert read(CLEAN.encode(encoding), encoding=encoding).csv == CLEAN
+def test_another_encoding_is_asked_for(read):
+    with pytest.raises(UsageError, match=r"porch\.csv: not UTF-8 text.*--encoding cp1252"):
+        read(CLEAN.encode("cp1252"))
+    assert read(CLEAN.encode("cp1252"), encoding="cp1252").csv == CLEAN
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_byte_order_mark_settles_the_encoding(read, encoding):
+    assert read(f"\ufeff{CLEAN}".encode(encoding)).csv == CLEAN
 
 
 @pytest.mark.parametrize(

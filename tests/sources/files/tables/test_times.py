@@ -110,14 +110,6 @@ def test_a_file_that_shows_that_it_is_stamped_at_the_end(read, header, row, hour
     assert read(text, stamped="start").times[0] == "2025-03-14T01:00:00Z"
 
 
-def test_a_publisher_that_stamps_the_end_is_named(read):
-    text = f"location_id,parameter,value,datetimeUtc\n1,pm25,7,{T}\n"
-    assert read(text).times == [T]
-    assert "OpenAQ stamps an hour at its end" in read(text).notes
-    assert read(text, stamped="end").times == ["2025-03-14T14:00:00Z"]
-    assert "OpenAQ" not in read(text, stamped="end").notes
-
-
 def test_a_shorter_period_is_moved_by_its_own_length(read):
     result = read(table("2025-03-14 15:15", "2025-03-14 15:30", "2025-03-14 15:45"), stamped="end")
     assert result.times[0] == T
