@@ -187,7 +187,7 @@ def test_import_refuses_local_times_that_would_land_in_the_future(tmp_path):
     assert not (tmp_path / "state").exists()
     mended = imported("", "--timezone", "+08:00")
     assert (mended.exit_code, "future" in mended.stderr) == (0, False)
-    zoned = imported("Z")
+    zoned = imported("Z", "--state-dir", tmp_path / "other")
     assert (zoned.exit_code, "future" in zoned.stderr) == (0, True)
 
 

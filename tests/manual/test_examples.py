@@ -5,6 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
+import openpyxl
 import pytest
 import yaml
 
@@ -39,6 +40,10 @@ def home(tmp_path_factory):
     write_csv(folder / "forecasts.csv", {"issued": [START] * 96, "time": hours, "wind_speed": [3.0] * 96})
     files = history(folder / "history.csv", "porch"), history(folder / "monitor.csv", "monitor", 1)
     assert edgeagent("import", *files, "--state-dir", folder / "state").exit_code == 0
+    book = openpyxl.Workbook()
+    for line in files[0].read_text().splitlines():
+        book.active.append(line.split(","))
+    book.save(folder / "export.xlsx")
     return folder
 
 

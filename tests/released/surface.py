@@ -17,7 +17,7 @@ FOR_DEVELOPERS = ("architecture", "benchmarks", "contributing")
 HOURS = 72
 CONFIG = """
 agent_id = "ID"
-stations.porch = {latitude = 50, longitude = 8}
+stations.porch = {latitude = 50, longitude = 8, threshold = 15}
 stations.room.outdoor = "porch"
 windows.run = {from = "07:00", to = "09:00"}
 """
@@ -55,7 +55,7 @@ def _running(product, folder, broker, history):
         client.publish("sensors/porch/air", {"pm25": 4, "humidity": 50, "temperature": 900})
         client.publish("sensors/room/air", {"pm25": 120})
         client.wait_json("edgeagent/porch/forecast", lambda m: m["provisional"] and m["skill"]["steps"])
-        client.wait_json("edgeagent/porch/outlook", lambda m: m["best"])
+        client.wait_json("edgeagent/porch/outlook", lambda m: m["best"] and m["episode"])
         client.wait_json("edgeagent/porch/health", lambda m: m["dropped"])
         client.wait_json("edgeagent/room/ventilation", lambda m: m["air_now"] and m["cleanest"])
         wait_for((daemon.state / "models" / "porch.onnx").exists, "the model file")

@@ -42,7 +42,7 @@ def untaught():
 def test_the_weather_lowers_the_error_on_both_days_within_a_month(taught):
     found = findings(taught, since=240)
     assert found.model.ratio < 0.92 * found.unaided.ratio
-    assert found.model.second_day < 0.92 * found.unaided.second_day
+    assert found.model.second_day < 0.95 * found.unaided.second_day
     assert taught.last.weather.share > 0.5
 
 

@@ -213,7 +213,7 @@ def test_trickling_clients_make_room_for_a_reader(url):
             stack.enter_context(socket.create_connection(address, PATIENCE)) for _ in range(MAX_CONNECTIONS)
         ]
         for client in slow:
-            client.sendall(b"GET / HTTP/1.1\r\nX")
+            client.sendall(b"GET / HTTP/1.1\r\nHost: localhost\r\nX")
         assert fetch(url, "/")[0] == 200
         with suppress(ConnectionResetError):
             assert slow[0].recv(1) == b""
