@@ -6,7 +6,7 @@ from typing import NamedTuple
 from edgeagent.sources.files.stations import node_of
 from edgeagent.sources.files.tables import say
 from edgeagent.sources.files.tables.columns import Rows, Table
-from edgeagent.sources.files.tables.headers import Meaning, key
+from edgeagent.sources.files.tables.meanings import Meaning, key
 from edgeagent.sources.files.tables.notes import OptionError
 from edgeagent.sources.sensors.units import SAME, conversion
 

@@ -15,8 +15,8 @@ from edgeagent.sources.files.owners import sources_by_sensor
 from edgeagent.sources.files.stations import Sensor, Series, Trait, clean_sensor
 from edgeagent.sources.files.tables import say
 from edgeagent.sources.files.tables.columns import Rows, Table
-from edgeagent.sources.files.tables.headers import key
 from edgeagent.sources.files.tables.labels import Labels
+from edgeagent.sources.files.tables.meanings import key
 from edgeagent.sources.files.tables.notes import OptionError
 from edgeagent.sources.files.tables.numbers import Numbers, Values
 from edgeagent.sources.files.tables.times import Times

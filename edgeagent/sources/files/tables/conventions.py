@@ -11,7 +11,7 @@ import numpy as np
 from edgeagent.sources.files.tables import say
 from edgeagent.sources.files.tables.columns import Rows, Table
 from edgeagent.sources.files.tables.dates import CLOCK, HOUR_ALONE, parse_zone
-from edgeagent.sources.files.tables.headers import key
+from edgeagent.sources.files.tables.meanings import key
 
 
 class _Publisher(NamedTuple):

@@ -6,7 +6,8 @@ import numpy as np
 
 from edgeagent.readings import QUANTITIES
 from edgeagent.sources.files.tables.columns import Table
-from edgeagent.sources.files.tables.headers import Meaning, find, key, meaning_of
+from edgeagent.sources.files.tables.headers import find
+from edgeagent.sources.files.tables.meanings import Meaning, key, meaning_of
 from edgeagent.sources.sensors.units import conversion
 
 # Home Assistant writes each entity to InfluxDB as one such field, beside others for its attributes.

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from edgeagent.readings import ALL_QUANTITIES
 from edgeagent.sources.files.tables import say
 from edgeagent.sources.files.tables.columns import Rows, Table
-from edgeagent.sources.files.tables.headers import unit_in
+from edgeagent.sources.files.tables.meanings import unit_in
 from edgeagent.sources.files.tables.notes import OptionError
 from edgeagent.sources.sensors.units import BEARINGS, INDEX, SAME, conversion, measure
 from edgeagent.sources.wording import Note

@@ -9,16 +9,9 @@ from collections.abc import Sequence
 
 from edgeagent.sources.files.tables import say
 from edgeagent.sources.files.tables.columns import MAX_GROUPS, Table
-from edgeagent.sources.files.tables.headers import (
-    LABELS,
-    Layout,
-    key,
-    meaning_of,
-    no_column,
-    read_header,
-    value_columns,
-)
+from edgeagent.sources.files.tables.headers import LABELS, Layout, no_column, read_header, value_columns
 from edgeagent.sources.files.tables.labels import meaning_in
+from edgeagent.sources.files.tables.meanings import key, meaning_of
 from edgeagent.sources.files.tables.notes import OptionError
 from edgeagent.sources.files.tables.times import kind_of
 from edgeagent.sources.sensors.units import POLLUTANTS, conversion

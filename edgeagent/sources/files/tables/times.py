@@ -14,7 +14,8 @@ from edgeagent.sources.files.tables import say
 from edgeagent.sources.files.tables.columns import Packed, Rows, Table
 from edgeagent.sources.files.tables.conventions import stamps_ends, zones_of
 from edgeagent.sources.files.tables.dates import CLOCK, DAY, EPOCH, parse_times
-from edgeagent.sources.files.tables.headers import HOURS, key, unzoned
+from edgeagent.sources.files.tables.headers import HOURS, unzoned
+from edgeagent.sources.files.tables.meanings import key
 from edgeagent.sources.files.tables.notes import Notes, OptionError
 
 # 1980 to 2100. A clock that was never set says 1970.
