@@ -68,8 +68,8 @@ def _await_broker(supervisor: Client) -> _Mqtt:
         except CallError as error:
             if error.refused:
                 raise UsageError(f"the Supervisor refuses the token in SUPERVISOR_TOKEN: {error}") from None
-            if (status := error.reply and error.reply.status) not in logged:
-                logged.add(status)
+            if error.status not in logged:
+                logged.add(error.status)
                 fix = "Start the Mosquitto broker app, or set broker. Asking again every few seconds"
                 _log.warning("the Supervisor names no MQTT broker: %s. %s", error, fix)
         time.sleep(_RETRY_SECONDS)

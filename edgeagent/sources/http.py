@@ -32,7 +32,8 @@ class CallError(EdgeagentError):
     def __init__(self, text: str, reply: Reply | None = None) -> None:
         super().__init__(text)
         self.reply = reply
-        self.refused = reply is not None and reply.status in (401, 403)
+        self.status = reply.status if reply else None
+        self.refused = self.status in (401, 403)
         """Whether the token is to blame."""
 
 

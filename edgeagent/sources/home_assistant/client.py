@@ -31,7 +31,7 @@ class Client:
         try:
             reply = call(self._url + path, body, token=self._token, limit=REPLY_BYTES, seconds=seconds)
         except CallError as error:
-            if error.reply and error.reply.status == 401:
+            if error.status == 401:
                 self._unauthorised[route] = error
             raise
         try:

@@ -176,7 +176,7 @@ class Fetcher:
 
 
 def status_of(result: Fetched | BaseException) -> int | None:
-    return result.reply.status if isinstance(result, CallError) and result.reply else None
+    return result.status if isinstance(result, CallError) else None
 
 
 def _wait_asked(result: Fetched | BaseException) -> float:
