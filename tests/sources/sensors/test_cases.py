@@ -35,8 +35,7 @@ def test_messages(case):
         return
     [reading] = printed["readings"]
     assert (reading["station"], reading["time"]) == (expect["station"], expect["time"])
-    values = {quantity: reading["values"].get(quantity) for quantity in expect["values"]}
-    assert values == pytest.approx(expect["values"], abs=0.1)
+    assert reading["values"] == pytest.approx(expect["values"], abs=0.1)
 
 
 @cases(lambda case: "first" in case["expect"])
