@@ -16,7 +16,7 @@ from edgeagent.places import Position, kilometres, why_impossible
 from edgeagent.sources.files.stations import clean_name
 from edgeagent.sources.files.tables.columns import Allowance
 from edgeagent.sources.files.tables.notes import FileError
-from edgeagent.sources.files.tables.text import Text, open_text
+from edgeagent.sources.files.tables.text import Text, open_texts
 from edgeagent.sources.sensors.coordinates import LATITUDES, LONGITUDES, read_degrees
 from edgeagent.sources.sensors.privacy import looks_like_marks, names_mark, read_marks, self_evident
 from edgeagent.sources.wording import listed, quoted
@@ -67,8 +67,9 @@ def _tables_of(rows: Mapping[str, Listed], config: Config) -> dict[str, str]:
 def read_places(path: Path) -> dict[str, Listed]:
     """Each row by its station's id. Raises UsageError, with a line for each wrong row."""
     try:
-        with open_text(path, "utf-8-sig", Allowance()) as text:
-            rows = list(_rows(text))
+        with open_texts(path, "utf-8-sig", Allowance()) as texts:
+            _, first = next(texts, ("", Text(iter([]))))
+            rows = list(_rows(first))
     except FileError as error:
         cause = error.note.sentence(on_format=False)
         raise UsageError(f"cannot read the places file {path}: {cause}") from None

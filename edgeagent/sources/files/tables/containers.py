@@ -5,16 +5,13 @@ import io
 import warnings
 import zipfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from edgeagent.sources.files.tables import say
 from edgeagent.sources.files.tables.notes import FileError
-
-if TYPE_CHECKING:
-    from openpyxl import Workbook
 
 MAX_MEMBERS, MAX_SHEETS = 5000, 50
 MAX_WORKBOOK_BYTES = 300_000_000
@@ -43,20 +40,24 @@ def is_workbook(file: File) -> bool:
     return file.suffix.lower() == ".xlsx"
 
 
-def sheets_of(file: File) -> list[str]:
-    """A text has one, without a name. Raises FileError."""
-    if not is_workbook(file):
-        return [""]
-    with _workbook(file) as book:
+@contextmanager
+def open_sheets(file: File) -> Iterator[dict[str, Iterator[str]]]:
+    """By name, each of a workbook's sheets as lines of CSV. Raises FileError, also while they are read."""
+    import openpyxl
+
+    with warnings.catch_warnings(action="ignore"), ExitStack() as opened:
+        with _reading("workbook"):
+            data = opened.enter_context(file.open("rb"))
+            if sum(part.file_size for part in zipfile.ZipFile(data).infolist()) > MAX_WORKBOOK_BYTES:
+                raise FileError(say.TOO_MUCH(limit=MAX_WORKBOOK_BYTES, what="bytes in a workbook"))
+            book = opened.enter_context(closing(openpyxl.load_workbook(data, read_only=True, data_only=True)))
         if len(book.worksheets) > MAX_SHEETS:
             raise FileError(say.TOO_MUCH(limit=MAX_SHEETS, what="sheets"))
-        return [sheet.title for sheet in book.worksheets]
+        yield {cells.title: _lines(cells) for cells in book.worksheets}
 
 
-def sheet_lines(file: File, sheet: str) -> Iterator[str]:
-    """A sheet as lines of CSV, by default the first. Raises FileError."""
-    with _workbook(file) as book:
-        cells = book[sheet] if sheet else book.worksheets[0]
+def _lines(cells: Any) -> Iterator[str]:
+    with _reading("workbook"):
         cells.reset_dimensions()  # some programs state them wrongly
         width = 0
         for row in cells.iter_rows(values_only=True):
@@ -69,17 +70,6 @@ def _text(cell: object) -> str:
     if isinstance(cell, datetime):  # it is stored as a fraction of a day, which may fall just short
         return (cell + timedelta(seconds=0.5)).isoformat(" ", "seconds")
     return "" if cell is None else " ".join(str(cell).splitlines())
-
-
-@contextmanager
-def _workbook(file: File) -> Iterator["Workbook"]:
-    import openpyxl
-
-    with _reading("workbook"), file.open("rb") as data, warnings.catch_warnings(action="ignore"):
-        if sum(part.file_size for part in zipfile.ZipFile(data).infolist()) > MAX_WORKBOOK_BYTES:
-            raise FileError(say.TOO_MUCH(limit=MAX_WORKBOOK_BYTES, what="bytes in a workbook"))
-        with closing(openpyxl.load_workbook(data, read_only=True, data_only=True)) as book:
-            yield book
 
 
 @contextmanager

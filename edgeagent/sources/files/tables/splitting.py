@@ -7,11 +7,11 @@ import re
 
 from edgeagent.sources.files.tables import say
 from edgeagent.sources.files.tables.columns import Allowance, Origin, Table
-from edgeagent.sources.files.tables.containers import File, sheets_of
+from edgeagent.sources.files.tables.containers import File
 from edgeagent.sources.files.tables.headers import no_column, read_header
 from edgeagent.sources.files.tables.notes import FileError, Notes, OptionError
 from edgeagent.sources.files.tables.options import FileOptions
-from edgeagent.sources.files.tables.text import MAX_COLUMNS, Start, Text, open_text
+from edgeagent.sources.files.tables.text import MAX_COLUMNS, Start, Text, open_texts
 
 MAX_TABLES = 200
 
@@ -25,15 +25,17 @@ _DIGITS = re.compile(r"[+-]?\d[\d\s.,:/TZ+-]*")
 
 def read_tables(file: File, options: FileOptions, allowance: Allowance, notes: Notes) -> list[Table]:
     """Each table returned has rows. Beside sheets of readings, others are left out. Raises FileError."""
-    sheets, tables, refusals = sheets_of(file), [], []
-    for sheet in sheets:
-        try:
-            tables += _read_sheet(file, sheet, options, allowance, notes)
-        except FileError as error:
-            if not isinstance(error, OptionError) and error.note != say.EMPTY():
-                raise
-            refusals.append(error)
-    if len(refusals) == len(sheets):
+    sheets, tables, refusals = [], [], []
+    with open_texts(file, options.encoding, allowance) as texts:
+        for sheet, text in texts:
+            sheets.append(sheet)
+            try:
+                tables += _read_sheet(text, sheet, options, allowance, notes)
+            except FileError as error:
+                if not isinstance(error, OptionError) and error.note != say.EMPTY():
+                    raise
+                refusals.append(error)
+    if refusals and len(refusals) == len(sheets):
         raise next((one for one in refusals if isinstance(one, OptionError)), refusals[0])
     if len(sheets) > 1:
         tables = [one for one in tables if one.layout.has_time() and one.layout.has_values()] or tables
@@ -42,19 +44,18 @@ def read_tables(file: File, options: FileOptions, allowance: Allowance, notes: N
 
 
 def _read_sheet(
-    file: File, sheet: str, options: FileOptions, allowance: Allowance, notes: Notes
+    text: Text, sheet: str, options: FileOptions, allowance: Allowance, notes: Notes
 ) -> list[Table]:
-    with open_text(file, options.encoding, allowance, sheet) as text:
-        if _JSON.match("".join(text.opening[:5])):
-            raise OptionError(say.JSON())
-        header = _find_header(text, options)
-        if header.line > 1:
-            notes.add(say.HEADER_LINE(line=header.line))
-        title = "".join(text.opening[: header.line - 1])
-        origin = Origin(options, notes, allowance, header.delimiter, header.line, title, sheet)
-        splitter = _Splitter(header.cells, origin)
-        for line, row in text.rows(header, most_delimiters=splitter.width - 2):
-            splitter.take(row, line)
+    if _JSON.match("".join(text.opening[:5])):
+        raise OptionError(say.JSON())
+    header = _find_header(text, options)
+    if header.line > 1:
+        notes.add(say.HEADER_LINE(line=header.line))
+    title = "".join(text.opening[: header.line - 1])
+    origin = Origin(options, notes, allowance, header.delimiter, header.line, title, sheet)
+    splitter = _Splitter(header.cells, origin)
+    for line, row in text.rows(header, most_delimiters=splitter.width - 2):
+        splitter.take(row, line)
     return splitter.finish(notes)
 
 

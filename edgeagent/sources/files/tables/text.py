@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from edgeagent.sources.files.tables import say
 from edgeagent.sources.files.tables.columns import Allowance
-from edgeagent.sources.files.tables.containers import File, is_workbook, sheet_lines
+from edgeagent.sources.files.tables.containers import File, is_workbook, open_sheets
 from edgeagent.sources.files.tables.notes import FileError, OptionError
 
 MAX_LINE_LENGTH = 65_536
@@ -77,11 +77,12 @@ class Text:
 
 
 @contextmanager
-def open_text(file: File, encoding: str, allowance: Allowance, sheet: str = "") -> Iterator[Text]:
-    """Raises FileError, also for what goes wrong while the text is read."""
+def open_texts(file: File, encoding: str, allowance: Allowance) -> Iterator[Iterator[tuple[str, Text]]]:
+    """Each sheet with its name, or the one text without. Raises FileError, also while they are read."""
     try:
         if is_workbook(file):
-            yield Text(_counted(sheet_lines(file, sheet), allowance))
+            with open_sheets(file) as sheets:
+                yield ((name, Text(_counted(lines, allowance))) for name, lines in sheets.items())
             return
         with file.open("rb") as stored:
             data: Any = gzip.open(stored) if file.suffix.lower() == ".gz" else stored  # noqa: SIM115
@@ -90,7 +91,8 @@ def open_text(file: File, encoding: str, allowance: Allowance, sheet: str = "") 
             if data.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
                 encoding = "utf-16"
             text = io.TextIOWrapper(data, encoding)
-            yield Text(_counted(iter(partial(text.readline, MAX_LINE_LENGTH + 1), ""), allowance))
+            lines = iter(partial(text.readline, MAX_LINE_LENGTH + 1), "")
+            yield iter([("", Text(_counted(lines, allowance)))])
     except (zipfile.BadZipFile, RuntimeError) as error:  # the second is for a password
         raise FileError(say.DAMAGED(kind="zip", cause=str(error)[:100])) from error
     except UnicodeError as error:
