@@ -20,7 +20,7 @@ _COOKIE, _COOKIE_SECONDS = "edgeagent_key", 400 * 86_400
 _WISH = re.compile(r"([A-Za-z][\w-]*)(?: *; *q=([01](?:\.\d*)?))?")
 _FORWARDING = (
     *("HTTP_FORWARDED", "HTTP_X_FORWARDED", "HTTP_X_ORIGINAL", "HTTP_VIA", "HTTP_X_REAL_IP"),
-    *("HTTP_X_CLIENT_IP", "HTTP_TRUE_CLIENT_IP", "HTTP_CF_CONNECTING_IP"),
+    *("HTTP_X_CLIENT_IP", "HTTP_TRUE_CLIENT_IP", "HTTP_CF_CONNECTING_IP", "HTTP_X_INGRESS_PATH"),
 )
 # Nobody can register a name under these. The last two are what common routers call their networks.
 _LOCAL_DOMAINS = (
@@ -36,7 +36,7 @@ def only_for_ingress(application: WSGIApplication) -> WSGIApplication:
         if environ["REMOTE_ADDR"] not in (_INGRESS, *_OWN_CONTAINER):
             start_response("403 Forbidden", [("Content-Type", "text/plain")])
             return [b"Open this page through Home Assistant.\n"]
-        environ["edgeagent.ingress"] = environ["REMOTE_ADDR"] == _INGRESS or "HTTP_X_INGRESS_PATH" in environ
+        environ["edgeagent.ingress"] = environ["REMOTE_ADDR"] == _INGRESS
         return application(environ, start_response)
 
     return guarded

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from edgeagent.config.schema import WebConfig
-from edgeagent.outlets.web.audience import audience_of
+from edgeagent.outlets.web.audience import audience_of, only_for_ingress
 from edgeagent.outlets.web.server import serve
 from edgeagent.places import Place
 from tests.cli.commands import edgeagent
@@ -102,7 +102,21 @@ def test_who_is_local(peer, headers, audience):
     assert audience_of(environ, WebConfig(cors=("*", "https://listed.example"))) == audience
 
 
-def test_the_key_and_ingress_show_all_and_make_the_others_visitors():
+@pytest.mark.parametrize(
+    ("peer", "headers", "audience"),
+    [
+        ("172.30.32.2", {"X_INGRESS_PATH": "/api/hassio_ingress/x", "HOST": "air.example.org"}, "keyholder"),
+        ("127.0.0.1", {"X_INGRESS_PATH": "/api/hassio_ingress/x"}, "visitor"),
+        ("127.0.0.1", {}, "local"),
+    ],
+)
+def test_ingress_is_known_by_its_address_and_never_by_a_header(peer, headers, audience):
+    environ = {"REMOTE_ADDR": peer} | {f"HTTP_{name}": value for name, value in headers.items()}
+    guarded = only_for_ingress(lambda environ, _: audience_of(environ, WebConfig()))
+    assert guarded(environ, None) == audience
+
+
+def test_the_key_shows_all_and_makes_the_others_visitors():
     source = StubSource(places={"porch": Place(public=False)}, problem="no broker at mqtt://10.0.0.9")
     with serve(source, "127.0.0.1", 0, WebConfig(key="open sesame"), ingress_only=True) as url:
         address = urlsplit(url).netloc
@@ -114,7 +128,7 @@ def test_the_key_and_ingress_show_all_and_make_the_others_visitors():
             ({"Authorization": "Bearer ünknown", "Cookie": "edgeagent_key="}, 404),
             ({"Authorization": "Bearer open sesame"} | VISITOR, 200),
             ({"Cookie": "a=b; " + headers["Set-Cookie"].partition(";")[0]}, 200),
-            ({"X-Ingress-Path": "/api/hassio_ingress/x", "X-Forwarded-For": "8.8.8.8"} | VISITOR, 200),
+            ({"X-Ingress-Path": "/api/hassio_ingress/x", "X-Forwarded-For": "8.8.8.8"} | VISITOR, 404),
         ]:
             assert ask(address, "/stations/porch", given)[0] == status
             health = ask(address, "/healthz", given)
