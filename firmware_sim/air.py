@@ -3,6 +3,7 @@
 import csv
 import math
 import random
+import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import count
@@ -10,6 +11,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from firmware_sim.weather import DAY, HOUR, Region, season
+
+# The apostrophe that `edgeagent convert` puts before a name that a spreadsheet would run as a formula.
+_FORMULA_GUARD = re.compile(r"^'(?='*[=+\-@])")
 
 
 class Sample(NamedTuple):
@@ -87,7 +91,8 @@ def _peak(hour: float, at: float, width: float) -> float:
 def read_air(path: Path) -> dict[str, list[Sample]]:
     """Each station's samples, oldest first, from a CSV as `edgeagent convert` prints it.
 
-    A file without a `station` column is one station, named after the file. Raises ValueError.
+    A file without a `station` column is one station, named after the file. A sensor sends what it measured,
+    so `pm25_raw` is preferred to a corrected `pm25`. Raises ValueError.
     """
     stations: dict[str, list[Sample]] = {}
     with path.open(encoding="utf-8-sig", newline="") as file:
@@ -98,7 +103,9 @@ def read_air(path: Path) -> dict[str, list[Sample]]:
             )
         for row in rows:
             try:
-                station = row.pop("station", "") or path.stem
+                station = _FORMULA_GUARD.sub("", row.pop("station", "")) or path.stem
+                row.pop("marks", None)
+                row["pm25"] = row.pop("pm25_raw", "") or row["pm25"]
                 moment = datetime.fromisoformat(row.pop("time"))
                 values = {quantity: float(cell) for quantity, cell in row.items() if cell}
             except (ValueError, TypeError) as error:

@@ -4,6 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from firmware_sim.__main__ import main
+from tests.cli.commands import edgeagent
 from tests.mosquitto import Client, Daemon, Mosquitto, wait_for
 
 
@@ -37,6 +38,24 @@ def test_replay_sends_a_files_rows_in_time_order(tmp_path):
     assert [json.loads(line["payload"]) for line in lines] == [
         {"time": "2003-01-01T00:00:00Z", "pm25": 7, "humidity": 50},
         {"time": "2003-01-01T01:00:00Z", "pm25": 9},
+    ]
+
+
+def test_replay_reads_all_that_convert_writes(tmp_path):
+    export, file = tmp_path / "export.csv", tmp_path / "clean.csv"
+    export.write_text(
+        "time,station,pm25,pm25_raw,marks\n"
+        "2026-03-04T10:00:00Z,-1st floor,27,40,purpleair\n"
+        "2026-03-04T11:00:00Z,-1st floor,20,,\n"
+    )
+    file.write_text(edgeagent("convert", export).stdout)
+    result = run(f"--print --replay {file}")
+    assert result.exit_code == 0, result.stderr
+    lines = [json.loads(line) for line in result.stdout.splitlines()]
+    assert {line["topic"] for line in lines} == {"sensors/-1st floor/air"}
+    assert [json.loads(line["payload"]) for line in lines] == [
+        {"time": "2026-03-04T10:00:00Z", "pm25": 40},
+        {"time": "2026-03-04T11:00:00Z", "pm25": 20},
     ]
 
 
