@@ -12,8 +12,8 @@ import msgspec
 
 from edgeagent.readings import Marks
 from edgeagent.sources.files.stations import node_of
+from edgeagent.sources.sensors.entities import entity_meaning
 from edgeagent.sources.sensors.fields import Field
-from edgeagent.sources.sensors.firmwares.statestream import entity_meaning
 from edgeagent.sources.sensors.names import names_other_measurement, parse_name
 from edgeagent.sources.sensors.payload import as_name
 

@@ -2,6 +2,7 @@
 
 from edgeagent.sources.sensors.firmwares import (
     airrohr,
+    discovery,
     ecowitt,
     influx,
     lorawan,
@@ -17,7 +18,7 @@ from edgeagent.sources.sensors.firmwares import (
 
 PROFILES = (
     zigbee2mqtt.PROFILE,  # first, because a device's name may look like any other firmware's topic
-    statestream.DISCOVERY,
+    discovery.PROFILE,
     statestream.STATESTREAM,
     statestream.ESPHOME,
     tasmota.PROFILE,

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from edgeagent.readings import Reading
 from edgeagent.remarks import remark
+from edgeagent.sources.sensors.entities import from_best_topic
 from edgeagent.sources.sensors.fields import Field, Keys, field, find, reading
-from edgeagent.sources.sensors.firmwares.statestream import from_best_topic
 from edgeagent.sources.sensors.memory import Memory
 from edgeagent.sources.sensors.payload import Body, as_number, as_object, as_stamp
 from edgeagent.sources.sensors.profile import Decoded, Profile, Source

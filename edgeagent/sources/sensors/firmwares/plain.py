@@ -3,8 +3,8 @@
 import re
 
 from edgeagent.sources.sensors import reasons
+from edgeagent.sources.sensors.entities import described, from_best_topic
 from edgeagent.sources.sensors.fields import FREE_FORM, MAX_KEYS, Keys, own_stamp, read_object, reading
-from edgeagent.sources.sensors.firmwares.statestream import described, from_best_topic
 from edgeagent.sources.sensors.memory import Memory
 from edgeagent.sources.sensors.names import names_group, names_other_measurement, parse_name
 from edgeagent.sources.sensors.payload import Body, Object, as_name, as_object, as_objects

@@ -5,20 +5,16 @@ device. A base is statestream's if it is called so, or once it has sent an entit
 Both send bare numbers, so a unit is known only from discovery metadata or those attributes.
 """
 
-import re
-from functools import lru_cache
-
-from edgeagent.readings import Reading
 from edgeagent.sources.sensors import reasons
-from edgeagent.sources.sensors.fields import FREE_FORM, OWN_KEYS, Field, named_field, reading
-from edgeagent.sources.sensors.memory import MAX_REMEMBERED, Memory
-from edgeagent.sources.sensors.names import names_other_measurement, parse_name
-from edgeagent.sources.sensors.payload import Body, Object, as_name, as_object
+from edgeagent.sources.sensors.entities import ATTRIBUTES, described, from_best_topic
+from edgeagent.sources.sensors.fields import reading
+from edgeagent.sources.sensors.memory import Memory
+from edgeagent.sources.sensors.names import parse_name
+from edgeagent.sources.sensors.payload import Body, as_name
 from edgeagent.sources.sensors.profile import (
     Decoded,
     Profile,
     Source,
-    duplicate,
     gone,
     network_name,
     read_availability,
@@ -26,115 +22,15 @@ from edgeagent.sources.sensors.profile import (
 )
 from edgeagent.sources.sensors.units import POLLUTANTS
 
-# Classes that settle a name. A temperature or a pressure may be of anything, so theirs only confirm one.
-_POLLUTANT_CLASSES = {
-    "pm1": "pm1",
-    "pm25": "pm25",
-    "pm10": "pm10",
-    "carbon_dioxide": "co2",
-    "carbon_monoxide": "co",
-    "nitrogen_dioxide": "no2",
-    "ozone": "o3",
-    "sulphur_dioxide": "so2",
-}
-_WEATHER_CLASSES = {
-    "temperature": "temperature",
-    "humidity": "humidity",
-    "pressure": "pressure",
-    "atmospheric_pressure": "pressure",
-    "wind_speed": "wind_speed",
-    "speed": "wind_speed",
-    "wind_direction": "wind_direction",
-}
-_ATTRIBUTES = ("unit_of_measurement", "device_class")
 _USUAL_ATTRIBUTES = ("friendly_name", "state_class", "attribution")
 """These show that an entity's attributes are published, and so that a missing unit means none."""
-_SHORT_NAMES = {
-    "unit_of_measurement": "unit_of_meas",
-    "device_class": "dev_cla",
-    "state_topic": "stat_t",
-    "value_template": "val_tpl",
-}
-_COPYING_TEMPLATE = re.compile(
-    r"""\{\{ *(?:value|value_json(?:(?:\.|\[["'])(?P<key>(?<=\.)\w+|(?<!\.)[^"']+)(?:["']\])?)+)"""
-    r"(?: *\| *(?:float|int|round|default|is_defined)(?:\([^()]*\))?)* *\}\}"
-)
-_MAX_KEYS = 32
 _STATESTREAM = "statestream"
-
-
-def described(topic: str, name: str, memory: Memory) -> tuple[Field, str] | None:
-    """The field on a topic and the device in its name, as the name and any metadata have it."""
-    metadata = memory.metadata
-    return entity_meaning(
-        name, metadata.get((topic, "device_class")), metadata.get((topic, "unit_of_measurement"))
-    )
-
-
-@lru_cache(maxsize=MAX_REMEMBERED)
-def entity_meaning(text: str, device_class: str | None, unit: str | None) -> tuple[Field, str] | None:
-    """What an entity measures, and the device in its name."""
-    name = parse_name(text) or (parse_name(f"{text} {unit}") if unit else None)
-    if device_class in _POLLUTANT_CLASSES and (not name or name.quantity != _POLLUTANT_CLASSES[device_class]):
-        quantity = _POLLUTANT_CLASSES[device_class]
-        if names_other_measurement(text, quantity):
-            return None
-        name = parse_name(f"{text} concentration")
-        field, device = Field(quantity), name.device if name else text
-    elif name and (
-        not device_class or (_POLLUTANT_CLASSES | _WEATHER_CLASSES).get(device_class) == name.quantity
-    ):
-        field, device = named_field(name), name.device
-    else:
-        return None
-    converted = field.in_unit(unit)
-    return (converted, device) if converted else None
-
-
-def _read_discovery(source: Source, body: Body, memory: Memory) -> Decoded:
-    """Read one sensor's config, or a device's, whose components share what they do not say themselves."""
-    config = as_object(body)
-    components = as_object(config.get("components", config.get("cmps")))
-    for own in map(as_object, components.values()) if components else [config]:
-        if own.get("platform", own.get("p", "sensor")) == "sensor":
-            topic = _option(own, "state_topic") or _option(config, "state_topic")
-            base = as_name(own.get("~", config.get("~"))) or "~"
-            if topic:
-                _describe(topic.replace("~", base, 1), own, memory)
-    return refused("not_a_reading", reasons.DISCOVERY())
-
-
-def _option(config: Object, name: str) -> str | None:
-    return as_name(config.get(name, config.get(_SHORT_NAMES[name])))
-
-
-def _describe(topic: str, config: Object, memory: Memory) -> None:
-    template = _COPYING_TEMPLATE.fullmatch(_option(config, "value_template") or "{{ value }}")
-    if template is None:
-        return  # it computes something, and the unit is the result's
-    stated = {attribute: _option(config, attribute) for attribute in _ATTRIBUTES}
-    if not (key := template["key"]):
-        for attribute, value in stated.items():
-            if value:
-                memory.metadata.put((topic, attribute), value)
-            else:
-                memory.metadata.pop((topic, attribute), None)
-        return
-    meaning = entity_meaning(key, stated["device_class"], stated["unit_of_measurement"])
-    known = (
-        meaning[0] if meaning and (FREE_FORM[key] or stated["device_class"] in _POLLUTANT_CLASSES) else None
-    )
-    keys = {other: known for other, known in memory.keys.pop(topic, {}).items() if other != key}
-    if known != FREE_FORM[key] and key not in OWN_KEYS and len(keys) < _MAX_KEYS:
-        keys[key] = known
-    if keys:
-        memory.describe(topic, keys)
 
 
 def _read_attribute(source: Source, body: Body, memory: Memory) -> Decoded:
     entity, _, attribute = source.topic.rpartition("/")
     memory.devices.put((_STATESTREAM, source.network), True)
-    if attribute in _ATTRIBUTES and (value := as_name(body)):
+    if attribute in ATTRIBUTES and (value := as_name(body)):
         memory.metadata.put((f"{entity}/state", attribute), value)
     if attribute in _USUAL_ATTRIBUTES and parse_name(entity.rpartition("/")[2]):
         memory.metadata.put((f"{entity}/state", "attributes"), "published")
@@ -168,7 +64,7 @@ def _read_state(source: Source, body: Body, memory: Memory, *, statestream: bool
         if field.quantity == "pm25":
             decoded.offline = gone(source)
         return decoded
-    has_metadata = any((source.topic, attribute) in memory.metadata for attribute in _ATTRIBUTES)
+    has_metadata = any((source.topic, attribute) in memory.metadata for attribute in ATTRIBUTES)
     if not has_metadata and field.quantity in POLLUTANTS and (source.topic, "attributes") in memory.metadata:
         return refused("unknown", reasons.NO_UNIT(name=source.key))
     readings = reading([(field, body)], source.station, source.network, on_change=statestream)
@@ -180,28 +76,16 @@ def _read_state(source: Source, body: Body, memory: Memory, *, statestream: bool
     return decoded
 
 
-def from_best_topic(value: Reading, field: Field, device: str, memory: Memory) -> Decoded:
-    """Pass on one topic's value, unless a better topic (raw, not corrected) gives the same quantity."""
-    if memory.prefers((value.network, value.station, field.quantity), (field.rank, device)):
-        return Decoded([value])
-    return duplicate([value], reasons.BETTER_TOPIC(quantity=field.quantity))
-
-
 _HOUSE = (
     r"(?i:(?:.*/)?(?:ha|hass(?:io)?|home[-_]?assistant|[^/]*state[-_]?stream[^/]*|(?:ha|hass)[-_]states?))"
 )
 
-DISCOVERY = Profile(
-    "discovery",
-    tuple(f"homeassistant/{kind}/{ids}/config" for kind in ("sensor", "device") for ids in ("+/+", "+")),
-    {r"[^/]+/(?:sensor|device)/[^/]+(?:/[^/]+)?/config": _read_discovery},
-)
 STATESTREAM = Profile(
     _STATESTREAM,
     # Listed before the states, so that a broker hands over the retained units first.
-    tuple(f"+/sensor/+/{attribute}" for attribute in _ATTRIBUTES + _USUAL_ATTRIBUTES),
+    tuple(f"+/sensor/+/{attribute}" for attribute in ATTRIBUTES + _USUAL_ATTRIBUTES),
     {
-        rf"(?P<base>.+)/sensor/[^/]+/(?:{'|'.join(_ATTRIBUTES + _USUAL_ATTRIBUTES)}|last_updated)": (
+        rf"(?P<base>.+)/sensor/[^/]+/(?:{'|'.join(ATTRIBUTES + _USUAL_ATTRIBUTES)}|last_updated)": (
             _read_attribute
         ),
         rf"(?P<base>{_HOUSE})/sensor/(?P<key>[^/]+)/state": _read_state,
