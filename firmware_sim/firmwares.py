@@ -29,7 +29,7 @@ class Report(NamedTuple):
 
 
 class Firmware(NamedTuple):
-    """A firmware's ways."""
+    """How a firmware reports."""
 
     write: Callable[[str, Report, bool], list[Message]]
     """Takes the device's name, a report, and whether to switch on the option for zoned times."""

@@ -35,6 +35,8 @@ class CallError(EdgeagentError):
         self.status = reply.status if reply else None
         self.refused = self.status in (401, 403)
         """Whether the token is to blame."""
+        self.failed_login = self.status == 401
+        """Home Assistant bans a machine after a few of these, so such a call to it must not be repeated."""
 
 
 def call(

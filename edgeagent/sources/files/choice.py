@@ -29,7 +29,8 @@ def choose(table: Table, sources: list[Source]) -> dict[str, list[Source]]:
     """
     chosen: dict[str, list[Source]] = {}
     node = ""
-    for quantity in sorted(dict.fromkeys(s.meaning.quantity for s in sources), key="pm25".__ne__):
+    quantities = dict.fromkeys(source.meaning.quantity for source in sources)
+    for quantity in sorted(quantities, key=lambda name: name != "pm25"):  # PM2.5 first, as it sets `node`
         rivals = [source for source in sources if source.meaning.quantity == quantity]
         best = _best(table, rivals, node)
         if quantity == "pm25" and best:
@@ -53,7 +54,7 @@ def is_pair(sources: list[Source]) -> bool:
 
 
 def _best(table: Table, rivals: list[Source], node: str) -> list[Source]:
-    """`node` is whose PM2.5 is read, where the headers say so."""
+    """The equally good best of the rivals. `node` is the device whose PM2.5 is read, if a header names it."""
     if named := [source for source in rivals if source.meaning.chosen]:
         return named
     if len(rivals) > 1:

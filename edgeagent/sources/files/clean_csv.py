@@ -29,7 +29,8 @@ def unguard_formula(cell: str) -> str:
 def write_readings(stations: Collection[Sequence[Reading]], out: IO[str]) -> None:
     """Write `time,station,` and the quantities present, a row for each reading. Stations are merged by time.
 
-    If any reading is corrected, a further column has the PM2.5 of the others. A last one has any marks.
+    If any reading is corrected, `pm25_raw` holds the PM2.5 of the uncorrected ones. If any has marks, they
+    are in a last column.
     """
     present: set[str] = set()
     corrected = marked = False
@@ -40,7 +41,12 @@ def write_readings(stations: Collection[Sequence[Reading]], out: IO[str]) -> Non
     quantities = [quantity for quantity in QUANTITIES if quantity in present]
     name, number = lru_cache(_REMEMBERED)(guard_formula), lru_cache(_REMEMBERED)(_number)
     writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(["time", "station", *quantities, *[RAW_HEADER] * corrected, *[MARKS_HEADER] * marked])
+    header = ["time", "station", *quantities]
+    if corrected:
+        header.append(RAW_HEADER)
+    if marked:
+        header.append(MARKS_HEADER)
+    writer.writerow(header)
     for reading in heapq.merge(*stations, key=attrgetter("time")):
         values = map(number, map(reading.values.get, quantities))
         row = [format_time(reading.time), name(reading.station), *values]

@@ -1,7 +1,6 @@
 """Files to stations and their readings."""
 
 import os
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -17,7 +16,7 @@ from edgeagent.sources.files.stations import Series, clean_name, group_by_statio
 from edgeagent.sources.files.table_reader import TableReader
 from edgeagent.sources.files.tables import say
 from edgeagent.sources.files.tables.columns import Allowance
-from edgeagent.sources.files.tables.containers import File, files_in, is_workbook
+from edgeagent.sources.files.tables.containers import File, files_in, is_workbook, stem_of
 from edgeagent.sources.files.tables.headers import find
 from edgeagent.sources.files.tables.notes import FileError, Notes, OptionError, at_most
 from edgeagent.sources.files.tables.options import FileOptions
@@ -27,20 +26,19 @@ from edgeagent.sources.wording import Note
 
 MAX_FILE_NOTES = 200
 
-_SUFFIX = re.compile(r"(?<=.)(\.(csv|tsv|tab|txt|dat|log|xlsx))?(\.gz)?$", re.IGNORECASE)
 _DAILY_SAMPLE = 10_000
 
 
 class _Names(NamedTuple):
-    """What the user could name, in all files."""
+    """The names in all files that the user could give to `--column`."""
 
     headers: list[str]
     labels: list[str]
-    """Those of long tables' rows."""
+    """What the rows of long tables are called."""
     candidates: list[str]
-    """The headers of wide tables, but for the time's."""
+    """The headers of wide tables, without the time columns."""
     quantities: list[str]
-    """Those of them that are known as other quantities."""
+    """The candidates that are known to name a quantity."""
 
 
 class History(msgspec.Struct, frozen=True):
@@ -93,7 +91,7 @@ def _read_file(
     path: File, options: FileOptions, allowance: Allowance, names: _Names, notes: Notes
 ) -> list[Series]:
     """A file's series. Adds to `names`."""
-    stem = clean_name(_SUFFIX.sub("", path.name, count=1)) or "station"
+    stem = clean_name(stem_of(path)) or "station"
     series: list[Series] = []
     for found in read_tables(path, options, allowance, notes):
         if options.required and find(found.layout.header, options.required) is None:
@@ -109,6 +107,11 @@ def _read_file(
             names.quantities.extend(layout.header[at] for at in layout.measures)
     if is_workbook(path):
         series = _by_sheet_or_as_one(series, stem)
+    return _screen_daily(series, options, notes)
+
+
+def _screen_daily(series: list[Series], options: FileOptions, notes: Notes) -> list[Series]:
+    """Warn of daily PM2.5, or leave it out if only hourly values are wanted."""
     daily = [each.quantity == "pm25" and _is_daily(each.times) for each in series]
     if not any(daily):
         return series

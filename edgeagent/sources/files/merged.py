@@ -38,13 +38,15 @@ class Merged(Sequence[Reading]):
                 slots, values = _distinct(own)
                 if not np.array_equal(slots, self._slots):
                     self._slots = np.union1d(self._slots, slots) if self._columns else slots
-                self._columns[quantity] = self._slots if len(slots) == len(self._slots) else slots, values
+                if len(slots) == len(self._slots):
+                    slots = self._slots  # equal arrays share their memory
+                self._columns[quantity] = slots, values
         pm25 = self._columns["pm25"][0] if "pm25" in self._columns else self._slots[:0]
         self.pm25_count = len(pm25)
         self.repeats = sum(len(each.times) for each in series if each.quantity == "pm25") - len(pm25)
-        """The PM2.5 values that were left out as copies."""
+        """How many PM2.5 values were left out as copies."""
         self.clashes = pm25[pm25 % _SLOTS > 0] // _SLOTS
-        """The times of the PM2.5 values that have another's time."""
+        """The time of each PM2.5 value that shares its second with a different one."""
 
     def __len__(self) -> int:
         return len(self._slots)
@@ -86,7 +88,9 @@ def _found(
 ) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
     """Where each wanted number would be among the ordered ones, and whether it is there."""
     at = np.searchsorted(ordered, wanted)
-    return at, ordered.take(at, mode="clip") == wanted if len(ordered) else np.zeros(len(wanted), bool)
+    if not len(ordered):
+        return at, np.zeros(len(wanted), bool)
+    return at, ordered.take(at, mode="clip") == wanted
 
 
 def _measured_first(series: list[Series]) -> list[Series]:

@@ -28,10 +28,15 @@ def sources_by_sensor(
     )
     sources, skipped = _split(table, labels, rows, places, devices)
     for tag in (*layout.tags, *table.spare):
-        varies = tag not in (*places, *devices, *labels.naming) and len(set(table.columns[tag])) > 1
-        if tag not in layout.tags:
-            varies = varies and len(set(table.columns[tag])) <= min(len(rows) / 3, MAX_GROUPS)
-        if varies and any(_mixes_sensors(table, times, own, tag) for own in sources.values()):
+        if tag in (*places, *devices, *labels.naming):
+            continue
+        distinct = len(set(table.columns[tag]))
+        may_be_id = tag in layout.tags or distinct <= min(len(rows) / 3, MAX_GROUPS)
+        if (
+            distinct > 1
+            and may_be_id
+            and any(_mixes_sensors(table, times, own, tag) for own in sources.values())
+        ):
             devices.append(tag)
             sources, skipped = _split(table, labels, rows, places, devices)
     if places or devices:
@@ -43,28 +48,34 @@ def sources_by_sensor(
 
 
 def _mixes_sensors(table: Table, times: Times, sources: list[Source], tag: int) -> bool:
-    """Whether PM2.5 comes under two values of a tag at once. A firmware's version only follows another."""
+    """Whether PM2.5 comes under two values of a tag at the same time. A firmware's version does not."""
     parts: dict[str, list[Rows]] = {}
     for source in sources:
         if source.meaning.quantity == "pm25":
             parts.setdefault(source.label, []).append(source.rows)
     groups = (table.groups([tag], np.concatenate(own)) for own in parts.values())
-    at_once = overlap if tag in table.layout.tags else _run_abreast
+    at_once = overlap if tag in table.layout.tags else _report_side_by_side
     return any(at_once([times.of(rows, tag) for rows in group.values()]) for group in groups)
 
 
-def _run_abreast(records: list[Values]) -> bool:
-    """Whether each keeps a beat of its own, and they do so at once. A flag that comes and goes does not."""
-    beats, kept = [], []
-    for gaps in (np.diff(np.unique(times)) for times in records):
+def _report_side_by_side(records: list[Values]) -> bool:
+    """Whether these sets of times each have a regular interval, and cover the same period.
+
+    Two sensors do. The values of a flag that comes and goes take turns instead.
+    """
+    intervals, regular_seconds = [], []
+    for times in records:
+        gaps = np.diff(np.unique(times))
         if len(gaps) > 1:
-            beats.append(beat := float(np.median(gaps)))
-            kept.append(float(gaps[abs(gaps - beat) <= beat / 4].sum()))
-    if len(kept) < 2:
+            interval = float(np.median(gaps))
+            intervals.append(interval)
+            regular_seconds.append(float(gaps[abs(gaps - interval) <= interval / 4].sum()))
+    if len(intervals) < 2:
         return False
     gaps = np.diff(np.unique(np.concatenate(records)))
-    shared = sum(kept) - gaps[gaps <= 1.25 * max(beats)].sum()
-    return bool(shared > (sum(kept) - max(kept)) / 3)
+    covered_together = gaps[gaps <= 1.25 * max(intervals)].sum()
+    covered_twice = sum(regular_seconds) - covered_together
+    return bool(covered_twice > (sum(regular_seconds) - max(regular_seconds)) / 3)
 
 
 def _stations_in_headers(layout: Layout) -> list[str]:
@@ -88,7 +99,8 @@ def _split(
         sensor = Sensor(texts[0] if places else "", "-".join(filter(None, texts[len(places) :])))
         for at, measure in layout.measures.items():
             # A column that names no station serves all of them.
-            for entity in [measure.device] if stations and measure.device else stations or [""]:
+            entities = [measure.device] if stations and measure.device else stations
+            for entity in entities or [""]:
                 source = Source(layout.header[at], measure, at, members)
                 sources.setdefault(sensor._replace(entity=entity), []).append(source)
         if layout.value is None:

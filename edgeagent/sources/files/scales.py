@@ -1,4 +1,7 @@
-"""One unit for a sensor's temperatures, where its files state none and only the warm ones show it."""
+"""One unit for a sensor's temperatures across files that state none.
+
+Only warm values show that a file is in °F, so a winter's file alone would be read as °C.
+"""
 
 from itertools import pairwise
 
@@ -13,8 +16,9 @@ _FAHRENHEIT = conversion("temperature", "°F") or SAME
 
 
 def in_one_scale(series: list[Series], notes: Notes) -> list[Series]:
-    """A file that passed for °C is in °F too, if that makes it go on from the one before or after it."""
-    series, sensors = list(series), dict[Sensor, list[int]]()
+    """Read a file as °F if the one before or after it is, and that brings their temperatures closer."""
+    series = list(series)
+    sensors: dict[Sensor, list[int]] = {}
     for at, each in enumerate(series):
         if each.quantity == "temperature" and each.guessed_unit is not None:
             sensors.setdefault(each.sensor._replace(file=""), []).append(at)
@@ -28,8 +32,9 @@ def in_one_scale(series: list[Series], notes: Notes) -> list[Series]:
 
 
 def _continuing(known: Series, other: Series) -> Series | None:
-    are_abreast = max(known.times.min(), other.times.min()) < min(known.times.max(), other.times.max())
-    if known.guessed_unit != "°F" or other.guessed_unit or (are_abreast and known.sensor != other.sensor):
+    """`other` converted from °F, or None if `known` gives no reason for that."""
+    overlapping = max(known.times.min(), other.times.min()) < min(known.times.max(), other.times.max())
+    if known.guessed_unit != "°F" or other.guessed_unit or (overlapping and known.sensor != other.sensor):
         return None
     converted = (other.values * _FAHRENHEIT.scale + _FAHRENHEIT.offset).round(6)
     level = np.median(known.values)

@@ -59,7 +59,7 @@ class Series(NamedTuple):
     traits: Mapping[Trait, NDArray[np.float64]]
     """The times of the values that have each trait."""
     guessed_unit: str | None = None
-    """Where the file states none: that which the values show, or nothing for the quantity's own."""
+    """None if the file states a unit. Else the unit that the values show, or "" for the quantity's own."""
 
 
 def clean_name(cell: str) -> str:
@@ -149,7 +149,7 @@ def _pm25_times(series: list[Series]) -> NDArray[np.float64]:
 
 
 def _ties(sensor: Sensor) -> list[tuple[str, ...]]:
-    """What two sensors of one station may have in common, closest first. The last needs the user's word."""
+    """What two sensors of one station may have in common, closest first. The last is for shared sensors."""
     site = (_loosely(sensor.place), sensor.file, "" if sensor.place else node_of(sensor.device.lower()))
     node = node_of(sensor.entity)
     return [
@@ -171,9 +171,8 @@ def _names(owners: list[Sensor]) -> dict[Sensor, str]:
     # A file with names alone, such as `convert` writes, continues the station of that name.
     detailed = {owner[:3] for owner in owners if sum(map(bool, owner[:3])) > 1}
     uses = Counter(short(Sensor(*parts)) for parts in detailed)
-    return {
-        owner: "-".join(filter(None, owner[:3]))
-        if uses[short(owner)] > 1 and any(owner[:3])
-        else short(owner)
-        for owner in owners
-    }
+    names = {}
+    for owner in owners:
+        full = "-".join(filter(None, owner[:3]))
+        names[owner] = full if full and uses[short(owner)] > 1 else short(owner)
+    return names

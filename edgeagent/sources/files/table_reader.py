@@ -85,7 +85,7 @@ class TableReader:
         return Series(sensor, quantity, moments, values, corrected, place, traits, guessed)
 
     def _place(self, rows: Rows, moments: Values) -> Place | None:
-        """By the latest rows that give a position and each mark."""
+        """The position and the privacy marks, each from the latest row that gives it."""
         if None in self._layout.where and not self._layout.privacy:
             return None
         latest_first = rows[np.argsort(-moments, kind="stable")]
@@ -106,7 +106,7 @@ class TableReader:
         return place if position or place.hidden else None
 
     def _position(self, rows: Rows) -> Position | None:
-        """By the first of these rows that gives one."""
+        """The position in the first of these rows that has one."""
         columns = ([] if at is None else self._table.cells(at, rows) for at in self._layout.where)
         for cells in dict.fromkeys(zip(*columns, strict=False)):
             if position := read_position(*cells):
@@ -116,7 +116,7 @@ class TableReader:
         return None
 
     def _marked(self, source: Source, moments: Values) -> dict[Trait, Values]:
-        """By the rows' own marks, else by those of the PM2.5's header."""
+        """The times that have each set of marks, from the `marks` column or else from the PM2.5's header."""
         if self._layout.marks is None:
             is_marked = source.meaning.quantity == "pm25" and source.meaning.marks != UNMARKED
             return {("marks", source.meaning.marks): moments} if is_marked else {}
@@ -134,7 +134,7 @@ class TableReader:
         return [Source("pm25", measured.meaning, self._layout.corrected, measured.rows[empty])]
 
     def _held(self, moments: Values, known: NDArray[np.bool_]) -> dict[Trait, Values]:
-        """The times of the PM2.5 values that stand until the next: Home Assistant records only changes.
+        """The times of the PM2.5 values that hold until the next: Home Assistant records only changes.
 
         Its older rows are hourly means, on the hour, and between those a gap is real.
         """

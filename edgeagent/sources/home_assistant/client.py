@@ -23,7 +23,8 @@ class Client:
     def ask(self, path: str, kind: type[_T], body: object = None, *, seconds: float = 10) -> _T:
         """GET a path, or POST `body` to it, and read the reply as JSON of this kind. Raises CallError.
 
-        What was answered with 401 is not asked again. Each is a failed login, and a few can ban this machine.
+        A route that gave a failed login is not called again. Other routes may still work, since some need an
+        administrator's token.
         """
         route = "/".join(path.split("/")[:3])
         if refusal := self._unauthorised.get(route):
@@ -31,7 +32,7 @@ class Client:
         try:
             reply = call(self._url + path, body, token=self._token, limit=REPLY_BYTES, seconds=seconds)
         except CallError as error:
-            if error.status == 401:
+            if error.failed_login:
                 self._unauthorised[route] = error
             raise
         try:

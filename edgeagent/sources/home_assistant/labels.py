@@ -21,13 +21,13 @@ class Label(msgspec.Struct, frozen=True):
 
 
 class Labels:
-    """By the sensor's name."""
+    """Each sensor's label, by the sensor's name."""
 
     def __init__(self, saved: str | None = None) -> None:
         self._use(msgspec.json.decode(saved or "{}", type=dict[str, Label]))
 
     def update(self, labels: dict[str, Label], kept: Container[str]) -> str | None:
-        """Take the present labels, and keep those of `kept`. If that is news, give the text to save."""
+        """Use these labels, and keep the old ones of `kept`. Returns the text to save, if any changed."""
         merged = {name: label for name, label in self._labels.items() if name in kept} | labels
         if merged == self._labels:
             return None

@@ -102,7 +102,11 @@ def find_sensors(entities: Mapping[str, Entity], devices: Mapping[str, Device]) 
         best = {"pm25": pm25}
         for other in others:
             on_device, namesake = other.entity in device.entities, node_of(other.owner) == node_of(name)
-            if (on_device and (alone or namesake)) if device.entities else (namesake and node_of(name)):
+            if device.entities:
+                belongs = on_device and (alone or namesake)
+            else:
+                belongs = namesake and bool(node_of(name))
+            if belongs:
                 best.setdefault(other.field.quantity, other)
         fields = {measure.entity: measure.field for measure in best.values()}
         names = [device.name_by_user, device.name, _device_in(entities[pm25.entity])] if alone else []

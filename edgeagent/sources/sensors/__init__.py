@@ -1,1 +1,1 @@
-"""From messages and files to readings."""
+"""From MQTT messages to readings. The file reader shares the names, units and privacy marks here."""

@@ -41,7 +41,7 @@ def read_degrees(text: str, compass: str) -> float | None:
 
 
 def read_position(latitude: Any, longitude: Any) -> Position | None:
-    """It may be an impossible one. A receiver without a fix may send 0 and 0, which is none."""
+    """The position, not checked for range. 0 and 0 is no position: a receiver without a fix sends that."""
     north, east = read_degrees(str(latitude), "NS"), read_degrees(str(longitude), "EW")
     return None if north is None or east is None or north == east == 0 else (north, east)
 

@@ -80,9 +80,12 @@ class Keys(dict[str, Field | None]):
         self._units = units or {}
         self._listed = listed
         self.free_form = free_form
-        self.told = lru_cache(maxsize=16)(self._told)
+        self.extended = lru_cache(maxsize=16)(self._extended)
 
-    def _told(self, fields: Iterable[tuple[str, Field | None]], units: Iterable[tuple[str, str]]) -> "Keys":
+    def _extended(
+        self, fields: Iterable[tuple[str, Field | None]], units: Iterable[tuple[str, str]]
+    ) -> "Keys":
+        """These keys, with further fields and with units that a message or its discovery states."""
         return Keys({**self._listed, **dict(fields)}, free_form=True, units=dict(units))
 
     def __missing__(self, key: str) -> Field | None:
@@ -187,7 +190,7 @@ def screen(found: Iterable[tuple[Field, Any]]) -> tuple[dict[str, float], tuple[
 
 
 def _marks(found: Found) -> Marks:
-    """Those of the field that gives the PM2.5."""
+    """The marks of the field that gives the PM2.5."""
     best = None
     for known, _ in found:
         if known.quantity == "pm25" and (best is None or known.rank < best.rank):
@@ -229,16 +232,21 @@ def reading(
     if not found:
         return []
     values, dropped = screen(found)
-    bad = None
-    if dropped and "pm25" not in values:
-        pm25 = [each for each in found if each[0].quantity == "pm25"]
-        bad = next(iter(screen(pm25)[1]), None)
-        if bad == "out_of_range" and any(as_number(sent) > 0 for _, sent in pm25):
-            bad = "above_range"
+    bad = _why_bad_pm25(found) if dropped and "pm25" not in values else None
     (time, zoned), marks = stamp, _marks(found)
     return [
         Reading(station, time, values, zoned, network, on_change, dropped, fault, bad_pm25=bad, marks=marks)
     ]
+
+
+def _why_bad_pm25(found: Found) -> str | None:
+    """The cause for dropping the PM2.5 among these fields, if there is any."""
+    pm25 = [(known, sent) for known, sent in found if known.quantity == "pm25"]
+    _, causes = screen(pm25)
+    if not causes:
+        return None
+    is_too_high = causes[0] == "out_of_range" and any(as_number(sent) > 0 for _, sent in pm25)
+    return "above_range" if is_too_high else causes[0]
 
 
 def own_stamp(body: Object, otherwise: Stamp = NO_STAMP) -> Stamp:

@@ -41,7 +41,7 @@ class UnreadableError(EdgeagentError):
 
 
 class PayloadError(UnreadableError):
-    """One whose reason has a code, as in `Decoded`."""
+    """An unreadable sensor message. Its reason is a `Note`, as `Decoded.why` needs."""
 
     def __init__(self, cause: str, why: Note) -> None:
         super().__init__(cause, why.sentence())

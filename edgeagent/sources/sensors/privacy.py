@@ -40,7 +40,7 @@ def may_hold_marks(header: str) -> bool:
 
 
 def marks_among(header: str, cells: Collection[str]) -> list[tuple[str, str]]:
-    """For `read_marks`, from a column of a history, whose `visibility` may as well be the weather's."""
+    """The cells of a history's column that are marks. A `visibility` column may hold the weather instead."""
     if _header(header) == "locationtype" and _says_yes_or_no(cells):
         header = "indoor"  # PurpleAir's 1 is inside
     is_mark = names_mark(header) or (_HIDING.search(header) and _says_yes_or_no(cells))
@@ -77,8 +77,9 @@ def read_marks(cells: Iterable[tuple[str, str]]) -> Place:
             said.add(mark if answer else _OPPOSITES[mark])
         else:
             raise ValueError(f"{_header(header)} is {cell[:60]!r}: write true or false")
-    indoor = True if _INDOORS in said else False if _OUTDOORS in said else None
-    return Place(None, indoor, False if _PRIVATE in said else True if _PUBLIC in said else None)
+    indoor = next((mark.indoor for mark in (_INDOORS, _OUTDOORS) if mark in said), None)
+    public = next((mark.public for mark in (_PRIVATE, _PUBLIC) if mark in said), None)
+    return Place(None, indoor, public)
 
 
 def _header(text: str) -> str:

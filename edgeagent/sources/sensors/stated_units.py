@@ -25,7 +25,7 @@ _SYSTEMS = {
 def keys_for(message: Object, keys: Keys, described: Mapping[str, Field | None] = {}) -> Keys:
     """Free-form `keys` in the units that the message states, and with those that are `described`."""
     units = dict(stated_units(message))
-    return keys.told(tuple(described.items()), tuple(units.items())) if units or described else keys
+    return keys.extended(tuple(described.items()), tuple(units.items())) if units or described else keys
 
 
 def stated_units(message: Object) -> Iterator[tuple[str, str]]:

@@ -41,6 +41,11 @@ class Outcome(NamedTuple):
     archive: bool
     result: Fetched | BaseException
 
+    @property
+    def locks_out(self) -> bool:
+        """Whether Home Assistant refused the token, and so is not asked again until a restart."""
+        return self.place is None and isinstance(self.result, CallError) and self.result.failed_login
+
 
 class _Turn(msgspec.Struct, omit_defaults=True):
     """A place's forecast or archive, and when to ask for it. A restart keeps this, and so asks no sooner."""
@@ -70,10 +75,11 @@ class Fetcher:
         }
         self._gaps: dict[Locality | None, tuple[int, int]] = {}
         self._calls: dict[bool, tuple[Locality | None, Future[Fetched]]] = {}
-        """Those under way: a forecast's, and the archive's."""
+        """The calls under way, by whether they are to the archive."""
         self._quiet = 0.0
         """Until when nothing is asked for."""
         self._asked = 0, 0
+        """The steps that the latest call to the archive asked for."""
         self._is_locked_out = False
 
     @property
@@ -123,7 +129,7 @@ class Fetcher:
 
     @property
     def _spare_calls(self) -> float:
-        """The archive's share of a day's."""
+        """How many of a day's free calls the archive may use."""
         forecasts = len(self._turns) / 2 * _DAY_SECONDS / _PERIOD_SECONDS
         return (open_meteo.FREE_CALLS_A_DAY - forecasts * open_meteo.CALLS_FOR_A_FORECAST) / 2
 
@@ -146,15 +152,15 @@ class Fetcher:
             period = min(first * 2 ** min(turn.failures, 20), period)
             turn.failures += 1
             self._quiet = max(self._quiet, now + asked)
-            self._is_locked_out = not place and status_of(result) == 401  # Home Assistant bans after a few
+            self._is_locked_out = outcome.locks_out
         else:
             turn.failures, turn.version = 0, result.version
-        # By chance a little later, so that agents everywhere do not call at one minute.
+        # A random delay keeps all agents from calling in the same minute.
         turn.due = now + max(period, asked) * random.uniform(1, 1.1)
         return outcome
 
     def _note_archive(self, outcome: Outcome, now: float) -> None:
-        """Every place's archive waits until this call is paid for, or for a day if it was turned away."""
+        """Pause all archive calls for long enough to stay within the free quota, or a day after a refusal."""
         place, _, result = outcome
         first, end = self._asked
         pause = _DAY_SECONDS * (end - first) / 24 * open_meteo.CALLS_FOR_A_PAST_DAY / self._spare_calls
@@ -172,7 +178,7 @@ class Fetcher:
             del self._gaps[place]
 
     def _name(self, place: Locality | None, archive: bool) -> str:
-        return f"{self._digest} {place}{' archive' * archive}"
+        return f"{self._digest} {place} archive" if archive else f"{self._digest} {place}"
 
 
 def status_of(result: Fetched | BaseException) -> int | None:

@@ -42,7 +42,7 @@ class Issue(msgspec.Struct, frozen=True, eq=False):
 
     @property
     def quantities(self) -> list[str]:
-        """Those of which it says something."""
+        """The quantities for which it has any value."""
         return [name for name, row in zip(WEATHER, self.values, strict=True) if not np.isnan(row).all()]
 
 
@@ -80,7 +80,7 @@ def overlay(grid: NDArray[np.float32], first: int, issue: Issue) -> None:
 
 
 def merged(earlier: Issue, later: Issue) -> Issue:
-    """Two parts of one issue as one. Where both speak, the later part counts."""
+    """Two parts of one issue as one. Where both have a value, the later part counts."""
     first = min(earlier.first, later.first)
     grid = np.full((len(WEATHER), max(earlier.end, later.end) - first), np.nan, np.float32)
     overlay(grid, first, earlier)

@@ -26,7 +26,7 @@ Rows = NDArray[np.intp]
 """Positions of rows in a table."""
 
 _BATCH = 256
-"""Rows. If more waited, the garbage collector would keep walking through all the columns."""
+"""Rows between flushes. With more, the garbage collector would keep walking through all the columns."""
 _SHARED_TEXTS = 100_000
 _SPARE_COLUMNS = 4
 _ID_HEADER = re.compile(r"(id|name|code|no|nr|number|serial|key|box|kit|unit|logger|monitor|chip)$|^id")

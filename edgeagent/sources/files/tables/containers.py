@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -19,21 +20,31 @@ MAX_WORKBOOK_BYTES = 300_000_000
 
 File = Path | zipfile.Path
 
-_TABLES = (".csv", ".tsv", ".xlsx", ".gz")
+_TABLES = (".csv", ".tsv", ".xlsx")
 _TEXTS = (".txt", ".dat", ".tab", ".log")
+_ENDING = re.compile(rf"(?<=.)({'|'.join(map(re.escape, _TABLES + _TEXTS))})?(\.gz)?$", re.IGNORECASE)
 
 
 def files_in(path: Path) -> list[File]:
-    """The file itself, or the tables in a zip. Beside those, a text is taken for a note. Raises FileError."""
+    """The file itself, or the tables in a zip. Raises FileError.
+
+    A zip's text files are read only if it has no tables, since beside tables they are usually a README.
+    """
     if path.suffix.lower() != ".zip":
         return [path]
     with _reading("zip"):
         archive = zipfile.ZipFile(path)
     names = [name for name in sorted(archive.namelist()) if not Path(name).name.startswith(".")]
-    tables, texts = ([name for name in names if name.lower().endswith(ends)] for ends in (_TABLES, _TEXTS))
-    if not 0 < len(tables or texts) <= MAX_MEMBERS:
-        raise FileError(say.ZIP_MEMBERS(count=len(tables or texts), limit=MAX_MEMBERS))
-    return [zipfile.Path(archive, name) for name in tables or texts]
+    tables = [name for name in names if name.lower().endswith((*_TABLES, ".gz"))]
+    members = tables or [name for name in names if name.lower().endswith(_TEXTS)]
+    if not 0 < len(members) <= MAX_MEMBERS:
+        raise FileError(say.ZIP_MEMBERS(count=len(members), limit=MAX_MEMBERS))
+    return [zipfile.Path(archive, name) for name in members]
+
+
+def stem_of(file: File) -> str:
+    """The file's name without an ending such as `.csv` or `.csv.gz`."""
+    return _ENDING.sub("", file.name, count=1)
 
 
 def is_workbook(file: File) -> bool:
@@ -61,8 +72,11 @@ def _lines(cells: Any) -> Iterator[str]:
         cells.reset_dimensions()  # some programs state them wrongly
         width = 0
         for row in cells.iter_rows(values_only=True):
-            width = max(width, len(row))  # a row ends at its last cell, and is not cut off
-            csv.writer(line := io.StringIO()).writerow([*map(_text, row), *[""] * (width - len(row))])
+            # A sheet leaves out a row's empty last cells. Padding keeps that row from looking cut off.
+            width = max(width, len(row))
+            padding = [""] * (width - len(row))
+            line = io.StringIO()
+            csv.writer(line).writerow([*map(_text, row), *padding])
             yield line.getvalue()
 
 
@@ -74,7 +88,7 @@ def _text(cell: object) -> str:
 
 @contextmanager
 def _reading(kind: str) -> Iterator[None]:
-    """A damaged one fails deep in a library, with an error of any kind."""
+    """Turn any error into a FileError: a damaged zip or workbook can make its library raise anything."""
     try:
         yield
     except FileError:

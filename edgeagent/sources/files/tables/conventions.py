@@ -15,7 +15,7 @@ from edgeagent.sources.files.tables.meanings import key
 
 
 class _Publisher(NamedTuple):
-    """One whose files keep to a rule without a word of it."""
+    """A publisher whose files follow a convention that they do not state. Its headers identify it."""
 
     name: str
     headers: set[str]
@@ -35,13 +35,13 @@ _PUBLISHERS = (
 )
 
 _FINNISH = ({"year", "m", "d", "timezone"}, {"vuosi", "kk", "pv"})
-"""The Finnish Meteorological Institute's headers, but too common to be sure of."""
+"""The Finnish Meteorological Institute's headers. Others use them too, so they only cause a note."""
 
 _ZONE_NAME = re.compile(r"[A-Za-z]+/[\w/+-]+")
 _OFFSET = re.compile(r"(?:UTC|GMT)(?: ?[+-] ?\d[\d:]*)?(?![a-z])", re.IGNORECASE)
 _AFTER_LABEL = re.compile(r"(?:time ?zone|zeitzone|\btz)[\s:=,;\"]+([+-]?[\w:]+)", re.IGNORECASE)
 _MOMENT = re.compile(rf"{CLOCK.pattern}\W{{0,2}}(?:UTC|GMT)\S*", re.IGNORECASE)
-"""Such as the time of the export, whose zone says nothing of the rows'."""
+"""A time in a title, such as that of the export. Its zone need not be the zone of the rows."""
 _END_HEADER = re.compile(r"((?<![A-Za-z])(?i:end(ing)?|stop|to)|(?<=[a-z])(End(ing)?|Stop|To))(?![a-z])")
 _START_HEADER = re.compile("start|begin|from", re.IGNORECASE)
 # As UK-AIR's title and headers do.
@@ -53,9 +53,9 @@ def zones_of(table: Table, columns: list[int]) -> dict[tzinfo, Rows]:
     """The rows of each zone, for times in these columns. Empty where nothing says."""
     every, publisher = np.arange(len(table.lines)), _publisher(table)
     above = [*table.headers(columns), *(cell for at, cell in enumerate(table.unit_row) if at in columns)]
-    own = next(filter(None, map(_zone_in, above)), None) or (
-        UTC if re.search("utc|gmt", key("".join(above))) else None
-    )
+    own = next(filter(None, map(_zone_in, above)), None)
+    if own is None and re.search("utc|gmt", key("".join(above))):
+        own = UTC
     if zone := own or table.options.timezone:
         if publisher and publisher.zone and publisher.zone != zone:
             table.notes.add(say.USUAL_ZONE(publisher=publisher.name, zone=str(publisher.zone)))
@@ -88,7 +88,7 @@ def _publisher(table: Table) -> _Publisher | None:
 
 
 def _zone_in(text: str) -> tzinfo | None:
-    """A name before an offset, since that holds in summer and winter alike."""
+    """The zone that a text gives. A name is preferred to an offset, since it holds all year."""
     names = (parse_zone(name) or parse_zone(name.title()) for name in _ZONE_NAME.findall(text))
     offsets = (parse_zone(offset.replace(" ", "")) for offset in _OFFSET.findall(text))
     return next(filter(None, (*names, *offsets)), None)
@@ -115,7 +115,8 @@ def _by_number(header: str, cell: str) -> tzinfo | None:
 
 
 def _zone_in_title(title: str) -> tzinfo | None:
-    """Open-Meteo names a zone too, but keeps to its one offset through a change of the clocks."""
+    """The zone that the lines above the header give."""
+    # Open-Meteo's offset comes first: its files also name a zone, but ignore that zone's summer time.
     rows = [re.split("[,;\t]", line.replace('"', "")) for line in title.splitlines()]
     for names, values in pairwise(rows):
         if offset := dict(zip(map(key, names), values, strict=False)).get("utcoffsetseconds"):

@@ -91,7 +91,7 @@ class Layout(NamedTuple):
     units: dict[int, int]
     """For a column of values, the column that gives their unit."""
     unit: int | None
-    """The column called so."""
+    """The column that is called `unit`, or the like."""
     places: list[int]
     devices: list[int]
     tags: list[int]
@@ -190,17 +190,18 @@ def _read_header(row: tuple[str, ...], chosen: tuple[tuple[str, str], ...]) -> L
         value, labels = None, []
 
     devices = [] if "station" in named else columns("device", _DEVICES)
-    times = [named[role] for role in ("date", "time") if role in named]
+    named_times = [named[role] for role in ("date", "time") if role in named]
+    found_times = [at for at, k in enumerate(keys) if at not in measures and _names_time(k, at, measures)]
     parts = max(_parts(keys, _TIME_PARTS, []), _parts(list(map(unzoned, keys)), _TIME_PARTS, []), key=len)
-    parts = parts if len(parts) >= 3 and not times else []
+    parts = parts if len(parts) >= 3 and not named_times else []
+    minute_keys = ["" if k == "min" and "max" in keys else k for k in keys]  # beside `max` it is a minimum
     unit_columns = columns("unit", _UNITS)
     return Layout(
         header=header,
         keys=keys,
-        times=times
-        or [at for at, k in enumerate(keys) if at not in measures and _names_time(k, at, measures)],
+        times=named_times or found_times,
         time_parts=parts,
-        minutes=_parts(["" if k == "min" and "max" in keys else k for k in keys], _MINUTES, parts),
+        minutes=_parts(minute_keys, _MINUTES, parts),
         zone=column("zone", _ZONES),
         half_day=column("half day", _HALF_DAYS),
         measures=measures,

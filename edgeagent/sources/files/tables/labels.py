@@ -57,16 +57,19 @@ class Labels:
         names = labels
         if self._has_field:
             names = (labels[1:] or labels) if key(labels[0]) in _PLAIN_FIELDS else labels[:1]
-        # A unit is shared by other quantities, so where it was chosen, their own names still count first.
-        for name in sorted(
-            names, key=lambda name: 0 if name not in self._chosen else 1 if conversion("pm25", name) else -1
-        ):
+        for name in sorted(names, key=self._precedence):
             meaning = self._meaning(self._headers[labels.index(name)], name)
             if meaning:
                 # Home Assistant names the InfluxDB measurement after the unit.
                 units = (text for text in labels if text and conversion(meaning.quantity, text))
                 return name, meaning._replace(unit=meaning.unit or next(units, None))
         return names[0], None
+
+    def _precedence(self, name: str) -> int:
+        """A name that the user chose comes first. A chosen unit comes last, as other quantities share it."""
+        if name not in self._chosen:
+            return 1
+        return 2 if conversion("pm25", name) else 0
 
     def _meaning(self, header: str, name: str) -> Meaning | None:
         meaning = meaning_in(header, name)

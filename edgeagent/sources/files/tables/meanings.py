@@ -90,7 +90,9 @@ def _plain_meaning(label: str) -> Meaning | None:
     for penalty, spelling in enumerate(dict.fromkeys(spellings)):
         if name := parse_name(re.sub(r"(?i)cf[ _]atm", "atm", spelling)):
             device = _QUALIFIER.sub("", name.device)
-            rank, marks = 4 * name.rank + penalty + (not _RAW.search(label)), CF1 if name.cf1 else UNMARKED
+            # Among names of one rank, prefer one that needed no shortening, and one that says `raw`.
+            rank = 4 * name.rank + penalty + (0 if _RAW.search(label) else 1)
+            marks = CF1 if name.cf1 else UNMARKED
             return Meaning(name.quantity, name.unit, device, rank, marks=marks, corrected=name.corrected)
     return None
 

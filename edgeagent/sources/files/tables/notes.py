@@ -16,7 +16,7 @@ class FileError(EdgeagentError):
 
 
 class OptionError(FileError, UsageError):
-    """It leaves something open that the user can settle."""
+    """A file cannot be read until the user gives an option."""
 
 
 class Notes:

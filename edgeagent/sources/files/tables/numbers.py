@@ -68,7 +68,8 @@ class Numbers:
 
     def _unit_of(self, column: int, quantity: str, named: str | None) -> str | None:
         """A column's unit: that in the row under its header, else the one `named`, else the header's."""
-        layout, below = self._table.layout, "".join(self._table.unit_row[column : column + 1]).strip(" ()[]")
+        layout, unit_row = self._table.layout, self._table.unit_row
+        below = unit_row[column].strip(" ()[]") if column < len(unit_row) else ""
         if below and (conversion(quantity, below) or INDEX.search(below)):
             return below
         return named or (None if column in layout.measures else unit_in(layout.header[column], quantity))
@@ -82,7 +83,8 @@ class Numbers:
         if unit and conversion(quantity, unit) not in (None, SAME):
             self._notes.add(say.CONVERTED(quantity=quantity, unit=unit))
         elif not unit and (bare := [number for number, own in numbers.values() if not own]):
-            unit = self.guessed[column, int(rows[0])] = _evident_unit(quantity, bare)
+            unit = _evident_unit(quantity, bare)
+            self.guessed[column, int(rows[0])] = unit
             if unit:
                 self._notes.add(say.EVIDENT_UNIT(quantity=quantity, unit=unit))
         causes = {}
@@ -134,7 +136,10 @@ def _number(cell: str, mark: str) -> tuple[float, str] | None:
         return float(cell), ""
     digits, unit = _split(cell)
     marks = _marks(digits)
-    return (float(digits.translate(_TO_PLAIN[mark if mark in marks else marks[0]])), unit) if marks else None
+    if not marks:
+        return None
+    plain = digits.translate(_TO_PLAIN[mark if mark in marks else marks[0]])
+    return float(plain), unit
 
 
 def _shown_mark(cells: Iterable[str]) -> str | None:
@@ -144,7 +149,7 @@ def _shown_mark(cells: Iterable[str]) -> str | None:
 
 
 def _decimal_marks(table: Table, columns: list[int]) -> dict[int, str | None]:
-    """For each column, the decimal mark that the user, it, or else the others show."""
+    """Each column's decimal mark: the user's, else the one that it shows, else that of the other columns."""
     if decimal := table.options.decimal:
         return dict.fromkeys(columns, "." if decimal == "point" else ",")
     distinct = {at: set(table.columns[at]) for at in columns}

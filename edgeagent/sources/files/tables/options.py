@@ -32,6 +32,6 @@ class FileOptions(msgspec.Struct, frozen=True, kw_only=True):
     required: str | None = None
     """A header. The tables that lack it are left out."""
     hourly: bool = False
-    """Leave out daily values, which otherwise pass for single hours, with a warning."""
+    """Leave out daily values. Otherwise each is read as a single hour, with a warning."""
     station: str | None = None
     """The name of the one station to read. It picks that station, or else renames the only one."""

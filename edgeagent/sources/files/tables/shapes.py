@@ -57,7 +57,8 @@ def lay_out(table: Table) -> Table:
 
 def _spread(cells: Sequence[str]) -> set[str]:
     """The distinct texts in a sample from all over a column."""
-    return set(cells[:: len(cells) // _SAMPLE + 1 | 1]) - {""}
+    stride = (len(cells) // _SAMPLE + 1) | 1  # odd, so that it meets both of two rows that alternate
+    return set(cells[::stride]) - {""}
 
 
 def _is_numeric(cells: Sequence[str]) -> bool:
@@ -107,7 +108,9 @@ def _telling_apart(table: Table, texts: dict[int, set[str]]) -> list[int]:
     placing = [table.columns[at] for at in (*_placing(table.layout), *table.layout.tags)]
     moments = len(set(zip(*placing, strict=True)))
     rows_each = len(table.lines) / moments
-    for at in sorted(texts, key=lambda at: len(texts[at])) if rows_each >= 1.5 else ():
+    if rows_each < 1.5:
+        return []
+    for at in sorted(texts, key=lambda at: len(texts[at])):
         is_few = len(texts[at]) <= 3 * rows_each
         if is_few and len(set(zip(*placing, table.columns[at], strict=True))) >= 1.5 * moments:
             return [at]

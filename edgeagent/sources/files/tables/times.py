@@ -59,7 +59,7 @@ class Times:
         zones = zones_of(table, columns)
         is_by_column = zones and not options.timezone and table.layout.zone is not None
         self.columns = [*columns, table.layout.zone] if is_by_column else columns
-        """Those that give the time."""
+        """The columns that give the time."""
         seconds, zoned = parse_times(texts, options.date_order, next(iter(zones), None), notes)
         usable = (seconds >= _EARLIEST) & (seconds < _LATEST)
         self.rows: Rows = np.flatnonzero(usable)
@@ -69,18 +69,19 @@ class Times:
         self._table, self._headers = table, headers
         self._days_only = not any(":" in text for text in texts) and not np.any(seconds[self.rows] % DAY)
         self._are_ends = options.stamped == "end" if options.stamped else stamps_ends(table, columns, texts)
+        # In an hour that the clock repeats, a row has two possible times. Elsewhere these are equal.
         self._early, self._late = seconds, seconds
         local = usable & ~zoned
         if zones and local.any():
             self._late = seconds.copy()
         for zone, rows in zones.items():
             if len(own := rows[local[rows]]):
-                self._leave(zone, own)
+                self._convert_from(zone, own)
                 local[own] = False
         if local.any():
             notes.add(say.NO_ZONE())
 
-    def _leave(self, zone: tzinfo, rows: Rows) -> None:
+    def _convert_from(self, zone: tzinfo, rows: Rows) -> None:
         """Turn these rows' clocks to UTC."""
         notes = self._table.notes
         notes.add(say.ZONE(zone=str(zone)))
@@ -96,7 +97,7 @@ class Times:
             notes.add(say.REPEATED_HOUR(count=repeated, zone=str(zone)))
 
     def move_to_starts(self) -> None:
-        """Take times that are the ends of their periods, by the user's word or the file's, to the starts."""
+        """If the user or the file says that times are the ends of their periods, move them to the starts."""
         if not self._are_ends or self._days_only:
             return
         ends = np.unique(self._early[self.rows])
@@ -116,7 +117,10 @@ class Times:
             raise OptionError(say.NO_TIME_OF_DAY(headers=self._headers))
 
     def of(self, rows: Rows, column: int) -> NDArray[np.float64]:
-        """The Unix times of one sensor's rows, whose order and cells tell a repeated hour's two passes."""
+        """The Unix times of one sensor's rows.
+
+        In an hour that the clock repeats, the rows' order and their cells in `column` show which came first.
+        """
         if self._late is self._early:
             return self._early if len(rows) == len(self._early) else self._early[rows]
         times, is_twofold = self._early[rows], (self._early < self._late)[rows]
@@ -257,7 +261,8 @@ def _one_of(table: Table, rivals: list[int]) -> int:
 
 def _day(*parts: str) -> str:
     year, month, day = (part.strip().removesuffix(".0").zfill(2) for part in parts)
-    return f"{'20' * (len(year) == 2)}{year}-{month}-{day}" if all(map(str.strip, parts)) else "?"
+    century = "20" if len(year) == 2 else ""
+    return f"{century}{year}-{month}-{day}" if all(map(str.strip, parts)) else "?"
 
 
 def _account_for_losses(table: Table, texts: Sequence[str], seconds: NDArray[np.float64]) -> None:

@@ -74,7 +74,7 @@ def _is_flat(level: object) -> bool:
 
 
 def _first_sensor(source: Source, heard: Iterable[str], memory: Memory) -> str:
-    """The sensor that bears the gateway's name, and keeps it while it is silent. Others stand elsewhere."""
+    """The sensor whose station has the gateway's name, even while it is silent. Others get a suffix."""
     gateway = (PROFILE.name, source.network, source.station)
     first: str = min([*heard, memory.devices.get(gateway, "co2")])
     memory.devices.put(gateway, first)

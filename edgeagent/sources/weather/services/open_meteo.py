@@ -15,7 +15,7 @@ from edgeagent.sources.weather.settings import Locality, WeatherSettings
 ARCHIVE_START = 473_352
 """The first step of 2024, when it began to keep most models' earlier runs."""
 FREE_CALLS_A_DAY, CALLS_FOR_A_FORECAST, CALLS_FOR_A_PAST_DAY = 10_000, 2, 0.26
-"""As it counts them: one for each ten variables and two weeks."""
+"""Open-Meteo counts one call for each ten variables and two weeks."""
 
 _SOURCE = "open-meteo"
 _NAMES = {
@@ -61,7 +61,7 @@ def fetch(settings: WeatherSettings, place: Locality, now: float, version: str) 
     weather = read_reply(ask(settings, _url(settings, "api", place, _FORECAST, span)), read)
     issue, flaws = weather.issue(now), weather.flaws
     try:
-        air = read_reply(ask(settings, _url(settings, "air-quality-api", place, ["pm2_5"], span)), read)
+        air = _air_quality(settings, place, span)
         issue, flaws = merged(air.issue(now), issue), flaws + air.flaws
     except EdgeagentError as error:
         flaws = [*flaws, f"pm25 ({error})"]
@@ -92,16 +92,20 @@ def _fetch_part(settings: WeatherSettings, place: Locality, start: int, end: int
     names = [name + suffix for suffix in suffixes.values() for name in _ARCHIVED]
     reply = ask(settings, _url(settings, "previous-runs-api", place, names, span))
     runs = {days: read_reply(reply, partial(read, suffix=suffix)) for days, suffix in suffixes.items()}
-    layers, flaws = [(0, runs.pop(0))] if 0 in runs else [], []
+    layers, flaws = [], []
     if not strict:
         try:
-            url = _url(settings, "air-quality-api", place, ["pm2_5"], span)
-            layers.insert(0, (0, read_reply(ask(settings, url), read)))
+            layers.append((0, _air_quality(settings, place, span)))
         except EdgeagentError as error:
             flaws.append(f"pm25 ({error})")
+        layers.append((0, runs.pop(0)))
     layers += sorted(runs.items(), reverse=True)
     steps = range(start + -start % _RUN_STEPS, end, _RUN_STEPS)
     return Fetched([issue for step in steps if (issue := _as_issued(step, layers))], flaws)
+
+
+def _air_quality(settings: WeatherSettings, place: Locality, span: dict[str, str]) -> HourlyValues:
+    return read_reply(ask(settings, _url(settings, "air-quality-api", place, ["pm2_5"], span)), read)
 
 
 def _as_issued(step: int, layers: list[tuple[int, HourlyValues]]) -> Issue | None:
