@@ -1,4 +1,4 @@
-"""What a station says: the forecast of a closed step, a provisional one, or a fault."""
+"""Builds what a station publishes: the forecast of a closed step, a provisional one, or a fault."""
 
 from functools import partial
 from typing import NamedTuple
@@ -21,6 +21,7 @@ from edgeagent.models.gram import Array
 from edgeagent.readings import HORIZONS, STEP_SECONDS, format_time
 from edgeagent.sources.weather.view import WeatherView
 from edgeagent.station.series.health import Health
+from edgeagent.station.series.minutes import present_minutes, recent_minutes
 from edgeagent.station.series.present import Present
 from edgeagent.station.series.timeline import Timeline
 from edgeagent.station.summary import Summary
@@ -34,7 +35,7 @@ class NoModelError(LookupError):
 
 
 class _Draft(NamedTuple):
-    """The numbers of a forecast, before they are rounded and judged."""
+    """The numbers of a forecast, before they are rounded and given their risks."""
 
     ring: Ring
     """Up to the origin."""
@@ -57,7 +58,7 @@ class ForecastBuilder:
         self._shares: tuple[Frozen | None, dict[str, float]] = (None, {})
 
     def memory(self) -> Memory:
-        """What serves now. Before a first step has closed, that is a newborn on the latest reading."""
+        """What serves now. Until a first step closes, that is an untrained model of the latest reading."""
         if self._trainer.memory is not None:
             return self._trainer.memory
         if "pm25" not in self._state.last_values:
@@ -84,10 +85,12 @@ class ForecastBuilder:
         timeline.hold(now)
         trainer.revise(timeline.take_revised())
         self._skip_settled()
-        if not (minutes := timeline.minutes()):
+        if not (minutes := recent_minutes(timeline)):
             return None
         running = timeline.steps.get(origin + 1)
-        step = provisional.read_open_step(minutes, timeline.present(now), self._state.monitor.cadence)
+        step = provisional.read_open_step(
+            minutes, present_minutes(timeline, now), self._state.monitor.cadence
+        )
         memory = trainer.memory or trainer.newborn(origin, {"pm25": step.level})
         ring = memory.ring.until(origin)
         covariates = {} if running is None else running.means()
@@ -116,6 +119,7 @@ class ForecastBuilder:
         if origin < good_origin:
             points = points[:, :0]
         memory, rounded = self._trainer.memory, _rounded(points)
+        no_past, start = np.full(24, np.nan), (origin + 1) * STEP_SECONDS
         return Forecast(
             station=self._station,
             issued=now,
@@ -126,13 +130,7 @@ class ForecastBuilder:
             points=rounded,
             hourly_risk=hourly_risk(points, self._settings.threshold).round(3),
             risk=Risk(self._settings.threshold, None, None),
-            assess=partial(
-                assess,
-                self._settings.aqi_scale,
-                np.full(24, np.nan),
-                rounded[:, 1],
-                (origin + 1) * STEP_SECONDS,
-            ),
+            assess=partial(assess, self._settings.aqi_scale, no_past, rounded[:, 1], start),
             skill=Skill(None, None, 0) if memory is None else memory.scorecard.skill,
             weights={} if memory is None else self._weights(memory.frozen),
         )
@@ -142,10 +140,12 @@ class ForecastBuilder:
         memory, origin = self._trainer.memory, self._origin()
         recent = np.full(RECENT_STEPS, np.nan, np.float32)
         issued = np.full((RECENT_STEPS, len(LOGGED_HORIZONS), 3), np.nan, np.float32)
+        skill_by_horizon = np.full(HORIZONS, np.nan)
         if memory is not None:
             origin = min(origin, memory.ring.last + SETTLING_STEPS)
             ring = memory.ring.until(origin)
             recent, issued = ring.latest_pm25(RECENT_STEPS), memory.scorecard.recent(ring)
+            skill_by_horizon = memory.scorecard.skill_by_horizon()
         return Summary(
             station=self._station,
             health=health,
@@ -157,9 +157,7 @@ class ForecastBuilder:
             origin=origin * STEP_SECONDS,
             recent=recent,
             issued=issued,
-            skill_by_horizon=np.full(HORIZONS, np.nan)
-            if memory is None
-            else memory.scorecard.skill_by_horizon(),
+            skill_by_horizon=skill_by_horizon,
         )
 
     def _origin(self) -> int:
@@ -178,16 +176,15 @@ class ForecastBuilder:
             prediction = Prediction(served, memory.risk.evidence(served.points), view)
         current = ring.values.item(0, -1)  # a slow sensor's last value stands for the hour
         served, _, view = prediction
-        return self._write(
-            _Draft(ring, current, served.points, served.unaided, view, prediction), memory, now
-        )
+        draft = _Draft(ring, current, served.points, served.unaided, view, prediction)
+        return self._write(draft, memory, now)
 
     def _write(self, draft: _Draft, memory: Memory, now: float) -> Forecast:
         ring, current, points, unaided, view, prediction = draft
         origin, threshold, monitor = ring.last, self._settings.threshold, self._state.monitor
         if announced := announcement(memory.regional, view, origin, threshold):
             points = announced.widened(points)
-        self._timeline.keep_good(origin, points[:, :HORIZONS].tobytes())
+        self._state.last_good = origin, points[:, :HORIZONS].tobytes()
         evidence = prediction.evidence if prediction and not announced else memory.risk.evidence(points)
         within_6, within_24 = memory.risk.risks(evidence)
         rounded = _rounded(points)
@@ -223,14 +220,16 @@ class ForecastBuilder:
     def _present_values(self, draft: _Draft) -> dict[str, float]:
         """Live, the hour that has just closed is no guide to the present: the air may have turned in it."""
         timeline, origin, pm25 = self._timeline, draft.ring.last, draft.current
-        if timeline.live and draft.prediction and (minutes := timeline.minutes()):
+        if timeline.live and draft.prediction and (minutes := recent_minutes(timeline)):
             now = (origin + 1) * STEP_SECONDS
-            pm25 = provisional.read_open_step(minutes, timeline.present(now), None).current
-        return self._present.values(origin + timeline.live) | {"pm25": round(pm25, 2)}
+            pm25 = provisional.read_open_step(minutes, present_minutes(timeline, now), None).current
+        last = origin + 1 if timeline.live else origin
+        return self._present.values(last) | {"pm25": round(pm25, 2)}
 
     def _assess(self, draft: _Draft, points: Array, risk: RiskNetwork, evidence: Floats) -> Aqi:
         """`current` stands for the last hour: the origin, or the hour now running."""
-        before = draft.ring.latest_pm25(24)[: -1 if draft.prediction else None][-23:]
+        measured = draft.ring.latest_pm25(24)
+        before = measured[:-1] if draft.prediction else measured[1:]
         past = np.concatenate((before, [draft.current]), dtype=np.float32)
         start = (draft.ring.last + 1) * STEP_SECONDS
         return assess(self._settings.aqi_scale, past, points[:, 1], start, risk.chances(evidence))

@@ -14,7 +14,7 @@ from edgeagent.places import Place
 from edgeagent.readings import STEP_SECONDS, Reading
 from edgeagent.station.clocks.clock import Clock, Dated, Waited
 from edgeagent.station.clocks.replay import ReplayClock
-from edgeagent.station.series.health import LOWEST_CEILING
+from edgeagent.station.series.monitor import LOWEST_CEILING
 from edgeagent.station.series.state import TimelineState
 from edgeagent.station.series.timeline import Timeline
 from edgeagent.steps import Step, step_of

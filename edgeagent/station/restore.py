@@ -13,6 +13,7 @@ from edgeagent.forecast.trainer import Trainer, WeatherAt
 from edgeagent.station.clocks.clock import ClockName
 from edgeagent.station.live import LiveStation
 from edgeagent.station.replay import ReplayStation
+from edgeagent.station.series.recall import recall
 from edgeagent.station.series.state import read_state
 from edgeagent.station.station import Station
 from edgeagent.steps import SETTLING_STEPS, Step
@@ -48,8 +49,8 @@ def restore(
 ) -> _Station:
     """The station with its latest forecast. `now` matters only on the live clock.
 
-    `pulse` is called at each step that is learned. Without `wait`, what a long history would have to teach
-    again is left in `Station.to_relearn`, for a `Relearning` that the caller advances when there is time.
+    `pulse` is called at each step that is learned. Without `wait`, a long history is not learned again here.
+    `Station.to_relearn` then says what is missing, and the caller advances a `Relearning` when there is time.
     """
     station = kind(id, settings, read_state(saved.state), weather)
     timeline, trainer = station.timeline, station.trainer
@@ -59,14 +60,14 @@ def restore(
     memory = checkpoints.load(saved.checkpoint or b"", settings)
     if memory is None or timeline.open is None or memory.ring.last >= timeline.open:
         since = (timeline.open or 0) - WINDOW - SETTLING_STEPS
-        trainer.start_untrained(timeline.recall(saved.history(since, sys.maxsize)))
+        trainer.start_untrained(recall(timeline, saved.history(since, sys.maxsize)))
         station.to_relearn = None if station.co2_only else "models"
     else:
         if memory.risk.limits != settings.limits:
             station.to_relearn = "risk"
             memory.risk = RiskNetwork.untrained(memory.ring.last, settings.limits)
         trainer.memory = memory
-        for step in timeline.recall(saved.history(memory.ring.last - SETTLING_STEPS + 1, sys.maxsize)):
+        for step in recall(timeline, saved.history(memory.ring.last - SETTLING_STEPS + 1, sys.maxsize)):
             trainer.revise([step])
             pulse()
     if station.to_relearn and (wait or station.repeatable or _is_short(saved.history)):

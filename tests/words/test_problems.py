@@ -3,7 +3,8 @@ import msgspec
 from edgeagent.outlets.mqtt import payloads
 from edgeagent.remarks import remark
 from edgeagent.station.network.standing import Fault
-from edgeagent.station.series.health import Health, Monitor, Notice
+from edgeagent.station.series.health import Health, Notice
+from edgeagent.station.series.monitor import Monitor
 from edgeagent.words import problems
 
 SINCE = "2026-03-04T10:00:00Z"

@@ -13,7 +13,7 @@ from edgeagent.sources.home_assistant.client import REPLY_SECONDS, Client
 from edgeagent.sources.home_assistant.sensors import NO_VALUE, Sensor
 from edgeagent.sources.sensors.fields import screen
 from edgeagent.station.gauge import Gauge
-from edgeagent.station.series.health import HOLD_SECONDS
+from edgeagent.station.series.monitor import HOLD_SECONDS
 from edgeagent.steps import SETTLING_STEPS, Step, step_of
 
 USUAL_DAYS = 10

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from edgeagent.readings import STEP_SECONDS, Reading
 from edgeagent.station.clocks.clock import Clock, Dated, Waited
+from edgeagent.station.series.recall import meet_clock
 from edgeagent.station.series.timeline import CLOCK_SLACK_SECONDS, OLDEST_SECONDS
 from edgeagent.steps import step_of
 
@@ -42,7 +43,7 @@ class LiveClock(Clock):
 
     def start(self, now: float) -> None:
         self.now = now
-        self._timeline.meet_clock(now)
+        meet_clock(self._timeline, now)
 
     def displaced(self, now: float) -> bool:
         """Whether the clock went back, or forward over stored steps, or has caught up with them."""

@@ -32,7 +32,7 @@ class ReplayClock(Clock):
         return reading.time is not None
 
     def leftover(self) -> list[Dated]:
-        leap = self._timeline.swap_leap(None)
+        leap = self._swap_leap(None)
         return [] if leap is None else [self._accept(leap)]
 
     def _begin(self, reading: Reading) -> list[Dated]:
@@ -40,7 +40,7 @@ class ReplayClock(Clock):
         if first is None:
             if reading.values.keys().isdisjoint(("pm25", "co2")):  # nothing else begins a history
                 return [self._accept(reading)]
-            timeline.swap_leap(reading)
+            self._swap_leap(reading)
             return []
         if reading in (first, rival):
             timeline.drop("duplicate")
@@ -49,8 +49,8 @@ class ReplayClock(Clock):
         if is_late and rival is None:
             self._rival = reading
             return []
-        timeline.swap_leap(None)
-        self._rival, self.now = None, 0.0  # nor may a wrong stamp without PM2.5 have set it
+        self._swap_leap(None)
+        self._rival, self.now = None, 0.0  # a wrongly dated reading without PM2.5 may have moved it
         if rival is not None:
             timeline.drop("future" if is_late else "too_late")
         if is_late and rival is not None:
@@ -59,7 +59,7 @@ class ReplayClock(Clock):
 
     def _follow(self, reading: Reading, reached: int) -> list[Dated]:
         timeline, far = self._timeline, _step(reading) > reached + _LEAP_STEPS
-        if leap := timeline.swap_leap(None):
+        if leap := self._swap_leap(None):
             if leap == reading:
                 timeline.drop("duplicate")
             elif far and _step(reading) > _step(leap) - _LEAP_STEPS:
@@ -67,9 +67,15 @@ class ReplayClock(Clock):
             else:
                 timeline.drop("future")
         if far:
-            timeline.swap_leap(reading)
+            self._swap_leap(reading)
             return []
         return [self._accept(reading)]
+
+    def _swap_leap(self, reading: Reading | None) -> Reading | None:
+        """Let this reading wait for the next to confirm it, and return the one that was waiting."""
+        state = self._timeline.state
+        before, state.leap = state.leap, reading
+        return before
 
     def _accept(self, reading: Reading) -> Dated:
         time = reading.time or 0.0

@@ -7,8 +7,9 @@ import msgspec
 from edgeagent.places import Place
 from edgeagent.readings import UNMARKED, Marks, Reading
 from edgeagent.station.series.agreement import Agreement
-from edgeagent.station.series.health import Monitor, Notice
+from edgeagent.station.series.health import Notice
 from edgeagent.station.series.jumps import Jumps
+from edgeagent.station.series.monitor import Monitor
 
 
 class Held(msgspec.Struct):
@@ -24,7 +25,7 @@ class Held(msgspec.Struct):
 
 
 class TimelineState(msgspec.Struct):
-    """Only its timeline changes it, but where a field says otherwise."""
+    """It is saved in one transaction with the steps."""
 
     open: int | None = None
     """The index of the step now running."""

@@ -10,9 +10,9 @@ from edgeagent.correction import Correction
 from edgeagent.places import Place, kilometres
 from edgeagent.readings import QUANTITIES, STEP_SECONDS, Marks, Reading
 from edgeagent.station.series.calibration import Calibrator
-from edgeagent.station.series.health import HOLD_SECONDS
+from edgeagent.station.series.monitor import HOLD_SECONDS
 from edgeagent.station.series.state import Held, TimelineState
-from edgeagent.steps import SETTLING_STEPS, Detail, Minutes, Step, step_of
+from edgeagent.steps import SETTLING_STEPS, Detail, Step, step_of
 
 OLDEST_SECONDS = 7 * 3600
 """On the live clock, the greatest age at which a reading still counts."""
@@ -21,7 +21,6 @@ CLOCK_SLACK_SECONDS = 600
 """How far the wall clock may step back before that counts as having been set."""
 
 _JITTER_KM = 0.1
-_LONGEST_HELD_DOWNTIME_SECONDS = 900
 _FINGERPRINT = struct.Struct("q")
 # Fingerprints are stored, so a quantity keeps its number: its name's length, and its rank among such names.
 _NUMBERS = {
@@ -34,19 +33,19 @@ class Timeline:
     """The open step and the closed ones that have not settled."""
 
     def __init__(self, state: TimelineState, correct: Correction, *, calibrated: bool = False) -> None:
-        self.state = state
+        self.state, self.correct = state, correct
         self.calibrator = Calibrator() if calibrated else None
         self.steps: dict[int, Step] = {}
+        self.started = math.inf
+        """The wall clock's time at the station's start. Infinite on the replay clock."""
         self.protected: set[int] = set()
-        """Stored steps with PM2.5 that a clock set back has ahead of it. They are never saved over."""
+        """The stored steps with PM2.5 that lie ahead of a clock that went back. They are never saved over."""
         self.protected_until = 0.0
         """When the readings in those steps end."""
+        self.ahead: dict[int, Step] = {}
+        """The other stored steps ahead of the clock. Readings are added to each when its hour comes."""
         self.revisions = 0
         """Goes up when a closed step changes. History does not say when, so a restore cannot repeat that."""
-        self._correct = correct
-        self._started = math.inf
-        self._ahead: dict[int, Step] = {}
-        """The other stored steps ahead of the clock, which readings add to in their hour."""
         self._changed: dict[int, Step] = {}
         self._revised_from: int | None = None
 
@@ -57,54 +56,19 @@ class Timeline:
 
     @property
     def live(self) -> bool:
-        """Whether it has met a wall clock."""
-        return self._started < math.inf
+        """Whether it runs on the wall clock."""
+        return self.started < math.inf
 
     @property
     def behind(self) -> bool:
-        """Whether that clock was well behind the stored history."""
-        return self.protected_until > self._started + CLOCK_SLACK_SECONDS
+        """Whether the wall clock was well behind the stored history at the start."""
+        return self.protected_until > self.started + CLOCK_SLACK_SECONDS
 
     def begin(self, index: int) -> int:
         """The open step, which is `index` if there was none."""
         if self.state.open is None:
             self.state.open = index
         return self.state.open
-
-    def meet_clock(self, now: float) -> None:
-        """Go back with a wall clock that is behind the saved state, and hold no value over a long stop."""
-        state, self._started = self.state, now
-        if state.open is not None and step_of(now) < state.open:
-            state.open, state.held = step_of(now), None
-        state.monitor.heard = state.monitor.heard and min(state.monitor.heard, now)
-        state.last_time = state.last_time and min(state.last_time, now)
-        if state.held is not None and now - 60 * state.held.counted > _LONGEST_HELD_DOWNTIME_SECONDS:
-            state.held = None
-
-    def recall(self, stored: Iterable[Step]) -> list[Step]:
-        """Take back the latest stored steps, in order, and return those that are closed."""
-        state, past = self.state, []
-        for step in stored:
-            if _reaches_past(step, self._started) and "pm25" in step.counts:
-                self.protected.add(step.index)
-                self.protected_until = _end_of(step)
-            if step.index * STEP_SECONDS <= self._started:
-                state.open = max(self.begin(step.index), step.index)
-                self.keep(step)
-                self.settle()
-                past.append(step)
-            elif step.index not in self.protected:
-                self._ahead[step.index] = step
-        shown = self.steps.get(step_of(self._started)) if self.behind else None
-        if shown and "pm25" in shown.counts:  # the hour that the clock shows is over too
-            self.protected.add(shown.index)
-        for index, step in self.steps.items():  # the state may know nothing of the last stored readings
-            start = index * STEP_SECONDS
-            if "pm25" in step.counts and (state.last_time is None or state.last_time < start):
-                minute = max(step.detail.minutes, default=0) if step.detail else 0
-                state.last_time = state.monitor.heard = start + 60 * minute
-                state.last_values.update(step.means())
-        return [step for step in past if step.index != state.open]
 
     def keep(self, step: Step) -> None:
         """Take back one stored step that has not settled."""
@@ -115,15 +79,6 @@ class Timeline:
     def unsettled(self) -> list[Step]:
         """The closed steps that can still change, in order."""
         return [self.steps[index] for index in sorted(self.steps) if index != self.open]
-
-    def swap_leap(self, reading: Reading | None) -> Reading | None:
-        """Keep a reading as the leap, and return the one that was."""
-        before, self.state.leap = self.state.leap, reading
-        return before
-
-    def keep_good(self, origin: int, points: bytes) -> None:
-        """Remember a forecast from usable PM2.5, for the time when there is none."""
-        self.state.last_good = origin, points
 
     def drop(self, cause: str, count: int = 1) -> None:
         """Count a value, a reading or a message that is left out."""
@@ -151,7 +106,7 @@ class Timeline:
     def add(self, reading: Reading, time: float, now: float) -> bool:
         """Count a reading whose time is not past the open step. True where it brought new PM2.5.
 
-        `Gauge.count_ordinary` goes round this for files, and must stand aside wherever a rule here can apply.
+        `Gauge.count_ordinary` bypasses this for files, so it must decline wherever a rule here can apply.
         """
         state, values = self.state, reading.values
         assert state.open is not None
@@ -166,10 +121,7 @@ class Timeline:
         if index in self.protected:
             self.drop("hour_taken")  # forecasts use it, but it is not saved
         step = self._step(index)
-        # The hash of floats is the same in every process, unlike that of strings.
-        if reading.time is not None and not step.first_sight(
-            _FINGERPRINT.pack(hash((reading.time, *values.values(), *map(_NUMBERS.get, values))))
-        ):
+        if reading.time is not None and not step.first_sight(_fingerprint(reading)):
             self.drop("duplicate")
             return False
         if state.last_time is None or not 0 < state.last_time - time <= OLDEST_SECONDS:
@@ -191,15 +143,14 @@ class Timeline:
             step.recover(minute)
         if "pm25" not in step.counts:
             self._join(step, values["pm25"])
-        self._count(step, values, minute, reading.marks, raw=not reading.corrected)
+        raw = not reading.corrected
+        self._count(step, values, minute, reading.marks, raw=raw)
         step.faulty |= reading.marks.fault
         if state.held is None or state.held.counted <= time // 60:
             state.held = None
             if reading.on_change and moving:
                 expiry = int((time + HOLD_SECONDS) // 60)
-                state.held = Held(
-                    values["pm25"], int(time // 60), expiry, not reading.corrected, reading.marks
-                )
+                state.held = Held(values["pm25"], int(time // 60), expiry, raw, reading.marks)
         return True
 
     def hold(self, now: float) -> None:
@@ -257,38 +208,13 @@ class Timeline:
             dropped["wild"] = dropped.get("wild", 0) + wild
         return dropped
 
-    def minutes(self) -> Minutes:
-        """Corrected PM2.5 of the unsettled steps by minute, counted from the start of the open step."""
-        assert self.state.open is not None
-        minutes: Minutes = {}
-        for index in sorted(index for index, step in self.steps.items() if "pm25" in step.counts)[-2:]:
-            step, shift = self.steps[index], 60 * (index - self.state.open)
-            own = {
-                minute + shift: (count * step.corrected(total / count, self._correct), count)
-                for minute, (total, count) in step.calm_minutes().items()
-            }
-            minutes = {} if step.faulty else minutes | own
-        return minutes
-
-    def present(self, now: float) -> Minutes:
-        """As `minutes`, the readings that stand for the present after a jump or a spike. Otherwise empty."""
-        assert self.state.open is not None
-        steps = [step for step in self.steps.values() if "pm25" in step.counts]
-        if not steps:
-            return {}
-        last = max(steps, key=lambda step: step.index)
-        return {
-            minute - 60 * self.state.open: (count * last.corrected(total / count, self._correct), count)
-            for minute, (total, count) in self.state.jumps.present(now).items()
-        }
-
     def latest_pm25(self) -> float | None:
         """The latest reading, corrected. It changes nothing, so another thread may ask."""
         monitor, pm25 = self.state.monitor, self.state.last_values.get("pm25")
         step = self.steps.get(step_of(monitor.pm25.last))
         if pm25 is None or step is None or monitor.topped_out():
             return None
-        return step.corrected(pm25, self._correct)
+        return step.corrected(pm25, self.correct)
 
     def mean(self, index: int, *, even_faulty: bool = False) -> float | None:
         """The corrected PM2.5 of an unsettled step that has ended, though it may not be closed yet."""
@@ -297,7 +223,7 @@ class Timeline:
             self.hold((index + 1) * STEP_SECONDS)
         if (step := self.steps.get(index)) and "pm25" in step.counts:
             usable = even_faulty or not step.faulty
-            return step.corrected(step.means()["pm25"], self._correct) if usable else None
+            return step.corrected(step.means()["pm25"], self.correct) if usable else None
         return None
 
     def surround(self, index: int, neighbours: dict[str, float], reference: float | None) -> None:
@@ -330,35 +256,33 @@ class Timeline:
         self.state.last_values = {name: v for name, v in self.state.last_values.items() if name in present}
 
     def _locate(self, place: Place) -> None:
-        """A satellite receiver's position wanders a little."""
+        """Take the place that a reading reports, but ignore the small wandering of a satellite receiver."""
         known = self.state.place
-        if (
-            known
-            and known.position
-            and kilometres(known.position, place.position or known.position) < _JITTER_KM
-        ):
-            place = replace(place, position=known.position)
+        before = known.position if known else None
+        if before and kilometres(before, place.position or before) < _JITTER_KM:
+            place = replace(place, position=before)
         self.state.place = place.completed(known)
 
     def _count(self, step: Step, values: dict[str, float], minute: int, marks: Marks, *, raw: bool) -> None:
-        """Add values with PM2.5 to a step, whose first such says whether it is raw."""
+        """Add values that include PM2.5. A step's first PM2.5 decides whether the step is raw."""
         monitor = self.state.monitor
         age = step.index * STEP_SECONDS + 60 * minute - monitor.humidity.last
         if "humidity" not in values and abs(age) <= HOLD_SECONDS and not monitor.humidity_stuck():
             step.recent_humidity = monitor.humidity.value if monitor.humidity.count else None
         if "pm25" not in step.counts:
-            step.raw, step.marks, since = raw, marks, self.state.disputed_since
+            step.raw, step.marks = raw, marks
+            since = self.state.disputed_since
             step.doubted_since = None if since is None else min(step_of(since), step.index)
         elif raw and not step.raw:
             humidity = values.get("humidity", step.humidity())
-            values = values | {"pm25": self._correct(values["pm25"], humidity, step.curve, marks)}
+            values = values | {"pm25": self.correct(values["pm25"], humidity, step.curve, marks)}
         step.add(values, minute)
 
     def _step(self, index: int) -> Step:
-        """The step to change."""
+        """The step with this index, created if need be, and marked as changed."""
         step = self.steps.get(index)
         if step is None:
-            step = self.steps[index] = self._ahead.pop(index, Step(index))
+            step = self.steps[index] = self.ahead.pop(index, Step(index))
             if self.calibrator:
                 self.calibrator.stamp(step)
         if step.detail is None:
@@ -376,7 +300,8 @@ class Timeline:
         if state.held is not None:
             self.hold(time)
         before, state.device = state.device, (reading.network, reading.station)
-        if (turn := before not in (None, state.device)) or state.devices.shares:
+        turn = before not in (None, state.device)
+        if turn or state.devices.shares:
             name = f"{reading.station}@{reading.network}" if reading.network else str(reading.station)
             state.devices.hear(name[:100], reading.values["pm25"], time, turn=turn)
         monitor.on_change = reading.on_change
@@ -395,7 +320,7 @@ class Timeline:
         return stuck is None
 
     def _join(self, step: Step, first: float) -> None:
-        """Let the readings on the two sides of the hour vouch for each other: neither is alone."""
+        """Let the readings on both sides of a full hour confirm each other, so that neither is wild."""
         before = self.steps.get(step.index - 1)
         if before is None or before.detail is None or not before.detail.minutes:
             return
@@ -409,14 +334,7 @@ class Timeline:
             before.detail.runner_up = shared
 
 
-def _reaches_past(step: Step, now: float) -> bool:
-    """Whether a stored step holds readings from after `now`, so that the clock must have gone back."""
-    start = step.index * STEP_SECONDS
-    if not start <= now < start + STEP_SECONDS:
-        return start > now
-    return step.detail is None or _end_of(step) > now + CLOCK_SLACK_SECONDS
-
-
-def _end_of(step: Step) -> int:
-    """The time of a stored step's last PM2.5, as far as that is known."""
-    return step.index * STEP_SECONDS + 60 * (max(step.detail.minutes, default=0) if step.detail else 60)
+def _fingerprint(reading: Reading) -> bytes:
+    """It hashes only numbers, since the hash of a string differs from process to process."""
+    values = reading.values
+    return _FINGERPRINT.pack(hash((reading.time, *values.values(), *map(_NUMBERS.get, values))))
