@@ -4,13 +4,17 @@ import json
 import threading
 import urllib.error
 import urllib.request
+from contextlib import closing
 from datetime import UTC, datetime
+from http.client import HTTPConnection
+from http.cookies import SimpleCookie
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
 import jinja2
 
 TOKEN = "token-of-the-app"
+INGRESS_TOKEN, INGRESS_SESSION = "-Xq3_path-of-the-app", "session-of-the-owner"
 MICROGRAMS = "\u03bcg/m³"
 
 
@@ -19,25 +23,29 @@ def stamp(seconds):
 
 
 class Supervisor:
-    """`mqtt` is the service's data, or None while there is no broker. Serves on entering."""
+    """Serves on entering.
 
-    def __init__(self, mqtt=None, *, port=0, real_core=None):
+    `mqtt` is the service's data, or None while there is no broker. `app` is the host and port of the page
+    that ingress leads to.
+    """
+
+    def __init__(self, mqtt=None, *, host="127.0.0.1", port=0, real_core=None, app=None):
         self.mqtt, self.real_core = mqtt, real_core
+        self._host, self._app = host, app
         self.core_is_up = self.has_templates = self.is_administrator = True
         self.config = {"latitude": 52.52, "longitude": 13.41, "time_zone": "Asia/Kolkata"}
         self.states, self.devices, self.recorded = {}, {}, {}
         self.asked = []
-        self.refused = refused = []
-        answer = self._answer
+        self.refused = []
+        respond = self._respond
 
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
                 sent = self.rfile.read(int(self.headers.get("Content-Length", 0))) or None
-                allowed = self.headers["Authorization"] == f"Bearer {TOKEN}"
-                refused.extend([] if allowed else [self.path])
-                status, body = answer(self.path, sent) if allowed else (401, {"result": "error"})
-                body = body if isinstance(body, bytes) else json.dumps(body).encode()
-                self.send_response(status)
+                status, headers, body = respond(self, sent)
+                self.send_response_only(status)
+                for name, value in headers.items():
+                    self.send_header(name, value)
                 self.send_header("Content-Length", str(len(body)))
                 self.end_headers()
                 self.wfile.write(body)
@@ -47,8 +55,8 @@ class Supervisor:
             def log_message(self, *_):
                 pass
 
-        self._server = ThreadingHTTPServer(("127.0.0.1", port), Handler)
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        self._server = ThreadingHTTPServer((host, port), Handler)
+        self.url = f"http://{host}:{self._server.server_port}"
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
@@ -65,6 +73,30 @@ class Supervisor:
 
     def add_device(self, name, *entities, integration="zha", **more):
         self.devices[name] = {"name": name, "entities": entities, "integration": integration, **more}
+
+    def _respond(self, request, sent):
+        if request.path.startswith(f"/ingress/{INGRESS_TOKEN}/"):
+            return self._ingress(request, sent)
+        if request.headers["Authorization"] == f"Bearer {TOKEN}":
+            status, body = self._answer(request.path, sent)
+        else:
+            self.refused.append(request.path)
+            status, body = 401, {"result": "error"}
+        return status, {}, body if isinstance(body, bytes) else json.dumps(body).encode()
+
+    def _ingress(self, request, sent):
+        """As the real one does, it checks the session, strips its prefix, and asks from its own address."""
+        session = SimpleCookie(request.headers.get("Cookie", "")).get("ingress_session")
+        if not session or session.value != INGRESS_SESSION:
+            return 401, {}, b"401: Unauthorized"
+        headers = dict(request.headers) | {"X-Remote-User-Id": "owner"}
+        headers["X-Forwarded-For"] += f", {request.client_address[0]}"
+        target = request.path.removeprefix(f"/ingress/{INGRESS_TOKEN}")
+        with closing(HTTPConnection(*self._app, source_address=(self._host, 0))) as connection:
+            connection.request(request.command, target, sent, headers)
+            reply = connection.getresponse()
+            kept = {name: value for name, value in reply.getheaders() if name != "Content-Length"}
+            return reply.status, kept | {"Content-Type": reply.headers.get_content_type()}, reply.read()
 
     def _answer(self, target, sent):
         path, query = urlsplit(target).path, parse_qs(urlsplit(target).query)

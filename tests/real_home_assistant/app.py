@@ -12,6 +12,7 @@ from edgeagent.sources.weather.view import EVERY_STATION
 from edgeagent.store.reader import Reader
 from tests import feeds
 from tests.mosquitto import Client, Daemon, Mosquitto, free_port, wait_for
+from tests.real_home_assistant.ingress import SUPERVISOR, check_ingress, make_network
 from tests.supervisor import TOKEN, Supervisor
 
 FORECAST = "sensor.living_room_pm25_1h"
@@ -20,7 +21,7 @@ FORECAST = "sensor.living_room_pm25_1h"
 @contextmanager
 def real_core(interpreter, folder, broker):
     """Its address and a token."""
-    script = {"folder": str(folder), "port": free_port(), "broker": broker.port}
+    script = {"folder": str(folder), "port": free_port(), "broker": broker.port, "supervisor": SUPERVISOR}
     command = [interpreter, "-P", Path(__file__).with_name("core.py")]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as core:
         print(json.dumps(script), file=core.stdin, flush=True)
@@ -91,6 +92,7 @@ def check_token(folder, broker, core):
 
 
 def main(interpreter):
+    make_network()
     with (
         tempfile.TemporaryDirectory() as name,
         Mosquitto(folder := Path(name)) as broker,
@@ -98,6 +100,7 @@ def main(interpreter):
     ):
         check_app(folder / "app", broker, core)
         check_token(folder / "token", broker, core)
+        check_ingress(folder / "ingress", core)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""A real Home Assistant core with its REST API and recorder, and a sensor that is not on MQTT.
+"""A real Home Assistant core with its REST API, recorder and ingress view, and a sensor that is not on MQTT.
 
 Reads its folder and ports from a line of stdin, prints a token, and runs until stdin closes.
 """
@@ -7,12 +7,14 @@ import asyncio
 import json
 import logging
 import math
+import os
 import sys
 import time
 from pathlib import Path
 from types import MappingProxyType
 
 from homeassistant import auth, bootstrap, config_entries, core, loader
+from homeassistant.components.hassio.ingress import async_setup_ingress_view
 from homeassistant.helpers import area_registry, device_registry, entity_registry, recorder
 from homeassistant.setup import async_setup_component
 
@@ -48,8 +50,11 @@ async def start(script):
     await hass.config.async_update(latitude=52.52, longitude=13.41, time_zone="Asia/Kolkata")
     recorder.async_initialize_recorder(hass)
     config = {"http": {"server_host": ["127.0.0.1"], "server_port": script["port"]}, "recorder": {}}
-    for component in ("http", "recorder", "api", "history"):
+    for component in ("http", "recorder", "api", "history", "network"):
         assert await async_setup_component(hass, component, config), component
+    # The rest of the Supervisor's integration needs far more of a Supervisor than the stand-in has.
+    os.environ["SUPERVISOR"] = script["supervisor"]
+    async_setup_ingress_view(hass)
     mqtt = entry("mqtt", {"broker": "127.0.0.1", "port": script["broker"], "protocol": "5"}, version=2)
     await hass.config_entries.async_add(mqtt)
     await hass.async_start()
