@@ -39,7 +39,7 @@ class Adviser:
         """`outdoors` has each room's station outside. It may change as devices are met."""
         self._wishes, self._switches, self._sense = wishes, switches, sense
         self.outlooks: dict[str, Outlook] = {}
-        """Each station's latest. Put in the one from before a restart, and the next keeps to it."""
+        """Each station's latest. After a restart, put the saved one here, so that its claims are kept."""
         self._forecasts: dict[str, Forecast] = {}
         self._conditions: dict[str, Condition | None] = {}
         self.rooms = Rooms(outdoors, switches, sense, self._forecasts, self._conditions)

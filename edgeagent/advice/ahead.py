@@ -16,13 +16,17 @@ from edgeagent.forecast.risk import hourly_risk
 from edgeagent.forecast.stretches import next_stretch, stretch_chances
 from edgeagent.readings import HORIZONS
 
-_LIKELY, _WITHOUT_THE_LINE = Bounds(0.7, 0.6), Bounds(0.78, 0.68)
-_IN_THE_LINE = Bounds(0.55, 0.5)
+_LIKELY = Bounds(0.7, 0.6)
+_LIKELY_WITH_LOW_MEDIANS = Bounds(0.78, 0.68)
+"""The stricter bounds for hours whose medians all stay under the limit."""
+_MEDIAN_IS_OVER = Bounds(0.55, 0.5)
 """Of an hour's risk, which is a half where the median meets the limit."""
 _LEAST_RISK = 0.3
 """Bad air is not called likely in hours with less."""
 _AS_GOOD, _SLACK_HOURS = 0.85, 6
+"""Hours called possible are kept with this share of the best hours' chance, if at most this much longer."""
 _TURNS, _STILL_TURNS = 0.8, 0.68
+"""The chance that hours need to be named for a worse band, and to stay named."""
 _TURNING_HOURS = (4, 8, 12, 16)
 """The lengths that are tried for the hours in which the air turns worse."""
 _RETURNS = Bounds(1.0, 0.85)
@@ -102,7 +106,7 @@ def worse(forecast: Forecast, present: Band, before: Worse | None) -> Worse | No
 
 def _turning(risks: list[float], chance_of: Callable[[range], float], named: range) -> range:
     """The hours that were `named`, or else from the next stretch's start until the turn is sure enough."""
-    comes_sooner = max(risks[: named.start][:-1], default=0) >= _IN_THE_LINE.on
+    comes_sooner = max(risks[: named.start][:-1], default=0) >= _MEDIAN_IS_OVER.on
     if named and chance_of(named) >= _STILL_TURNS and not comes_sooner:
         return named
     stretch = next_stretch(risks[:HORIZONS])
@@ -130,8 +134,8 @@ def regional(forecast: Forecast) -> Regional | None:
 
 
 def _is_likely(chance: float, risks: list[float], *, was: bool) -> bool:
-    """Hours that the chart's line leaves under the limit must make a stronger case together."""
-    bounds = _LIKELY if _IN_THE_LINE.holds(max(risks), was=was) else _WITHOUT_THE_LINE
+    """A claim that the chart's median does not show needs a higher chance."""
+    bounds = _LIKELY if _MEDIAN_IS_OVER.holds(max(risks), was=was) else _LIKELY_WITH_LOW_MEDIANS
     return bounds.holds(chance, was=was)
 
 
@@ -141,6 +145,7 @@ def rises_again(forecast: Forecast, hour: int, limit: float, *, was: bool) -> bo
 
 
 def peak_if_bad(forecast: Forecast, hours: range) -> float:
+    """The highest PM2.5 to expect in these hours, given that it does pass the threshold."""
     # The middle of the outcomes above the threshold is the quantile 1 - risk / 2, and `high` is that at 0.9.
     _, medians, highs = forecast.hours[hours.start : hours.stop].T
     risks = forecast.hourly_risk[hours.start : hours.stop]

@@ -78,7 +78,7 @@ def glance(
 
 
 def _is_doubtful(health: Health, forecast: Forecast) -> bool:
-    """Such a sensor may still warn, but its word is no all-clear. Indoors, a purifier explains a zero."""
+    """Such a sensor may still warn, but never gives an all-clear. Indoors, a purifier explains a zero."""
     return health.has("unusable") or (health.has("near_zero") and not forecast.indoor)
 
 
@@ -87,9 +87,11 @@ def _at_present(
 ) -> Outlook:
     """The outlook without the claims that the present has overtaken."""
     pm25, scale = forecast.present["pm25"], forecast.aqi.scale
-    was_bad, is_bad = outlook.level == "bad", pm25 > forecast.risk.threshold
+    was_bad = outlook.level == "bad"
+    is_bad = pm25 > forecast.risk.threshold
     level = "bad" if is_bad else "warning" if was_bad else outlook.level
-    was_harmful, is_harmful = (outlook.caution or 0) >= HARMFUL, caution(band, level) >= HARMFUL
+    was_harmful = (outlook.caution or 0) >= HARMFUL
+    is_harmful = caution(band, level) >= HARMFUL
     worse, better, today = outlook.worse, outlook.better, outlook.today
     if today and pm25 > today.peak:
         today = replace(today, peak=pm25, category=band_of(pm25, scale).name, time=forecast.time_of(0))

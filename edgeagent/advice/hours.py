@@ -61,7 +61,8 @@ def cleanest_by_day(forecast: Forecast, before: Daytime | None) -> Daytime | Non
     daytime, means = daytime_hours(forecast), _pair_means(forecast)
     if not (firsts := [hour for hour in daytime if hour + 1 in daytime]):
         return None
-    first, said = min(firsts, key=means.__getitem__), forecast.hour_of(before.start) if before else -1
+    first = min(firsts, key=means.__getitem__)
+    said = forecast.hour_of(before.start) if before else -1
     if said in firsts and means[said] <= _AS_GOOD * means[first] + _AS_GOOD_PM25:
         first = said
     gain = 1 - (means[first] + _AS_GOOD_PM25) / (fmean(means) + _AS_GOOD_PM25)
@@ -104,6 +105,7 @@ def day_peak(
     least = max([points[:, 1].max().item(), *(floor for hour, floor in floors if hour in hours)])
     most = max(least, _ceiling(forecast, first + top, clear=clear))
     expected = min(max(_expected_peak(points), least), most)
+    # The peak that was given before is kept while it is close enough.
     least, most = max(least, expected / _STEADY), min(expected * _STEADY, most)
     said = (each.peak for each in before if each and forecast.hour_of(each.time) in hours)
     peaks = [(next((peak for peak in said if least <= peak <= most), expected), first + top)]
@@ -132,7 +134,8 @@ def _expected_peak(points: Array) -> float:
     It lies above the highest median, which four days in five pass: any of the hours may turn out high.
     """
     _, medians, highs = np.log1p(points.T)
-    top, spread = medians.max().item(), (highs - medians).mean().item() / _PEAK_SHARPNESS + 0.001
+    top = medians.max().item()
+    spread = (highs - medians).mean().item() / _PEAK_SHARPNESS + 0.001
     return math.expm1(top + spread * math.log(np.exp((medians - top) / spread).sum()))
 
 

@@ -43,7 +43,8 @@ def next_outlook(
         if condition == "smoke":
             return replace(blank, level="bad", caution=_UTMOST_CAUTION)
         return _by_gases_alone(blank, forecast)
-    before, level = before or _NOTHING_SAID, _settle_level(forecast, wishes.sensitivity, switches)
+    before = before or _NOTHING_SAID
+    level = _settle_level(forecast, wishes.sensitivity, switches)
     pollutant, band = _steady_band(forecast, before)
     needs_relief = level == "bad" or band_of(forecast.present["pm25"], forecast.aqi.scale).harm >= HARMFUL
     far_above = needs_relief and relief.far_above_usual(forecast, was=before.far_above_usual)
@@ -79,12 +80,12 @@ def next_outlook(
 
 
 def believed(forecast: Forecast, condition: Condition | None) -> Forecast:
-    """No outlook and no advice on airing rests on a PM2.5 that is doubted, or has just failed."""
+    """The forecast without its present value, if the sensor is doubted or has just failed."""
     return forecast.given("sensor_fault" if condition else "ok")
 
 
 def worst_band(forecast: Forecast, values: Mapping[str, float]) -> tuple[Pollutant, Band]:
-    """Among the pollutants that are measured. PM2.5 has it where they are equal, and fog is no dust."""
+    """The worst of the measured pollutants, and its band. PM2.5 wins a tie. PM10 is ignored in fog."""
     counted = [name for name in POLLUTANTS if name in values and not (name == "pm10" and forecast.foggy)]
     bands = {name: band_of(values[name], forecast.aqi.scale, name) for name in counted}
     return max(bands.items(), key=lambda entry: entry[1])
@@ -110,7 +111,7 @@ def _by_gases_alone(blank: Outlook, forecast: Forecast) -> Outlook:
 
 
 def _steady_band(forecast: Forecast, before: Outlook) -> tuple[Pollutant, Band]:
-    """Live readings waver around a band's end, so there a worse band is left only by a clear step."""
+    """Live readings waver around a band's limit, so a band is kept until the value is clearly below it."""
     pollutant, band = worst_band(forecast, forecast.present)
     if forecast.live and before.pollutant and before.pollutant in forecast.present:
         raised = forecast.present | {before.pollutant: forecast.present[before.pollutant] / _RECOVERED}
@@ -128,4 +129,8 @@ def _settle_level(forecast: Forecast, sensitivity: Sensitivity, switches: Switch
     bad = switches.settle("bad", forecast, None if wavering else current > threshold)
     warning = switches.settle("warning", forecast, LIKELY.verdict(chance))
     watch = switches.settle("watch", forecast, POSSIBLE[sensitivity].verdict(chance))
-    return "bad" if bad else "warning" if warning else "watch" if watch or forecast.announcement else "clear"
+    if bad:
+        return "bad"
+    if warning:
+        return "warning"
+    return "watch" if watch or forecast.announcement else "clear"

@@ -5,12 +5,14 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from edgeagent.forecast.bands import Band, Scale, band_of
+
 Level = Literal["clear", "watch", "warning", "bad", "unknown"]
 Sensitivity = Literal["low", "normal", "high"]
 
 
 class Bounds(NamedTuple):
-    """A word is given from one chance up, and taken back below a lower one, so that it does not flap."""
+    """Hysteresis: a level or claim goes on at the value `on`, and goes off again only below `off`."""
 
     on: float
     off: float
@@ -25,12 +27,12 @@ class Bounds(NamedTuple):
         return bool(chance >= (self.off if was else self.on))
 
     def follow(self, chances: ArrayLike) -> NDArray[np.bool_]:
-        """Whether the word stands after each of a series of chances. NaN changes nothing."""
+        """Whether it is on after each of a series of chances. NaN changes nothing."""
         chances = np.asarray(chances)
         turns = np.arange(1, len(chances) + 1)
-        last_given = np.maximum.accumulate(turns * (chances >= self.on))
-        last_taken_back = np.maximum.accumulate(turns * (chances < self.off))
-        return np.asarray(last_given > last_taken_back)
+        last_on = np.maximum.accumulate(turns * (chances >= self.on))
+        last_off = np.maximum.accumulate(turns * (chances < self.off))
+        return np.asarray(last_on > last_off)
 
 
 LIKELY = Bounds(0.6, 0.4)
@@ -41,6 +43,11 @@ POSSIBLE: dict[Sensitivity, Bounds] = {
     "high": Bounds(0.25, 0.14),
 }
 """For `watch`."""
+
+
+def band_of_bad_air(threshold: float, scale: Scale) -> Band:
+    """The band just over the threshold. Naming it, or a milder one, says no more than "bad air" does."""
+    return band_of(1.1 * threshold, scale)
 
 
 def chance_in_sight(within_24: ArrayLike, hourly_risk: NDArray[np.floating]) -> NDArray[np.float64]:

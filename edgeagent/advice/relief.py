@@ -63,7 +63,8 @@ def better(forecast: Forecast, before: Better | None) -> Better | None:
         return promise(hour, kept)
     if not (run := _first_run(chances(most), _EASES)):
         return None
-    hour, below = run.start + int(forecast.hours[run, 2].argmin()), most
+    hour = run.start + int(forecast.hours[run, 2].argmin())
+    below = most
     while (lower := _round_below(below - 1)) >= 1 and chances(lower)[hour] >= _SURE:
         below = lower
     return promise(hour, below)

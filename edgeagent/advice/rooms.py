@@ -88,7 +88,8 @@ class Rooms:
 
     def _advise(self, id: str, protected: Protection | None) -> Ventilation:
         outdoor_id, sensed = self._outdoors[id], self._sense(id)
-        indoor, outdoor, outside = self._believed(id), self._believed(outdoor_id), Outside()
+        indoor, outdoor = self._believed(id), self._believed(outdoor_id)
+        outside = Outside()
         if outdoor is not None:
             # One station closes its step before the other, and in a replay it may be far ahead.
             origin = step_of(indoor.origin) if indoor else sensed.step - 1

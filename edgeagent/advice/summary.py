@@ -1,7 +1,7 @@
 """Which of an outlook's values its summary tells, and in what order: the present, then the hours ahead."""
 
 from edgeagent.advice.ahead import Episode, Regional, Worse
-from edgeagent.advice.levels import Bounds
+from edgeagent.advice.levels import Bounds, band_of_bad_air
 from edgeagent.advice.outlook import Outlook
 from edgeagent.forecast.bands import HARMFUL, band_named, band_of
 from edgeagent.forecast.message import Forecast
@@ -14,11 +14,12 @@ _MAY_EASE = Bounds(1.0, 0.9)
 
 
 def summarise(outlook: Outlook, forecast: Forecast, heard: float | None) -> list[Remark]:
-    """`outlook` still has the summary before. `heard` dates a present that is too old to be called now.
+    """`outlook` still has the previous summary. `heard` is the time of a reading too old to be called now.
 
     There are three sentences at most, which fit the 255 characters of a state in Home Assistant.
     """
-    now, ahead, regional = present(outlook, forecast, heard), _ahead(outlook, forecast), outlook.regional
+    now = present(outlook, forecast, heard)
+    ahead, regional = _ahead(outlook, forecast), outlook.regional
     if regional is None or _has_come(regional, forecast):
         is_dusty = band_of(forecast.present.get("pm10", 0), forecast.aqi.scale, "pm10").harm >= HARMFUL
         doubt = [Remark("fog")] if is_dusty and forecast.foggy and (outlook.caution or 0) < HARMFUL else []
@@ -59,16 +60,15 @@ def _ahead(outlook: Outlook, forecast: Forecast) -> list[Remark]:
     # Under a clear outlook, only a raised threshold lets harmful air be forecast.
     days = (outlook.today, outlook.tomorrow)
     peaks = [day.peak for day in days if day and forecast.hour_of(day.time) >= 0]
-    stays_clean = (
-        band_of(forecast.hours[:, 1].max(initial=max(peaks, default=0)), forecast.aqi.scale).harm < HARMFUL
-    )
+    highest = forecast.hours[:, 1].max(initial=max(peaks, default=0))
+    stays_clean = band_of(highest, forecast.aqi.scale).harm < HARMFUL
     return warning or [Remark("nothing_in_sight" if stays_clean else "may_worsen")]
 
 
 def _in_bad_air(outlook: Outlook, forecast: Forecast, worse: Worse | None) -> list[Remark]:
     warning = [_worse(worse, forecast)] if worse else []
-    episode, better = outlook.episode if outlook.level == "bad" else None, outlook.better
-    threshold = forecast.risk.threshold
+    episode = outlook.episode if outlook.level == "bad" else None
+    better, threshold = outlook.better, forecast.risk.threshold
     if episode and episode.end:
         # Under a raised threshold, the end of the episode is not the end of harmful air.
         code = "ends" if band_of(threshold, forecast.aqi.scale).harm < HARMFUL else "eases"
@@ -100,7 +100,8 @@ def _without_relief(outlook: Outlook, forecast: Forecast) -> Remark:
 
 
 def _before_bad_air(episode: Episode, forecast: Forecast, worse: Worse | None) -> list[Remark]:
-    odds, has_begun = "likely" if episode.likely else "possible", forecast.hour_of(episode.start) <= 0
+    odds = "likely" if episode.likely else "possible"
+    has_begun = forecast.hour_of(episode.start) <= 0
     if episode.end is None:
         start = moment(episode.start)
         coming = Remark(f"{odds}_any_time") if has_begun else remark(f"{odds}_from", start=start)
@@ -108,8 +109,7 @@ def _before_bad_air(episode: Episode, forecast: Forecast, worse: Worse | None) -
         coming = remark(f"{odds}_by", end=moment(episode.end))
     else:
         coming = remark(odds, start=moment(episode.start), end=moment(episode.end))
-    # The band that begins at about the threshold says no more than "bad air" has.
-    just_over = band_of(1.1 * forecast.risk.threshold, forecast.aqi.scale)
+    just_over = band_of_bad_air(forecast.risk.threshold, forecast.aqi.scale)
     if worse and band_named(worse.category, forecast.aqi.scale) > just_over:
         is_apart = episode.end is not None and episode.end <= worse.start
         return [coming, _worse(worse, forecast)] if episode.likely or is_apart else [_worse(worse, forecast)]

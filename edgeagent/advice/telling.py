@@ -11,9 +11,10 @@ import msgspec
 from msgspec.structs import replace
 
 from edgeagent.advice.glance import shown_level
+from edgeagent.advice.levels import band_of_bad_air
 from edgeagent.advice.outlook import Outlook
 from edgeagent.advice.ventilation import Advice, Ventilation
-from edgeagent.forecast.bands import HARMFUL, band_named, band_of
+from edgeagent.forecast.bands import HARMFUL, band_named
 from edgeagent.forecast.settings import Settings
 from edgeagent.station.series.health import Health
 
@@ -28,8 +29,9 @@ _HOUR = 3600.0
 _FORGET_SECONDS = 12 * _HOUR
 """After so long below a grade that was told, a return to it is news again."""
 _FLAPPING_SECONDS, _LASTING_SECONDS = 24 * _HOUR, 3 * _HOUR
-"""A second end of bad air within the first span must last for the second, before it is told."""
-_MENDED_SECONDS = 6 * _HOUR
+"""When bad air ends for the second time within a day, that end is told only once it has lasted 3 hours."""
+_RECOVERED_SECONDS = 6 * _HOUR
+"""A sensor must work for so long before its next failure is news."""
 _AIRING_SECONDS = _HOUR
 _CROWD, _CROWD_SECONDS = 3, _HOUR
 """Once so many stations have had the same news, the further ones are collected for that long."""
@@ -71,10 +73,12 @@ class Situation(NamedTuple):
         if outlook is None or (level := shown_level(outlook)) == "unknown":
             return None
         if level == "bad" and (outlook.caution or 0) >= least_harm:
-            band = band_named(outlook.category, scale) if outlook.category else None  # none at its limit
-            # The band that begins at about the threshold says no more than "bad air" has.
-            just_over = band_of(1.1 * self.settings.threshold, scale).rank if outlook.level == "bad" else 0
-            return _BAD + max(band.rank, just_over) if band else _WORST
+            if not outlook.category:  # smoke holds the sensor at its limit
+                return _WORST
+            band = band_named(outlook.category, scale)
+            if outlook.level == "bad":
+                band = max(band, band_of_bad_air(self.settings.threshold, scale))
+            return _BAD + band.rank
         if level not in ("bad", "warning"):
             return _CALM
         foreseen = band_named(outlook.worse.category, scale).harm if outlook.worse else 0
@@ -134,6 +138,7 @@ class Reader:
         return [News("digest", one, one.grade(self._choices.least_harm)) for one in situations]
 
     def hear(self, delivered: Sequence[News], now: float) -> None:
+        """Remember that this news has been delivered."""
         for kind, situation, grade in delivered:
             told = self.told.get(situation.station, _UNTOLD)
             if kind == "airing" and situation.ventilation:
@@ -153,7 +158,7 @@ class Reader:
         return told
 
     def _aged(self, situation: Situation, grade: int | None, now: float) -> Told:
-        """What time alone changes."""
+        """What was told, with the timers brought up to date that let old news expire."""
         told = self.told.get(situation.station, _UNTOLD)
         if told.grade:
             lower = (told.lower_since or now) if (grade or 0) < told.grade else 0
@@ -165,11 +170,13 @@ class Reader:
                 told = replace(told, grade=_CALM)  # the end of the bad air has said enough
         if told.failed and situation.failed is not None:
             sound = 0 if situation.failed else told.sound_since or now
-            told = replace(told, sound_since=sound, failed=not sound or abs(now - sound) < _MENDED_SECONDS)
+            has_recovered = bool(sound) and abs(now - sound) >= _RECOVERED_SECONDS
+            told = replace(told, sound_since=sound, failed=not has_recovered)
         return told
 
     def _kinds(self, told: Told, situation: Situation, grade: int | None, now: float) -> Iterator[Kind]:
-        choices, advice = self._choices, situation.ventilation and situation.ventilation.advice
+        choices = self._choices
+        advice = situation.ventilation and situation.ventilation.advice
         if choices.air and grade and grade > told.grade:
             yield "warning" if grade == _WARNED else "worse" if told.grade > _BAD else "bad"
         elif choices.air and told.grade >= _BAD and situation.is_clean:

@@ -37,11 +37,11 @@ class Window(msgspec.Struct, frozen=True, kw_only=True):
     """One `[windows.NAME]` table. A window that spans midnight belongs to the day on which it starts."""
 
     start: _Clock = msgspec.field(name="from")
-    """A local time in quotes, from `"00:00"` to `"24:00"`."""
+    """The local time at which the window starts, in quotes, from `"00:00"` to `"24:00"`."""
     end: _Clock = msgspec.field(name="to")
-    """If it is the earlier, on the next day."""
+    """The local time at which it ends. A time before `from` means the next day."""
     days: tuple[str, ...] = _DAYS
-    """Those on which it starts, such as `["mon", "friday"]` or `["weekends"]`; by default all."""
+    """The days on which it starts, such as `["mon", "friday"]` or `["weekends"]`. By default, every day."""
 
     def __post_init__(self) -> None:
         if _since_midnight(self.start) % _DAY == _since_midnight(self.end):
