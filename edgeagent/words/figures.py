@@ -49,7 +49,10 @@ def harmful_above(threshold: float, scale: Scale) -> float:
 
 
 def risked(outlook: Outlook, forecast: Forecast) -> str:
-    """What a forecast's risks are of. They know only the threshold, so other bad air takes that name away."""
+    """What to call the event whose chance a forecast gives: PM2.5 over the threshold.
+
+    That is "bad air", unless the air can also be bad below the threshold, or is bad through dust or a gas.
+    """
     threshold = forecast.risk.threshold
     if bad_above(forecast) < threshold or _is_dust_or_gas(outlook, forecast):
         return tr("PM2.5 over {limit}", limit=plain(threshold))
@@ -57,7 +60,7 @@ def risked(outlook: Outlook, forecast: Forecast) -> str:
 
 
 def to_plan_by(outlook: Outlook, forecast: Forecast) -> list[Figure]:
-    """Each day's peak, and the best hours by day. Those go by PM2.5, so harmful dust or gas voids them."""
+    """Each day's peak, and the best daytime hours unless dust or a gas is harmful: those are not forecast."""
     days = {"today": outlook.today, "tomorrow": outlook.tomorrow}
     figures = [_peak(span, day, forecast) for span, day in days.items() if day]
     if outlook.best_daytime and not _is_dust_or_gas(outlook, forecast):

@@ -8,7 +8,7 @@ import io
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache, reduce
+from functools import cache
 from gettext import GNUTranslations, NullTranslations
 from pathlib import Path
 
@@ -27,7 +27,7 @@ def use_language(code: str) -> None:
 
 @contextmanager
 def speaking(code: str | None = None) -> Iterator[None]:
-    """Word all in this language, or else in the owner's. Other threads are not affected."""
+    """Translate into this language, or else into the owner's. Other threads are not affected."""
     token = _spoken.set(code or _owners)
     try:
         yield
@@ -83,5 +83,7 @@ def _marks(code: str) -> dict[int, int]:
 
 def joined(sentences: Iterable[str]) -> str:
     """Sentences in a row. Not every script puts a space between them."""
-    first, *others = [*filter(None, sentences)] or [""]
-    return reduce(lambda before, after: tr("{before} {after}", before=before, after=after), others, first)
+    text = ""
+    for sentence in filter(None, sentences):
+        text = tr("{before} {after}", before=text, after=sentence) if text else sentence
+    return text

@@ -27,7 +27,6 @@ def environment(*packages: str) -> jinja2.Environment:
     engine.filters.update(
         plain=wording.plain,
         tenths=wording.tenths,
-        number=language.number,
         pollutant=wording.pollutant,
         full_time=wording.full_time,
         amount=wording.amount,
@@ -35,7 +34,6 @@ def environment(*packages: str) -> jinja2.Environment:
         chance=wording.chance,
         percent=wording.percent,
         ratio=wording.ratio,
-        words=wording.words,
         category=wording.category,
         ink=wording.ink,
         duration=wording.duration,

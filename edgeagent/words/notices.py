@@ -1,4 +1,4 @@
-"""A notice's title and text. Names stand in the text alone, where each service's markup is escaped."""
+"""A notice's title and text. Stations' names go only in the text, where markup is escaped."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, get_args
@@ -55,6 +55,7 @@ def sample() -> Notice:
 
 
 def _urgency(situation: Situation) -> tuple[float, float, str]:
+    """A sort key: the worst air first. Unknown air comes after a warning and before calm air."""
     grade = situation.grade()
     return -(0.5 if grade is None else grade), -(situation.pm25 or 0), situation.name
 
@@ -63,9 +64,8 @@ def _line(kind: Kind, situation: Situation, advice_for: Audience | None) -> str:
     outlook, ventilation = situation.outlook, situation.ventilation
     said: list[str] = []
     if kind == "failed":
-        said += [
-            text for what, remedy, _ in problems.troubles(situation.health)[:1] for text in (what, remedy)
-        ]
+        if troubles := problems.troubles(situation.health):
+            said += [troubles[0].what, troubles[0].remedy]
     elif ventilation and (kind == "airing" or not outlook):
         said.append(rooms.airing(ventilation))
     elif outlook:

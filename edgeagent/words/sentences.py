@@ -85,14 +85,12 @@ _ADVICE = {
             "outdoors, and others should go easy."
         ),
         N_(
-            "Children, older people and those with asthma or heart disease should stay in "
-            "clean indoor air, and "
-            "others should avoid long or hard effort outdoors."
+            "Children, older people and those with asthma or heart disease should stay in clean indoor air, "
+            "and others should avoid long or hard effort outdoors."
         ),
         N_(
             "Everyone should stay in clean indoor air, and children, older people and those "
-            "with asthma or heart "
-            "disease should rest."
+            "with asthma or heart disease should rest."
         ),
     ),
     "sensitive": (
@@ -145,7 +143,7 @@ _CAUSES = {
 
 
 def summary(remarks: Sequence[Remark] | str) -> str:
-    """Of an outlook or a glance."""
+    """The sentences of an outlook or a glance. A text, as earlier releases stored it, is left as it is."""
     if isinstance(remarks, str):
         return remarks
     return joined(fill(_OUTLOOK[each.code], _with_model(each.values)) for each in remarks)
