@@ -1,4 +1,4 @@
-"""Score warnings: which episodes of bad air they caught, how early, and how often they cried wolf."""
+"""Score warnings: which episodes of bad air they caught, how early, and how many were false alarms."""
 
 from typing import NamedTuple
 

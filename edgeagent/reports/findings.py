@@ -80,16 +80,17 @@ class Findings(msgspec.Struct, frozen=True, kw_only=True):
     def warns_badly(self) -> bool:
         """Whether most warnings were false, or under a third of the episodes had one."""
         episodes, caught, _, warnings, false = self.episodes
-        cries_wolf = warnings >= _FEWEST_EVENTS and 2 * false > warnings
-        return cries_wolf or (episodes >= _FEWEST_EVENTS and 3 * caught < episodes)
+        mostly_false = warnings >= _FEWEST_EVENTS and 2 * false > warnings
+        return mostly_false or (episodes >= _FEWEST_EVENTS and 3 * caught < episodes)
 
     @property
     def is_doubted(self) -> bool:
         """Whether it disagreed with its neighbours for so long that its outcomes are not the air's."""
-        first, last = self.backtest.origins[:1].sum(), self.backtest.origins[-1:].sum()
-        spells = self.backtest.spells
+        if not (spells := self.backtest.spells):
+            return False
+        first, last = self.backtest.origins.item(0), self.backtest.origins.item(-1)
         doubted = sum((spell.end or last) - spell.start for spell in spells)
-        return bool(spells) and (spells[-1].end is None or bool(doubted > _DOUBTED_SHARE * (last - first)))
+        return spells[-1].end is None or bool(doubted > _DOUBTED_SHARE * (last - first))
 
     @property
     def bad_share(self) -> float:
@@ -127,10 +128,10 @@ class Findings(msgspec.Struct, frozen=True, kw_only=True):
             answer = "For the usual level, but not for warnings"
         elif self.helps and not caught:
             answer = "For the usual level, with warnings untested"
-        if not episodes:
-            reason += f". {self._without_episodes.removesuffix('.')}"
         if episodes:
             reason += f". A warning came before {caught:,} of {counted(episodes, 'episode')} of bad air"
+        else:
+            reason += f". {self._without_episodes.removesuffix('.')}"
         if warnings:
             reason += f". Of {counted(warnings, 'warning')}, {warnings - false or 'none'} came true"
         return answer, f"{reason}."

@@ -87,7 +87,8 @@ class Discovery:
             entity["unique_id"] = f"{topics.device_id(prefix, station)}.{key}"
             entity["default_entity_id"] = f"{entity['platform']}.{_slug(f'{station}_{key}')}"
         gone = entities.window_entities(outlook, self._former_windows)
-        gone |= airing | protection if station in self._former_rooms and not is_room else {}
+        if station in self._former_rooms and not is_room:
+            gone |= airing | protection
         # An entity that is merely left out stays. One with nothing but its platform is removed.
         return present | {key: {"platform": entity["platform"]} for key, entity in gone.items()}
 

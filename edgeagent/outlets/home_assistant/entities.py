@@ -28,9 +28,9 @@ def available_if(topic: str, condition: str) -> dict[str, str]:
 
 
 def available_in_danger(health: str, *, in_doubt: bool) -> dict[str, str]:
-    """Also under a wrong clock, and while smoke holds the sensor at its limit.
+    """Available with a working sensor, under a wrong clock, and while smoke holds the sensor at its limit.
 
-    `in_doubt` is for words, which can say that it may be a fault that holds it there.
+    `in_doubt` adds a sensor at its limit without signs of smoke. That suits text, which can voice the doubt.
     """
     state = "!= 'stale'" if in_doubt else "== 'ok'"
     codes = f"value_json.warnings | selectattr('code', 'in', ['{SMOKE}', '{CLOCK_BEHIND}']) | list"

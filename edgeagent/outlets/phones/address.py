@@ -1,4 +1,4 @@
-"""One of Apprise's addresses. It holds a secret, so it goes by its place in the config and its service."""
+"""One of Apprise's addresses. It holds a secret, so messages give only its place in the config."""
 
 import hashlib
 import logging
@@ -35,7 +35,7 @@ _FULL_WIDTH = 0xFEE0
 class Address(NamedTuple):
     label: str
     key: str
-    """Stands for it in the state."""
+    """A hash of it, which identifies it in the stored state."""
     recipient: Recipient
     service: NotifyBase
 
@@ -60,7 +60,8 @@ class Address(NamedTuple):
         body = notice.body[: self.service.body_maxlen]
         if not is_plain:
             body = _MARKUP.sub(lambda mark: chr(ord(mark[0]) + _FULL_WIDTH), body)
-        kind, apprise = _TYPES.get(notice.kind, NotifyType.INFO), Apprise(self.service, self.service.asset)
+        kind = _TYPES.get(notice.kind, NotifyType.INFO)
+        apprise = Apprise(self.service, self.service.asset)
         with apprise.notify(body, notice.title, kind, NotifyFormat.TEXT) as result:
             if not result:
                 status = re.search(r"error=([1-5]\d\d)\b", " ".join(entry.message for entry in result.logs()))

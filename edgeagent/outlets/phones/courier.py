@@ -15,6 +15,7 @@ from edgeagent.words.notices import notice
 
 SEND_SECONDS = 30.0
 _MOST_ABANDONED = 3
+"""Nothing more is sent while so many threads still hang in tries that timed out."""
 _QUIET_SECONDS, _GATHER_SECONDS = 6.0, 20.0
 """News waits until there has been no more for the first span, but no longer than the second."""
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 5.0, 300.0
@@ -28,7 +29,7 @@ class _Flight(NamedTuple):
 
 
 class Courier:
-    """Times that end in `at` are monotonic, and `now` is the wall clock's."""
+    """`elapsed` and the times that end in `at` are monotonic, and `now` is the wall clock's."""
 
     def __init__(self, address: Address, config: Config, digest_day: str | None) -> None:
         self.address, self._recipient = address, address.recipient
@@ -49,13 +50,10 @@ class Courier:
             return True
         recipient, local = self._recipient, datetime.fromtimestamp(now)  # noqa: DTZ006
         own = [one for one in situations if recipient.follows(one.station, one.name)]
-        news, day = self.reader.news(own, now), recipient.digest_due(local)
+        news = self.reader.news(own, now)
         if recipient.is_quiet(local):
             news = [one for one in news if one.breaks_quiet]
-        # A digest waits for the first outlook after a start.
-        if day in (None, self.digest_day) or not any(one.failed or one.grade() is not None for one in own):
-            day = None
-        else:
+        if day := self._digest_due(own, local):
             news = self.reader.digest(own)
         if self._has_gathered(news, elapsed) and elapsed >= self._retry_at:
             self._send(news, day, elapsed)
@@ -78,6 +76,13 @@ class Courier:
             self._flight, self.failure, self._pause = None, None, _FIRST_RETRY_SECONDS
             self._gathered = set()
 
+    def _digest_due(self, own: Sequence[Situation], local: datetime) -> str | None:
+        """The day whose digest is to be sent now. After a start, it waits for the first outlook."""
+        day = self._recipient.digest_due(local)
+        if day in (None, self.digest_day):
+            return None
+        return day if any(one.failed or one.grade() is not None for one in own) else None
+
     def _has_gathered(self, news: Sequence[News], elapsed: float) -> bool:
         """So that stations which turn together, and a rise through several bands, make one notice."""
         gist: set[tuple[str, str, int | None]] = {
@@ -88,9 +93,8 @@ class Courier:
         if gist - self._gathered:
             self._latest_at = elapsed
         self._gathered = gist
-        return bool(gist) and elapsed >= min(
-            self._latest_at + _QUIET_SECONDS, self._first_at + _GATHER_SECONDS
-        )
+        due_at = min(self._latest_at + _QUIET_SECONDS, self._first_at + _GATHER_SECONDS)
+        return bool(gist) and elapsed >= due_at
 
     def _send(self, news: list[News], digest_day: str | None, elapsed: float) -> None:
         self._abandoned = [future for future in self._abandoned if not future.done()]

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from edgeagent.outlets.web.source import History
 from edgeagent.outlets.web.visible import Visible
 from edgeagent.readings import QUANTITIES, STEP_SECONDS, format_time
+from edgeagent.reports.period.series import means_by
 from edgeagent.steps import step_of
 from edgeagent.store.hours import write_hours
 
@@ -37,7 +38,8 @@ def as_csv(source: Visible, station: str, past: Past) -> str:
             hour._replace(values={"pm25": hour.values["pm25"]}) for hour in hours if "pm25" in hour.values
         ]
         final = any(hour.lacks_raw for hour in pm25)
-        write_hours(out := io.StringIO(), [station], lambda _: pm25, with_raw=final, named=False)
+        out = io.StringIO()
+        write_hours(out, [station], lambda _: pm25, with_raw=final, named=False)
         return out.getvalue() if pm25 else "time,pm25\n"
     days = np.column_stack((past.edges[:-1], past.pm25, past.extremes))[np.isfinite(past.pm25)].tolist()
     rows = [f"{_day(start)},{mean:.2f},{low:.2f},{high:.2f}\n" for start, mean, low, high in days]
@@ -55,8 +57,7 @@ def look_back(source: Visible, station: str, origin: int, span: str) -> Past:
     times, values = source.history(station, math.ceil(edges[0] / STEP_SECONDS), step_of(end))
     hourly = np.round(values[:, list(QUANTITIES).index("pm25")].astype(float), 2)
     rows, size = np.searchsorted(edges, times, side="right") - 1, len(edges) - 1
-    counts = np.bincount(rows, np.isfinite(hourly), size)
-    means = np.bincount(rows, np.nan_to_num(hourly), size) / np.where(counts, counts, np.nan)
+    means = means_by(rows, hourly, size=size)
     extremes = np.full((2, size), np.nan)
     np.fmin.at(extremes[0], rows, hourly)
     np.fmax.at(extremes[1], rows, hourly)

@@ -35,7 +35,11 @@ class Pin(NamedTuple):
 
     def severity(self) -> tuple[float, ...]:
         """Greater for worse air. A doubtful value counts for less than any sound one."""
-        harm = self.band.harm if self.band else (self.now.outlook.caution or 0) if self.is_smoke else -1
+        harm = -1
+        if self.band:
+            harm = self.band.harm
+        elif self.is_smoke:
+            harm = self.now.outlook.caution or 0
         return harm, self.is_smoke, self.now.pm25 is not None, self.pm25 or 0
 
 
@@ -51,7 +55,8 @@ def pins(source: Visible, ahead: int) -> tuple[int, list[Pin]]:
         if not (place.mapped and place.position):
             continue
         now = source.glance(station)
-        pm25, band = now.pm25 if now.band else None, now.band
+        band = now.band
+        pm25 = now.pm25 if band else None
         if ahead and forecast and band:
             medians, index = forecast.hours[:, 1], (hour - forecast.origin) // STEP_SECONDS - 1
             pm25 = medians.item(index) if 0 <= index < len(medians) else None

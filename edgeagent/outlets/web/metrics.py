@@ -73,7 +73,7 @@ def _station_metrics(stations: list[Latest]) -> Iterator[Metric]:
         labels=["station", "cause"],
     )
     warned = GaugeMetricFamily("edgeagent_sensor_warning", "1 while it holds.", labels=["station", "code"])
-    for station, health, _, *_ in stations:
+    for station, health, *_ in stations:
         for code, holds in ({DISAGREES: 0} | {warning.code: 1 for warning in health.warnings}).items():
             warned.add_metric([station, code], holds)
         healthy.add_metric([station], int(health.state == "ok"))

@@ -44,7 +44,7 @@ _STATIC = {"page.js": _OWN_FILES, "map.js": _OWN_FILES, "leaflet.js": _LEAFLET, 
 _YEAR_KEPT_SECONDS = 300
 """A year is too much to read again at each refresh."""
 _BURST_SECONDS = 1.0
-"""Rest counts for this long, so that a person's few requests in a row need not wait."""
+"""This much idle time is saved up, so that a person's few requests in a row need not wait."""
 _BUSY = N_("The agent is busy. Try again shortly.")
 _STARTING = N_("The agent is starting. Try again shortly.")
 _NO_STATION = N_("There is no such station.")
@@ -176,7 +176,9 @@ class Application:
         self._unfiltered, self._config = source, config
         self._turn = threading.Lock()
         self._room = threading.Semaphore(MAX_REQUESTS)
-        self._rested, self._closed, self._surveys = 0.0, False, Surveys(source)
+        self._rested, self._closed = 0.0, False
+        self._surveys = Surveys(source)
+        # The last argument changes every few minutes, which makes the cached years expire.
         self._year = lru_cache(8)(
             lambda id, origin, _: history.look_back(Visible(source, "keyholder"), id, origin, "year")
         )
@@ -285,7 +287,8 @@ class Application:
             if self._closed:
                 raise TimeoutError
             time.sleep(max(0.0, self._rested - time.monotonic()))
-            rested, started = max(self._rested, time.monotonic() - _BURST_SECONDS), time.thread_time()
+            rested = max(self._rested, time.monotonic() - _BURST_SECONDS)
+            started = time.thread_time()
             response = render()
             self._rested = rested + 4 * (time.thread_time() - started)
             return response

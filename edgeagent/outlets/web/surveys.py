@@ -13,7 +13,7 @@ from edgeagent.words.figures import harmful_above
 _KEPT, _KEPT_SECONDS = 8, 300
 _WAIT_SECONDS = 30.0
 _LONG_SECONDS = 1.0
-"""After a report that took longer, the agent rests for as long again."""
+"""After a report that took longer, the next one waits for as long as the excess."""
 
 
 class Surveys:
@@ -41,8 +41,10 @@ class Surveys:
             self._turn.release()
 
     def _make(self, period: Period, subjects: tuple[Subject, ...], _: object) -> Survey:
+        """The last argument is only a part of the cache's key."""
         time.sleep(max(0.0, self._rested - time.monotonic()))
         began = time.monotonic()
         made = survey(period, subjects, self._source.hours, harmful_above(*self._source.rating()))
-        self._rested = 2 * time.monotonic() - began - _LONG_SECONDS
+        ended = time.monotonic()
+        self._rested = ended + (ended - began) - _LONG_SECONDS
         return made

@@ -64,7 +64,7 @@ class Visible:
         return place.mapped and self._source.placed_by_owner(station)
 
     def _if_shown(self, ventilation: Ventilation | None) -> Ventilation | None:
-        """It tells of life in a room, and of the station outside."""
+        """A room's advice shows whether someone is at home, and names the station outside."""
         is_shown = ventilation and self.audience != "visitor" and self._shows(ventilation.outdoor)
         return ventilation if is_shown else None
 

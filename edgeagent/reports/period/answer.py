@@ -49,8 +49,8 @@ def sentences(survey: Survey) -> list[str]:
         day = dated(datetime.combine(survey.period.days[worst], time()), tr("%-d %B"))
         said.append(tr("The worst day was {day}, at {mean}.", day=day, mean=tenths(survey.days[worst])))
     if len(ranked) > 1:
-        ends = (f"{one.subject.name} ({tenths(one.pm25.mean)})" for one in (ranked[0], ranked[-1]))
-        said.append(tr("It was worst at {worst} and best at {best}.", worst=next(ends), best=next(ends)))
+        highest, lowest = (f"{one.subject.name} ({tenths(one.pm25.mean)})" for one in (ranked[0], ranked[-1]))
+        said.append(tr("It was worst at {worst} and best at {best}.", worst=highest, best=lowest))
     if change := survey.change:
         said.append(_against(*change))
     if survey.is_running:

@@ -19,6 +19,8 @@ from edgeagent.words.language import joined, tr
 from edgeagent.words.wording import dated
 
 _MONDAY = datetime.fromisoformat("2024-01-01")
+_LAWS: dict[Scale, str] = {"eu-eaqi": "eu_2030", "us-epa": "us"}
+"""The limit that the table of stations shows beside the WHO's guideline."""
 
 
 class Cell(NamedTuple):
@@ -60,7 +62,7 @@ def context(survey: Survey, scale: Scale) -> dict[str, object]:
         ),
         "limits": LIMITS,
         "limit_names": NAMES,
-        "law": "eu_2030" if scale == "eu-eaqi" else "us" if scale == "us-epa" else None,
+        "law": _LAWS.get(scale),
         "least_hours": LEAST_HOURS,
         "complete": COMPLETE,
         "zone": "/".join(dict.fromkeys(time.tzname)),
@@ -71,9 +73,8 @@ def context(survey: Survey, scale: Scale) -> dict[str, object]:
 def _months(survey: Survey, scale: Scale) -> dict[str, list[list[Cell]]]:
     """Each month's weeks, by its name. A year leaves out the months without a valid day."""
     year, months = survey.period.year, {}
-    for month, days in groupby(
-        zip(survey.period.days, survey.days.tolist(), strict=True), lambda day: day[0].month
-    ):
+    means = zip(survey.period.days, survey.days.tolist(), strict=True)
+    for month, days in groupby(means, lambda day: day[0].month):
         cells = {
             day.day: Cell(day.day, mean, band_of(mean, scale)) for day, mean in days if not math.isnan(mean)
         }

@@ -1,7 +1,8 @@
 """The guideline and the legal limits that a report compares with, in µg/m³.
 
 They are those of the WHO's global air quality guidelines of 2021, the EU's directives 2008/50/EC (annexes XI
-and XIV) and 2024/2881 (annex I), and the US's 40 CFR 50.6 and 50.20.
+and XIV) and 2024/2881 (annex I), and the US's 40 CFR 50.6 and 50.20. They were not checked against those
+texts: docs/reports.md says where each comes from.
 """
 
 from typing import Literal, NamedTuple

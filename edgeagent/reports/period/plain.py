@@ -2,6 +2,7 @@
 
 import math
 import textwrap
+from collections.abc import Iterator
 from typing import Any
 
 from edgeagent.readings import format_time
@@ -10,6 +11,8 @@ from edgeagent.reports.period.limits import LIMITS, NAMES
 from edgeagent.reports.period.series import Figures, Values
 from edgeagent.reports.period.survey import Account, Survey
 from edgeagent.words.wording import full_time, percent, printable, tenths
+
+_WIDTH = 100
 
 
 def as_data(survey: Survey) -> dict[str, Any]:
@@ -26,7 +29,7 @@ def as_data(survey: Survey) -> dict[str, Any]:
     }
     return {
         "period": str(survey.period),
-        "summary": " ".join([answer.headline(survey), *answer.sentences(survey)]),
+        "summary": _summary(survey),
         "note": answer.DISCLAIMER,
         "stations": list(map(_station, survey.stations)),
         "area": area,
@@ -35,47 +38,40 @@ def as_data(survey: Survey) -> dict[str, Any]:
 
 def as_table(survey: Survey) -> str:
     daily = {name: limit.day for name, limit in LIMITS["pm25"].items() if limit.day}
-    rows = [
-        [
-            "station",
-            "mean",
-            "year before",
-            "complete",
-            "valid days",
-            *(f"over {day}" for day in daily.values()),
-        ]
-    ]
-    notes = []
-    for one in survey.stations:
-        name = printable(one.subject.name)
-        cells = tenths(one.pm25.mean), tenths(one.year_before), percent(one.completeness), one.pm25.valid_days
-        rows.append(
-            [name + " (indoors)" * one.subject.indoor, *map(str, (*cells, *one.pm25.days_over.values()))]
-        )
-        if one.room:
-            notes.append(
-                f"{name} had {tenths(one.room[0])} µg/m³ while the air outside had {tenths(one.room[1])}."
-            )
-        if one.left_out:
-            notes.append(
-                f"Left out at {name}, between {full_time(one.left_out[0][0])} and "
-                f"{full_time(one.left_out[-1][1])}: {one.faulty_hours} hours with a stuck sensor, and "
-                f"{one.doubted_hours} in which it disagreed with others."
-            )
+    header = ["station", "mean", "year before", "complete", "valid days"]
+    header += (f"over {day}" for day in daily.values())
+    rows = [header, *map(_row, survey.stations)]
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     table = ["  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows]
+
+    opening = printable(f"{survey.period.name}. {_summary(survey)}")
     legend = ", ".join(f"{day} is the {NAMES[name]}" for name, day in daily.items())
-    opening = " ".join([f"{survey.period.name}.", answer.headline(survey), *answer.sentences(survey)])
+    notes = [note for one in survey.stations for note in _notes(one)]
     closing = [f"PM2.5 in µg/m³. For a day's mean, {legend}.", *notes, answer.DISCLAIMER]
-    return "\n".join(
-        [
-            textwrap.fill(printable(opening), 100),
-            "",
-            *table,
-            "",
-            *(textwrap.fill(one, 100) for one in closing),
-        ]
-    )
+    wrapped = [textwrap.fill(paragraph, _WIDTH) for paragraph in closing]
+    return "\n".join([textwrap.fill(opening, _WIDTH), "", *table, "", *wrapped])
+
+
+def _summary(survey: Survey) -> str:
+    return " ".join([answer.headline(survey), *answer.sentences(survey)])
+
+
+def _row(one: Account) -> list[str]:
+    name = printable(one.subject.name) + (" (indoors)" if one.subject.indoor else "")
+    days = map(str, (one.pm25.valid_days, *one.pm25.days_over.values()))
+    return [name, tenths(one.pm25.mean), tenths(one.year_before), percent(one.completeness), *days]
+
+
+def _notes(one: Account) -> Iterator[str]:
+    name = printable(one.subject.name)
+    if one.room:
+        yield f"{name} had {tenths(one.room[0])} µg/m³ while the air outside had {tenths(one.room[1])}."
+    if one.left_out:
+        yield (
+            f"Left out at {name}, between {full_time(one.left_out[0][0])} and "
+            f"{full_time(one.left_out[-1][1])}: {one.faulty_hours} hours with a stuck sensor, and "
+            f"{one.doubted_hours} in which it disagreed with others."
+        )
 
 
 def _station(one: Account) -> dict[str, Any]:

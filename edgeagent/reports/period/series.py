@@ -58,10 +58,11 @@ def mean_of(values: Values) -> float | None:
     return float(known.mean()) if len(known) else None
 
 
-def means_by(groups: NDArray[np.int64], values: Values, least: int = 1) -> Values:
-    """Each group's mean, where it has so many values."""
-    counts = np.bincount(groups, np.isfinite(values))
-    return np.asarray(np.bincount(groups, np.nan_to_num(values)) / np.where(counts >= least, counts, np.nan))
+def means_by(groups: NDArray[np.int64], values: Values, least: int = 1, *, size: int = 0) -> Values:
+    """Each group's mean, or NaN where it has fewer than `least` values. There are `size` groups or more."""
+    counts = np.bincount(groups, np.isfinite(values), size)
+    sums = np.bincount(groups, np.nan_to_num(values), size)
+    return np.asarray(sums / np.where(counts >= least, counts, np.nan))
 
 
 def daily(values: Values, edges: NDArray[np.int64]) -> Values:

@@ -98,17 +98,25 @@ def survey(period: Period, subjects: Sequence[Subject], read: Read, threshold: f
     edges, ids = period.edges(), {one.id for one in subjects}
     since, until, now = edges.item(0), edges.item(-1), step_of(time.time())
     elapsed = now + 1 - since if since <= now < until else until - since
+    is_running = elapsed < until - since
     earlier = period._replace(year=period.year - 1).edges()
-    before = earlier.item(0), earlier.item(-1) if elapsed == until - since else earlier.item(0) + elapsed
-    # [indoors, (PM2.5, PM10), hour]
-    sums, counts, accounts = np.zeros((2, 2, until - since)), np.zeros((2, 2, until - since)), []
+    earlier_since = earlier.item(0)
+    earlier_until = earlier_since + elapsed if is_running else earlier.item(-1)
+
+    shape = 2, 2, until - since  # [(outdoors, indoors), (PM2.5, PM10), hour]
+    sums, counts = np.zeros(shape), np.zeros(shape)
+    accounts = []
     for subject in subjects:
         own = series_of(read, subject.id, since, until)
         sums[int(subject.indoor)] += np.nan_to_num([own.pm25, own.pm10])
         counts[int(subject.indoor)] += np.isfinite([own.pm25, own.pm10])
         pm25 = figures_of(own.pm25, edges, "pm25")
         completeness = min(pm25.hours / elapsed, 1)
-        outside = series_of(read, subject.outdoor, since, until).pm25 if subject.outdoor in ids else None
+        year_before = room = None
+        if completeness >= COMPLETE:
+            year_before = _if_complete(series_of(read, subject.id, earlier_since, earlier_until).pm25)
+        if subject.outdoor in ids:
+            room = _side_by_side(own.pm25, series_of(read, subject.outdoor, since, until).pm25)
         spans = runs(own.faulty | own.doubted, bridged=CLEAN_HOURS)
         account = Account(
             subject=subject,
@@ -118,27 +126,26 @@ def survey(period: Period, subjects: Sequence[Subject], read: Read, threshold: f
             faulty_hours=int(own.faulty.sum()),
             doubted_hours=int(own.doubted.sum()),
             left_out=[((since + first) * STEP_SECONDS, (since + end) * STEP_SECONDS) for first, end in spans],
-            year_before=_if_complete(series_of(read, subject.id, *before).pm25)
-            if completeness >= COMPLETE
-            else None,
-            room=None if outside is None else _side_by_side(own.pm25, outside),
+            year_before=year_before,
+            room=room,
         )
         accounts.append(account)
     accounts.sort(key=lambda one: (one.pm25.mean is None, -(one.pm25.mean or 0), one.subject.name))
-    indoors = not counts[0, 0].any()
+
+    indoors = not counts[0, 0].any()  # no outdoor station has any PM2.5
     fine, coarse = sums[int(indoors)] / np.where(counts[int(indoors)], counts[int(indoors)], np.nan)
-    clock = np.array([time.localtime(step * STEP_SECONDS)[3:7:3] for step in range(since, until)])
+    local = [time.localtime(step * STEP_SECONDS) for step in range(since, until)]
     return Survey(
         period=period,
-        is_running=elapsed < until - since,
+        is_running=is_running,
         completeness=min(np.isfinite(fine).sum().item() / elapsed, 1),
         threshold=threshold,
         stations=accounts,
         area=[one for one in accounts if one.subject.indoor == indoors and one.pm25.hours],
         figures={"pm25": figures_of(fine, edges, "pm25"), "pm10": figures_of(coarse, edges, "pm10")},
         days=daily(fine, edges),
-        by_hour=means_by(clock[:, 0], fine),
-        by_weekday=means_by(clock[:, 1], fine),
+        by_hour=means_by(np.array([moment.tm_hour for moment in local]), fine),
+        by_weekday=means_by(np.array([moment.tm_wday for moment in local]), fine),
         episodes=_episodes(fine, since, threshold),
     )
 
