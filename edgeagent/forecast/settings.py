@@ -22,15 +22,16 @@ class ModelSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fi
     """How the learners learn. A change rebuilds them from the station's history."""
 
     name: ModelName = "blend"
-    """The predictor that is published."""
+    """The model whose forecast is published."""
     window_steps: Annotated[int, Meta(ge=24, le=8760)] = 1008
-    """The hours that SW-OBLS remembers."""
+    """The number of recent hours that the sliding-window model (SW-OBLS) learns from."""
     half_life_steps: Annotated[float, Meta(ge=1, le=1e9)] = 8760.0
-    """The hours in which FF-OBLS halves a sample's weight."""
+    """The age in hours at which a sample has half its weight in the forgetting model (FF-OBLS)."""
     ridge: Annotated[float, Meta(ge=1e-9, le=1e9)] = 80.0
-    """The penalty on the learners' weights."""
+    """The strength of the ridge penalty on the models' weights."""
     freeze_steps: Annotated[int, Meta(ge=1, le=8760)] = 24
-    """The hours between freezes; fewer for a young station."""
+    """The number of hours between updates of the weights that forecasts use. A new station is updated more
+    often."""
 
 
 class Adjustment(msgspec.Struct, frozen=True, order=True, omit_defaults=True):

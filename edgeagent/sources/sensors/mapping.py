@@ -26,21 +26,25 @@ class Mapping(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=T
     """Where one quantity is found. A topic that any mapping matches is read by the mappings alone."""
 
     topic: str
-    """An MQTT filter."""
+    """The MQTT topic to read. It may contain the wildcards `+` and `#`. Required."""
     quantity: str
-    """Such as `pm25`."""
+    """The quantity that the value measures, such as `pm25`. Required."""
     path: str | None = None
-    """Such as `air.pm[0].value` or `a["odd [key]"]`. Absent for a bare number."""
+    """Where the value is in the JSON message, such as `air.pm[0].value` or `a["odd [key]"]`. Leave it out if
+    the message is only a number."""
     unit: str | None = None
-    """By default the quantity's own."""
+    """The unit of the value. By default it is the standard unit of the quantity."""
     scale: float = 1.0
-    """A factor, applied before the unit."""
+    """A factor that the value is multiplied by before its unit is converted."""
     station: str | None = None
-    """`{1}` is what the first wildcard matched. By default the topic names it."""
+    """The name of the station. `{1}` stands for the text that the first wildcard matched. By default the name
+    is taken from the topic."""
     time_path: str | None = None
-    """By default `time`, `timestamp`, `ts` and the like."""
+    """Where the timestamp is in the JSON message. By default a usual key such as `time`, `timestamp` or `ts`
+    is used."""
     on_change: bool = False
-    """The device reports only changes."""
+    """Set this if the device reports only when the value changes. Silence then means that the value is the
+    same."""
 
     def __post_init__(self) -> None:
         if not is_filter(self.topic):

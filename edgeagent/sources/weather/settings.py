@@ -27,17 +27,17 @@ class WeatherSettings(msgspec.Struct, frozen=True, kw_only=True):
     """The `[weather]` table."""
 
     source: Literal["open-meteo", "met-norway", "home-assistant"] | None = None
-    """The service to ask."""
+    """The weather service to fetch forecasts from. By default none is used."""
     url: Url | None = None
-    """Replaces its scheme and host."""
+    """An address to use instead of the service's usual one, or the address of Home Assistant."""
     air_quality_url: Url | None = None
-    """The same, for Open-Meteo's PM2.5; by default `url`."""
+    """An address to use for Open-Meteo's PM2.5 forecast. By default `url` applies."""
     token: Line | None = None
-    """Home Assistant's access token, or a paid key of Open-Meteo."""
+    """An access token for Home Assistant, or the key of a paid Open-Meteo plan."""
     entity: _Entity | None = None
-    """Home Assistant's weather entity; by default the first with an hourly forecast."""
+    """The weather entity in Home Assistant. By default it is the first with an hourly forecast."""
     contact: Line | None = None
-    """Your e-mail address or site, sent in the `User-Agent`."""
+    """Your e-mail address or website, which is sent in the `User-Agent` header. `met-norway` requires it."""
 
     def __repr__(self) -> str:
         return f"WeatherSettings({self.source})"  # never the token
