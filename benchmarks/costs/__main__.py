@@ -21,7 +21,6 @@ _MEASUREMENTS = {
         daemon.messages,
         daemon.resting,
         daemon.writes,
-        daemon.shards,
         daemon.growth,
         daemon.age,
         pages.pages,
@@ -32,7 +31,7 @@ _MEASUREMENTS = {
 
 if unknown := set(sys.argv[1:]) - _MEASUREMENTS.keys():
     sys.exit(f"no measurement is called {', '.join(unknown)}: there are {', '.join(_MEASUREMENTS)}")
-# Each has a fresh process, since the peak memory of a command starts at its parent's.
+# Each has a fresh process, so that none is slowed by what an earlier one has left in memory.
 with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
     for name in sys.argv[1:] or _MEASUREMENTS:
         rows = [

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from benchmarks.costs.rig import CURRENT, Row, scratch, write_csv
+from benchmarks.costs.rig import Row, measure, scratch, write_csv
 from edgeagent.forecast.settings import Settings
 from edgeagent.steps import Step
 from edgeagent.store.writer import Writer
@@ -56,7 +56,7 @@ def report() -> list[Row]:
                     id, (Step(at // HOUR, own, dict.fromkeys(own, 1), raw=True) for at, own in air)
                 )
                 store.commit()
-        seconds, megabytes = CURRENT.run(
+        seconds, megabytes = measure(
             "report", "--year", "2025", "--out", folder / "r.html", "--state-dir", folder
         )
     return [Row("a year of 100 stations, and the year before", f"{seconds:.1f} s, {megabytes:.0f} MB")]
@@ -71,7 +71,7 @@ def commands() -> list[Row]:
     for hours in _HOURS:
         with scratch() as folder:
             for name, words in _commands(folder, hours).items():
-                seconds, megabytes = CURRENT.run(*words)
+                seconds, megabytes = measure(*words)
                 figures.setdefault(name, []).append(
                     f"{seconds / least:.0f}× ({seconds:.2f} s, {megabytes:.0f} MB)"
                 )

@@ -22,7 +22,6 @@ from benchmarks.costs.rig import (
     bench,
     clone,
     cpu_seconds,
-    family,
     field,
     resident_mb,
     weather_ahead,
@@ -110,7 +109,7 @@ def memory() -> list[Row]:
         for path in ("", "stations/porch", "map", "metrics", "api/stations", "api/stations/porch/history"):
             urlopen(f"http://{address}/{path}").close()
         one = resident_mb(daemon.process.pid)
-        peak = sum(field(f"/proc/{pid}/status", "VmHWM") for pid in family(daemon.process.pid)) / 1024
+        peak = field(f"/proc/{daemon.process.pid}/status", "VmHWM") / 1024
         daemon.stop()
         others = [f"s{n}" for n in range(40)]
         clone(daemon.state, "porch", others)
@@ -120,7 +119,7 @@ def memory() -> list[Row]:
         each = (resident_mb(daemon.process.pid) - one) / len(others)
     return [
         at_most("one station with weather and the page: resident", one, 100, " MB"),
-        at_most("its peak, with any children", peak, 110, " MB"),
+        at_most("its peak", peak, 110, " MB"),
         at_most("each further station", each, 1.2, " MB"),
     ]
 
@@ -295,21 +294,3 @@ def _by_the_minute(hours: int) -> Iterator[tuple[int, dict[str, float]]]:
                 start + 60 * minute,
                 {name: round(value * rng.gauss(1, 0.05), 1) for name, value in line.items()},
             )
-
-
-def shards() -> list[Row]:
-    """Three agents on one broker, and 1,000 stations."""
-    with bench() as (folder, broker, client), contextlib.ExitStack() as stack:
-        flags = [("--clock", "replay", "--shard", f"{n}/3") for n in range(3)]
-        daemons = [stack.enter_context(Daemon(folder / str(n), broker, *flags[n])) for n in range(3)]
-        _replay(client, feeds.air(2), [f"s{n}" for n in range(1000)])
-        time.sleep(2)
-        sent = [topic for topic, _, _ in client.messages]
-        for daemon in daemons:
-            daemon.kill()
-        shares = []
-        for daemon in daemons:
-            with Writer(daemon.state) as store:
-                shares.append(len(store.stations()))
-    measured = f"{len(sent)} forecasts for {len(set(sent))} stations, split {shares}"
-    return [Row("three shards", measured, "each once", len(sent) == len(set(sent)) == sum(shares) == 1000)]

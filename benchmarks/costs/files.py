@@ -5,34 +5,22 @@ import time
 from datetime import datetime
 from pathlib import Path
 
-from benchmarks.costs.rig import CURRENT, Row, Usage, at_most, scratch, write_csv
+from benchmarks.costs.rig import Row, Usage, at_most, measure, scratch, write_csv
 from edgeagent.sources.files.tables.columns import MAX_LINES
 from tests import feeds
-from tests.feeds import HOUR
 
 _START = 1_514_764_800  # 2018, so that no row is in the future
 _YEAR_ROWS = 8760 * 60
 
 
 def _minutes(path: Path, rows: int) -> Path:
-    """Made a week at a time: a child's peak memory starts at its parent's."""
-    week = 168
-    starts = range(_START, _START + 60 * rows, week * HOUR)
-    ends = _START + 60 * rows
-    write_csv(
-        path,
-        (
-            row
-            for at in starts
-            for row in feeds.air(min(week, (ends - at) / HOUR), every=60, seed=at, start=at)
-        ),
-    )
+    write_csv(path, feeds.air(rows / 60, every=60, start=_START))
     return path
 
 
 def _import(path: Path, status: int = 0) -> Usage:
     with scratch() as state:
-        return CURRENT.run("import", path, "--state-dir", state, status=status)
+        return measure("import", path, "--state-dir", state, status=status)
 
 
 def _over_bare_reading(figure: str, path: Path, ours: Usage, target: float) -> Row:
@@ -72,6 +60,6 @@ def limit() -> list[Row]:
 def length() -> list[Row]:
     with scratch() as folder:
         short, long = (
-            CURRENT.run("backtest", _minutes(folder / "porch.csv", rows)) for rows in (30_000, 300_000)
+            measure("backtest", _minutes(folder / "porch.csv", rows)) for rows in (30_000, 300_000)
         )
     return [at_most("a backtest's CPU for ten times the rows", long.seconds / short.seconds, 11, "×")]

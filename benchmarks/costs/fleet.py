@@ -11,15 +11,15 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from benchmarks.costs.rig import (
-    CURRENT,
     PATIENCE,
     Row,
     at_most,
     bench,
     clone,
-    family_cpu_seconds,
+    measure,
     resident_mb,
     scratch,
+    total_cpu_seconds,
     write_csv,
 )
 from edgeagent.daemon.loop import GLANCE_SECONDS
@@ -48,13 +48,13 @@ class _Fleet(NamedTuple):
     def settle(self) -> float:
         """Wait until it has nothing to do, and give its CPU so far."""
         pid, before = self.daemon.process.pid, -1.0
-        while (cpu := family_cpu_seconds(pid)) - before > _QUIET_SHARE * _QUIET_SECONDS:
+        while (cpu := total_cpu_seconds(pid)) - before > _QUIET_SHARE * _QUIET_SECONDS:
             before = cpu
             time.sleep(_QUIET_SECONDS)
         return cpu
 
     def live_through(self, start: int, values: dict[str, float]) -> _Hour:
-        before = family_cpu_seconds(self.daemon.process.pid)
+        before = total_cpu_seconds(self.daemon.process.pid)
         self.client.messages.clear()
         self.wall.set(start + HOUR / 2)
         self.client.publish_all((f"sensors/s{n}/air", values) for n in range(self.size))
@@ -85,9 +85,9 @@ def _fleet(size: int, **env: str) -> Iterator[_Fleet]:
     """The stations are copies of one, so all of them freeze in the same hour of the day."""
     with bench() as (folder, broker, client):
         wall = WallClock(folder, START + 60)
-        daemon = Daemon(folder, broker, launcher=wall.launcher, env=CURRENT.env | env)
+        daemon = Daemon(folder, broker, launcher=wall.launcher, env=env)
         write_csv(folder / "s0.csv", feeds.air(_PAST_HOURS, start=START - _PAST_HOURS * HOUR))
-        CURRENT.run("import", folder / "s0.csv", "--state-dir", daemon.state)
+        measure("import", folder / "s0.csv", "--state-dir", daemon.state)
         clone(daemon.state, "s0", [f"s{n}" for n in range(1, size)])
         try:
             daemon.start(wait=False)

@@ -47,7 +47,8 @@ def _hours(folder: Path, count: int, *, surrounded: bool) -> Generator[None, Non
     issues = weather_ahead(_HOURS + 60) if surrounded else {}
     with Writer(folder) as store:
         network = Neighbourhood(config, store, roster, Devices(config, {}), LiveStation.clock_type)
-        saver = Saver(store, config, roster, network, home.outlooks, time.time, bugs := Bugs())
+        bugs = Bugs()
+        saver = Saver(store, config, roster, network, home.outlooks, home.rooms.ventilations, time.time, bugs)
         models, viewer = ModelFiles(store, roster), stored_weather.viewer(store, ["all"])
         for id in map(str, range(count)):
             settings = Settings(place=Place((50, 8 + int(id) / 100))) if surrounded else Settings()

@@ -9,7 +9,7 @@ from urllib.request import urlopen
 
 import numpy as np
 
-from benchmarks.costs.rig import CURRENT, PATIENCE, Row, at_most, bench, clone, field, write_csv
+from benchmarks.costs.rig import PATIENCE, Row, at_most, bench, clone, field, measure, write_csv
 from edgeagent.readings import ALL_HORIZONS, HORIZONS
 from edgeagent.reports.backtest import Backtest
 from edgeagent.reports.findings import examine
@@ -77,11 +77,9 @@ def _measure(size: int, years: int) -> _Costs:
     )
     with bench() as (folder, broker, client):
         wall = WallClock(folder, START + 60)
-        daemon = Daemon(
-            folder, broker, "--http", ":0", config=config, launcher=wall.launcher, env=CURRENT.env
-        )
+        daemon = Daemon(folder, broker, "--http", ":0", config=config, launcher=wall.launcher)
         write_csv(folder / "s0.csv", feeds.air(hours, start=START - hours * HOUR))
-        CURRENT.run("import", folder / "s0.csv", "--state-dir", daemon.state)
+        measure("import", folder / "s0.csv", "--state-dir", daemon.state)
         clone(daemon.state, "s0", ids[1:])
         try:
             daemon.start(wait=False)
@@ -94,7 +92,7 @@ def _measure(size: int, years: int) -> _Costs:
             megabytes, wakes = field(f"/proc/{pid}/status", "VmHWM") / 1024, _wakes(pid)
             for command in _COMMANDS:
                 arguments = *command.split(), "--state-dir", daemon.state, "--config", daemon.config
-                seconds[command] = min(CURRENT.run(*arguments).seconds for _ in range(_REPEATS))
+                seconds[command] = min(measure(*arguments).seconds for _ in range(_REPEATS))
         finally:
             daemon.kill()
     return _Costs(seconds, megabytes, wakes)

@@ -23,7 +23,13 @@ from tests.mosquitto import Client, Mosquitto
 PATIENCE = 900
 FORECASTS = "edgeagent/+/forecast"
 
-_ROOT = Path(__file__).resolve().parents[2]
+# A process's peak memory starts at its parent's, so a small Python stands between us and the command.
+_MEASURING = """
+import os, subprocess, sys
+_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=sys.stderr).pid, 0)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
 
 
 class Row(NamedTuple):
@@ -46,29 +52,13 @@ class Usage(NamedTuple):
     megabytes: float
 
 
-class Version(NamedTuple):
-    """A source tree, run on this interpreter and its libraries."""
-
-    root: Path
-
-    @property
-    def env(self) -> dict[str, str]:
-        return {"PYTHONPATH": f"{self.root}:{self.root / 'export'}", "PYTHONSAFEPATH": "1"}
-
-    def run(self, *arguments: object, status: int = 0) -> Usage:
-        """Run `edgeagent`, which must end with this status."""
-        command = [sys.executable, "-m", "edgeagent", *map(str, arguments)]
-        with tempfile.TemporaryFile("w+") as output:
-            process = subprocess.Popen(command, stdout=output, stderr=output, env=os.environ | self.env)
-            _, ended, usage = os.wait4(process.pid, 0)
-            process.returncode = os.waitstatus_to_exitcode(ended)
-            if process.returncode != status:
-                output.seek(0)
-                sys.exit(f"{command} ended with status {process.returncode}:\n{output.read()}")
-        return Usage(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
-
-
-CURRENT = Version(_ROOT)
+def measure(*arguments: object, status: int = 0) -> Usage:
+    """Run `edgeagent`, which must end with this status."""
+    command = [sys.executable, "-m", "edgeagent", *map(str, arguments)]
+    done = subprocess.run([sys.executable, "-c", _MEASURING, *command], capture_output=True, text=True)
+    if done.returncode != status:
+        sys.exit(f"{command} ended with status {done.returncode}:\n{done.stderr}")
+    return Usage(*map(float, done.stdout.split()))
 
 
 @contextlib.contextmanager
@@ -105,7 +95,7 @@ def weather_ahead(hours: int) -> dict[int, Issue]:
 
 
 def clone(state: Path, original: str, copies: Iterable[str]) -> None:
-    """Copy what a station has learned, and its last days, in a state of any format so far."""
+    """Copy what a station has learned, and its last days."""
     statements = (
         "INSERT INTO stations SELECT ?2, settings, state, report FROM stations WHERE station = ?1",
         "INSERT INTO steps SELECT ?2, step, data FROM steps WHERE station = ?1 ORDER BY step DESC LIMIT 100",
@@ -120,16 +110,9 @@ def clone(state: Path, original: str, copies: Iterable[str]) -> None:
                 shutil.copyfile(checkpoint, checkpoint.with_stem(copy))
 
 
-def family(pid: int) -> list[int]:
-    """A process and its children."""
-    return [pid, *map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())]
-
-
 def field(path: str, name: str) -> int:
-    """A number from a /proc file; 0 for a process that has just ended."""
-    with contextlib.suppress(OSError, IndexError):
-        return int(Path(path).read_text().split(f"\n{name}:")[1].split()[0])
-    return 0
+    """A number from a /proc file."""
+    return int(Path(path).read_text().split(f"\n{name}:")[1].split()[0])
 
 
 def resident_mb(pid: int) -> float:
@@ -142,10 +125,7 @@ def cpu_seconds(pid: int) -> float:
     return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
 
 
-def family_cpu_seconds(pid: int) -> float:
-    """Of all threads and children, ended ones too, to the clock tick."""
-    ticks = 0
-    for member in family(pid):
-        with contextlib.suppress(OSError):
-            ticks += sum(map(int, Path(f"/proc/{member}/stat").read_text().rpartition(")")[2].split()[11:15]))
-    return ticks / os.sysconf("SC_CLK_TCK")
+def total_cpu_seconds(pid: int) -> float:
+    """Of all threads, ended ones too, to the clock tick."""
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
