@@ -35,7 +35,7 @@ _BLOCK_HOURS = (6, 12, 24, 48, 96, 168, 336)
 _HORIZON_BANDS = (1, 2, 4, 7, 10, 14, 18, 22, 25, 37, ALL_HORIZONS + 1)
 """A life is scored at one horizon from each."""
 _STALE_HOURS = 30
-"""A station learns and freezes daily, so that its regressions are up to so old."""
+"""A station learns and freezes daily, so its regressions are up to this many hours old."""
 LONGEST_HOURS = BLOCKS * max(_BLOCK_HOURS) + _STALE_HOURS + ALL_HORIZONS
 _ROW_HOURS = Hours.at(*PAST[:2])
 
@@ -79,20 +79,16 @@ def life(place: Callable[[int], tuple[Array, Array]], layers: Layers, rng: Gener
             part.reshape(BLOCKS, -1, *part.shape[1:]) for part in (features, *pm25_inputs(situation, usual))
         ]
 
-    rows = (
-        (ends[:, None] - lengths[:, None] * (1 - (np.arange(ROWS) + rng.random()) / ROWS)).astype(int).ravel()
-    )
+    through_block = (np.arange(ROWS) + rng.random()) / ROWS
+    rows = (ends[:, None] - lengths[:, None] * (1 - through_block)).astype(int).ravel()
     row_hours = np.repeat(lengths / ROWS, ROWS) * np.isfinite(pm25[rows])
     situation, _ = situation_of(windows[rows])
     series = series_at(rows, situation)
     sums = _fading_sums(rows, row_hours[:, None, None] * series.remembered())
     row_features, _, row_levels = seen(rows, series, situation, _ROW_HOURS)
 
-    origins = (
-        (ends[:, None] + rng.random((BLOCKS, ORIGINS)) * np.minimum(ends[:, None], _STALE_HOURS))
-        .astype(int)
-        .ravel()
-    )
+    after_block = rng.random((BLOCKS, ORIGINS)) * np.minimum(ends[:, None], _STALE_HOURS)
+    origins = (ends[:, None] + after_block).astype(int).ravel()
     ahead = rng.integers(_HORIZON_BANDS[:-1], _HORIZON_BANDS[1:])
     values, precedents, situation = pm25_features(windows[origins])
     given = air_quantiles(layers, air_hidden(layers, values, precedents)).mT[:, ahead - 1]

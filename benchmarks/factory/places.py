@@ -1,7 +1,7 @@
 """Other places with weather, made from the training sites.
 
 There are few of those, and many share their weather. So the compass is turned, quantities go missing, and the
-air is given further answers to the weather, which only the regressions can find.
+air is given further responses to the weather, which only the regressions can find.
 """
 
 from collections.abc import Sequence
@@ -56,9 +56,8 @@ def place(sites: Sequence[Columns], hours: int, rng: Generator) -> tuple[Array, 
     if "wind_speed" in weather:
         weather["wind_speed"] = weather["wind_speed"] * log_uniform(0.7, 1.8, rng)
     if "wind_direction" in weather:
-        weather["wind_direction"] = (
-            rng.choice([-1, 1]) * weather["wind_direction"] + rng.uniform(0, 360)
-        ) % 360
+        mirrored = rng.choice([-1, 1]) * weather["wind_direction"]
+        weather["wind_direction"] = (mirrored + rng.uniform(0, 360)) % 360
         if rng.random() < 0.3:
             air = air * _from_one_side(weather["wind_direction"], rng)
     if rng.random() < 0.55:
@@ -71,9 +70,8 @@ def place(sites: Sequence[Columns], hours: int, rng: Generator) -> tuple[Array, 
         weather = {name: np.roll(values, hours // 48 * 24) for name, values in weather.items()}
     kept = {name: values for name, values in weather.items() if rng.random() > 0.1} or weather
     error = log_uniform(3, 20, rng) if rng.random() < 0.07 else rng.uniform(0.3, 1.1)
-    return np.where(measured, np.minimum(air, 1500), np.nan), spoiled_weather(
-        kept | {"pm25": air}, error, rng
-    )
+    forecasts = spoiled_weather(kept | {"pm25": air}, error, rng)
+    return np.where(measured, np.minimum(air, 1500), np.nan), forecasts
 
 
 def _blended(air: Array, weather: Columns, other: Columns, rng: Generator) -> tuple[Array, Columns]:

@@ -66,9 +66,8 @@ def train(layers: Parameters, draw: Callable[[], Life], steps: int, rng: Generat
             for _ in range(_POOL_STEPS):
                 lives = rng.choice(_POOL_LIVES, _BATCH_LIVES, replace=False)
                 batch = Life._make(part[lives] for part in pool)
-                yield pinball(
-                    *revised(layers, batch, rng.choice(ORIGINS, _BATCH_ORIGINS, replace=False).tolist())
-                )
+                origins = rng.choice(ORIGINS, _BATCH_ORIGINS, replace=False).tolist()
+                yield pinball(*revised(layers, batch, origins))
 
     yield from descend(layers, losses(), steps, optimizers(layers, _RATE, _DECAY, _OWN_RATES))
 

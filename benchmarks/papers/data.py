@@ -53,9 +53,8 @@ def air_quality(folder: Path) -> Samples:
     del columns["NMHC(GT)"]
     complete = np.flatnonzero((np.array(list(columns.values())) != -200).all(axis=0))[:6900]
     inputs = ["PT08.S1(CO)", "C6H6(GT)", "PT08.S2(NMHC)", "PT08.S4(NO2)", "PT08.S5(O3)", "T", "RH", "AH"]
-    return Samples(np.column_stack([columns[name] for name in inputs]), columns["PT08.S3(NOx)"]).take(
-        complete
-    )
+    samples = Samples(np.column_stack([columns[name] for name in inputs]), columns["PT08.S3(NOx)"])
+    return samples.take(complete)
 
 
 def beijing(folder: Path) -> tuple[Samples, NDArray[np.datetime64]]:

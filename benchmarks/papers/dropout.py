@@ -133,9 +133,8 @@ def _friedman(measures: dict[str, Array]) -> str:
     for name, values in measures.items():
         ranks = stats.rankdata(values[:, :count], axis=1).mean(axis=0)
         statistic, p = stats.friedmanchisquare(*values[:, :count].T)
-        critical = stats.studentized_range.ppf(0.95, count, np.inf) * np.sqrt(
-            count * (count + 1) / 12 / len(values)
-        )
+        standard_error = np.sqrt(count * (count + 1) / 12 / len(values))
+        critical = stats.studentized_range.ppf(0.95, count, np.inf) * standard_error
         rows[name] = [*(f"{rank:.2f}" for rank in ranks), f"{statistic:.1f}", f"{p:.2g}", f"{critical:.2f}"]
     return markdown(["Mean rank", *RIVALS, "Friedman χ²", "p", "Nemenyi gap"], rows)
 

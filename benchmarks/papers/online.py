@@ -58,9 +58,8 @@ class Run(NamedTuple):
 @cache
 def follow(stream: Stream, learner: str, seed: int, **changed: float) -> Run:
     model = LEARNERS[learner](seed=seed)
-    settings = (
-        stream.settings | ({"window": stream.elm_window} if isinstance(model, FOSELM) else {}) | changed
-    )
+    own_window = {"window": stream.elm_window} if isinstance(model, FOSELM) else {}
+    settings = stream.settings | own_window | changed
     model.set_params(**{name: settings[name] for name in settings.keys() & model.get_params()})
     x, y = stream.samples(seed)
     model.fit(x[: stream.first], y[: stream.first])
@@ -139,23 +138,18 @@ def _last_known(stream: Stream) -> float:
     return rmse(y[stream.first :] - y[stream.first - 1 : -1 : BLOCK].repeat(BLOCK)) / stream.unit
 
 
+def _median_error(stream: Stream, learner: str, **changed: float) -> float:
+    errors = [rmse(follow(stream, learner, seed, **changed).errors) for seed in range(SWEEP_SEEDS)]
+    return float(np.median(errors))
+
+
 def _sweep(
     axes: Any, streams: tuple[Stream, ...], family: str, setting: str, values: tuple[float, ...]
 ) -> str:
     rows = {}
     for colour, stream in enumerate(streams):
         for form, line in (("Gram", "o-"), ("inverse", "x:")):
-            medians = [
-                float(
-                    np.median(
-                        [
-                            rmse(follow(stream, f"{family}, {form}", seed, **{setting: value}).errors)
-                            for seed in range(SWEEP_SEEDS)
-                        ]
-                    )
-                )
-                for value in values
-            ]
+            medians = [_median_error(stream, f"{family}, {form}", **{setting: value}) for value in values]
             rows[f"{stream.name}, {form}"] = [_show(median) for median in medians]
             axes.semilogy(values, medians, line, color=f"C{colour}", label=f"{stream.name}, {form}")
     axes.set(title=family, xlabel=setting, ylabel="RMSE")

@@ -31,7 +31,7 @@ def _pooling() -> Array:
 _POOLING = _pooling()
 _LEARNED_AT = np.minimum(np.arange(ALL_HORIZONS), HORIZONS - 1)
 """The second day takes the shares and widths of the first day's last hour."""
-# Each side answers for its own misses and for half of the total, so that coverage holds even where one
+# Each side is widened for its own misses and for half of the total, so that coverage holds even where one
 # side cannot miss, as in a room at zero.
 _SIDES = np.array([[1.5, 0.5], [0.5, 1.5]])
 
@@ -60,13 +60,13 @@ class Blend:
 
     def learn(self, due: Due) -> None:
         """Take the outcomes of a few steps."""
-        outcomes, scored, rows = due.outcomes, due.scored, due.rows[:, 3:]  # as they were without the weather
-        steps = len(outcomes)
-        low, median, high = rows[:, 0], rows[:, 1], rows[:, 2]
+        outcomes, scored, steps = due.outcomes, due.scored, len(due.outcomes)
+        rows = due.rows[:, 3:]  # the forecasts as they were before the neighbours and the weather
+        low, median, high, members = rows[:, 0], rows[:, 1], rows[:, 2], rows[:, 3:]
         miss = (median - outcomes) * scored
         self.error = self.error * _ERROR_MEMORY**steps + [np.abs(miss).sum(axis=0), scored.sum(axis=0)]
         usual_miss = self.error[0] / (self.error[1] + 1e-9) + 0.02
-        gradient = (np.sign(miss)[:, None] * (rows[:, 3:] - median[:, None])).sum(axis=0) / usual_miss
+        gradient = (np.sign(miss)[:, None] * (members - median[:, None])).sum(axis=0) / usual_miss
         step = np.clip(_SHARE_RATE * gradient, -2, 2) @ _POOLING
         self.trust = np.clip(self.trust * _SHARE_MEMORY**steps - step, -5, 5)
         misses = ((np.array([outcomes < low, outcomes > high]) - _MISS) * scored).sum(axis=1)

@@ -1,6 +1,7 @@
 """A station's memory as bytes: MessagePack behind a checksum, and never pickle.
 
-The checksum covers all that the learners depend on. The risks alone depend on the limits, and name them.
+The checksum also covers the settings that the learners depend on. It leaves out the threshold and the index:
+only the risks depend on those, and they store their own limits.
 """
 
 import zlib

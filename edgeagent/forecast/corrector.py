@@ -1,7 +1,7 @@
-"""FF-OBLS for a group of outside inputs, and the share that its live errors have earned it.
+"""Learns to correct a forecast by outside inputs, with FF-OBLS, and what share of that correction to apply.
 
 A row is one horizon of one forecast, kept as it was issued until its hour has settled. So the share and the
-interval answer to forecasts that could not have seen their outcomes.
+interval are learned from forecasts that could not have seen their outcomes.
 """
 
 from dataclasses import dataclass, field
@@ -12,18 +12,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeagent.forecast.ring import Ring
+from edgeagent.forecast.samples import stake_at
 from edgeagent.forecast.serving.correction import BANDS, MEMBERSHIP, Correction
 from edgeagent.forecast.serving.features import Floats
 from edgeagent.models.gram import Array, Gram
 from edgeagent.steps import SETTLING_STEPS
 
 _BANDS = len(BANDS) - 1
-_FACTS = 9
+_FACTS, _WEIGHT = 9, 5
+"""How many `Rows.facts` there are, and which is the weight."""
 _ROWS_PER_BAND = 2
 """A forecast's neighbouring horizons teach nearly the same, so a few stand for all, in turn."""
 _HALF_LIFE_STEPS = 8760
 _SHARE_HALF_LIVES = np.array([1000, 96])[:, None, None]
-"""A share is earned over weeks and lost within days: it may exceed the short view by `_SHARE_LEAD`."""
+"""A share rises over weeks and falls within days: it may exceed the short-term estimate by `_SHARE_LEAD`."""
 _SHARE_LEAD = 0.1
 _USUAL_MISS = 0.35
 _STRETCH_RATE = 0.002
@@ -94,13 +96,8 @@ class Corrector:
         steps = np.zeros(0, np.int64)
         waiting = Rows(steps, steps, np.zeros((0, _FACTS), np.float32), np.zeros((0, columns), np.float16))
         grams = np.zeros((_BANDS, _upper(columns).sum()), np.float32)
-        return cls(
-            index,
-            [waiting],
-            grams,
-            np.zeros((_BANDS, columns, 2)),
-            firmness * np.array([[[share, 1]], [[1, 1]]]),
-        )
+        presumed = firmness * np.array([[[share, 1]], [[1, 1]]])
+        return cls(index, [waiting], grams, np.zeros((_BANDS, columns, 2)), presumed)
 
     def note(self, origin: int, offset: float, before: Floats, after: Floats, seen: Floats) -> None:
         """Keep some horizons of a forecast: its points before and after `correct`, and what that saw."""
@@ -117,7 +114,8 @@ class Corrector:
     def learn(self, ring: Ring) -> None:
         """Take in the rows whose hour has settled. The sums fade with the rows, so a gap loses nothing."""
         self.evidence *= 0.5 ** ((ring.last - self.last) / _SHARE_HALF_LIVES)
-        self.last, lesson = ring.last, self.take_lesson(ring)
+        self.last = ring.last
+        lesson = self.take_lesson(ring)
         targets = lesson.targets()
         shared = lesson.residual - lesson.miss + _pull(lesson.miss)
         upper = _upper(lesson.columns.shape[1])
@@ -138,16 +136,14 @@ class Corrector:
         due = waiting.origins + waiting.horizons <= ring.last - SETTLING_STEPS
         rows, self.waiting = waiting.pick(due), [waiting.pick(~due)]
         at = rows.origins + rows.horizons + ring.position(0)
-        usable = (at >= 0) & ring.known[at.clip(0)] & (rows.facts[:, 5] > 0)
+        usable = (at >= 0) & ring.known[at.clip(0)] & (rows.facts[:, _WEIGHT] > 0)
         rows, outcomes = rows.pick(usable), ring.values[0, at[usable]]
         offset, before, low, median, high, weight, width, proposal, shift = rows.facts.T.astype(np.float64)
         residual, miss = np.log((outcomes + offset) / (np.array([before, median]) + offset)) / width
-        # An error of z costs µg/m³ in proportion to the level.
-        stake = np.clip(0.45 * (before / offset + 1), 0.1, 10) ** 0.7
         return Lesson(
             np.searchsorted(BANDS, rows.horizons) - 1,
             rows.columns.astype(np.float64),
-            weight * stake / _ROWS_PER_BAND,
+            weight * stake_at(before / offset + 1) / _ROWS_PER_BAND,
             proposal,
             shift,
             residual,

@@ -55,9 +55,9 @@ class OnlineLearners:
         self.window = both.pick(slice(leaving, None))
         if not leaving + entering:
             return
-        inputs, targets, weights = both.pick(
-            np.r_[len(both.origins) - entering : len(both.origins), :leaving]
-        ).arrays()
+        count = len(both.origins)
+        entering_then_leaving = np.r_[count - entering : count, :leaving]
+        inputs, targets, weights = both.pick(entering_then_leaving).arrays()
         hidden, bias = _layer()
         nodes = _NODE_SCALE * np.tanh(inputs @ hidden[: inputs.shape[1]] + bias)
         rows = np.hstack((np.full((len(inputs), 1), _CONSTANT), nodes, inputs))
@@ -71,11 +71,8 @@ class OnlineLearners:
             else:
                 keep = 0.5 ** (1 / settings.half_life_steps) if name == "ff-obls" else 1.0
                 sums.fade(keep**entering)
-                sums.add(
-                    rows[:entering],
-                    targets[:entering],
-                    weights[:entering] * keep ** np.arange(entering)[::-1],
-                )
+                faded = weights[:entering] * keep ** np.arange(entering)[::-1]
+                sums.add(rows[:entering], targets[:entering], faded)
 
     def networks(self, ridge: float) -> dict[str, Network]:
         """Solve for each learner's weights."""

@@ -52,13 +52,13 @@ class Memory:
     failing: bool = False
 
     def copy(self) -> Self:
-        """One that can learn on without changing this, in a tenth of a forecast's time."""
+        """A copy that can go on learning without changing this one. It is much cheaper than a deep copy."""
         twin: Self = _copied(self)
         return twin
 
 
 def _copied(part: Any) -> Any:
-    """A tuple is never changed, and nor is an array that waits in a list or a dict."""
+    """Tuples, and the arrays inside lists and dicts, are never changed in place, so they are shared."""
     if isinstance(part, np.ndarray | list):
         return part.copy()
     if isinstance(part, dict):

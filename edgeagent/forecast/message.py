@@ -20,6 +20,7 @@ from edgeagent.sources.weather.view import WeatherView
 Status = Literal["warming_up", "ok", "stale", "sensor_fault"]
 
 _SWOLLEN = 1.5
+"""PM10 may be fog only where it is more than this times its last value in dry air."""
 
 
 class Risk(msgspec.Struct, frozen=True):
@@ -123,7 +124,7 @@ class Forecast(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     announcement: Announcement | None = None
     indoor: bool = False
     live: bool = False
-    """It was made on the live clock, where `present` has minutes behind it and not an hour."""
+    """It was made on the live clock, where `present` is of the last minutes and not of a whole hour."""
     heard: float | None = None
     """When PM2.5 was last taken, on the live clock and from a regular sensor. It is not published."""
 
@@ -152,7 +153,7 @@ class Forecast(msgspec.Struct, frozen=True, kw_only=True, dict=True):
 
     @cached_property
     def to_plan_by(self) -> NDArray[np.float64]:
-        """[hour]: the medians, and in their place what the regional model announces."""
+        """[hour]: the medians, or what the regional model announces where that is higher."""
         medians = self.hours[:, 1]
         return np.maximum(medians, self.announcement.pm25[: len(medians)]) if self.announcement else medians
 
@@ -182,7 +183,7 @@ class Forecast(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         return range(max(0, self.hour_of(start)), min(self.hour_of(end), last) if end else last)
 
     def given(self, state: Status) -> "Forecast":
-        """Without a present value, where the sensor has failed since. The replay clock issues no such one."""
+        """This forecast as it stands in that state: without a present value, if the sensor has failed."""
         if state == "ok" or self.current is None:
             return self
         aqi = replace(self.aqi, now=None, category=None, chances=None)

@@ -65,10 +65,12 @@ class NeighbourLearner:
         return self.corrector.solve(_RIDGE)
 
     def _row(self, id: str) -> int | None:
+        """The neighbour's own row, or else one that it may take over. None where all are taken."""
         if id in self.ids:
             return self.ids.index(id)
         row = self.heard.index(min(self.heard))
-        return None if self.last - self.heard[row] <= _KEPT_STEPS and self.ids[row] else row
+        is_taken = self.ids[row] and self.last - self.heard[row] <= _KEPT_STEPS
+        return None if is_taken else row
 
 
 @cache

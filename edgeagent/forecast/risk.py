@@ -4,9 +4,9 @@
                                ^──────── volatility ────────^
 
 A margin says how far the forecast's peak is past a limit, in widths of its own interval. The peak is a
-soft one, so that many hours near the limit count for more than one. Air that
-exceeds within 6 steps has done so within 24, so that row of the second table is 1, and the second risk
-is never below the first. A margin between two bands is soft evidence for both.
+soft one, so that many hours near the limit count for more than one. Air that exceeds within 6 steps has done
+so within 24, so that row of the second table is 1, and the second risk is never below the first. A margin
+between two bands is soft evidence for both.
 
 The network has its own tables for each of a station's limits: the threshold, and the top of each of the
 index's bands. Forecasts err differently in clean and in bad air, so one table would fit none. But some bands
@@ -76,7 +76,7 @@ def hourly_risk(points: Floats | Array, limit: float) -> Array:
 
 
 def odds(chance: float) -> float:
-    """They stay finite, and above 0."""
+    """The odds of a probability, kept finite and above 0."""
     return (chance + 0.001) / (1.001 - chance)
 
 
@@ -127,7 +127,7 @@ class RiskNetwork:
         return early, early + (1 - early) * self._exceeds(limit, 1, evidence.item(limit, 1))
 
     def as_it_stands(self) -> "RiskNetwork":
-        """One that goes on giving today's risks: learning replaces the tables, and never changes them."""
+        """A snapshot of today's risks. It can share the tables, since learning only ever replaces them."""
         return RiskNetwork(self.last, self.limits, self.counts, self.tables)
 
     def chances(self, evidence: Floats) -> list[float]:

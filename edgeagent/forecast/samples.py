@@ -18,6 +18,11 @@ _AHEAD = np.arange(1, HORIZONS + 1)
 _SEEN_PARTS = np.cumsum([1, 1, HORIZONS, HORIZONS])
 
 
+def stake_at(level: Array) -> Array:
+    """The weight of an error of z, which costs more µg/m³ in worse air. `level` is `pm25 / offset + 1`."""
+    return np.asarray(np.clip(0.45 * level, 0.1, 10) ** 0.7)
+
+
 class Samples(NamedTuple):
     """Finished samples, oldest first.
 
@@ -45,11 +50,9 @@ class Samples(NamedTuple):
         known = ring.known[ahead]
         residual = np.log((ring.values[0, ahead] + offset) / scale) - median
         # Squashing the residual turns least squares towards the median: a spike counts like any large miss.
-        # An outcome in a gap says nothing against the factory model.
+        # An outcome in a gap counts as no miss.
         targets = 0.4 * np.tanh(4 * residual / width) * known
-        # An error of z costs µg/m³ in proportion to the level.
-        stake = 0.45 * (scale / offset * np.exp(median)).mean(axis=1)
-        weights = np.clip(stake, 0.1, 10) ** 0.7 * known.mean(axis=1)
+        weights = stake_at((scale / offset * np.exp(median)).mean(axis=1)) * known.mean(axis=1)
         return cls(origins, np.column_stack((weights, targets, inputs)).astype(np.float16))
 
     def then(self, later: "Samples") -> "Samples":

@@ -29,7 +29,7 @@ class Due(NamedTuple):
     scored: NDArray[np.bool_]
     """[step, horizon]: where there is both a forecast and an outcome."""
     rows: Floats
-    """[step, (the points, those without the weather, members...), horizon]. Persistence is last."""
+    """[step, (the points, `Served.alone`, members...), horizon]. Persistence is last."""
 
 
 @dataclass

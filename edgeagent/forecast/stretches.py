@@ -15,7 +15,7 @@ _FULL_RISK = 0.6
 _POWER = 1.5
 """Neighbouring hours share most of their error, so a stretch's odds are this norm of theirs, not the sum."""
 _PICKED = 0.7
-"""A stretch is picked for its high risks, and so for their errors too."""
+"""Lowers the odds: a stretch is picked for its high risks, so those are more often too high than too low."""
 _FROM_THE_DAY = 0.4
 """The exponent with which the network's correction of the whole day carries over to a stretch."""
 
@@ -23,7 +23,7 @@ _MOST_CORRECTION = 4.0
 
 
 def next_stretch(risks: Sequence[float], named: range = range(0)) -> range:
-    """The first, by each hour's risk. It keeps the ends of the one `named` before, where they still fit."""
+    """The first stretch, from each hour's risk. It keeps the ends of the one `named` before, if they fit."""
     scale = min(max(risks) / _FULL_RISK, 1)
     first_core = next(hour for hour, risk in enumerate(risks) if risk >= _CORE * scale)
     fading = [hour for hour in named if risks[hour] >= _EDGE * scale]

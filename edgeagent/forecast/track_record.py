@@ -1,4 +1,4 @@
-"""How a station's claims about the hours ahead have turned out, which the next ones go by.
+"""How a station's claims about the hours ahead have turned out, which corrects the next ones.
 
 A claim picks the hours that suit it best, and so also picks the forecast's errors. The interval's coverage
 says too little of that. So forecasts leave here the claims that they could make, whether or not an outlook

@@ -39,6 +39,7 @@ _YOUNGEST_FREEZE_STEPS = 6
 _BAD_ANYWHERE = 35.0
 """Above this PM2.5 relief may be promised, however high the threshold."""
 _WORTH_A_WATCH = 0.25
+"""From this risk within 24 steps, a forecast counts as claiming that bad air will come."""
 _RING_STEPS = WINDOW + DELAY + _UPDATE_STEPS + SETTLING_STEPS
 
 
@@ -175,7 +176,8 @@ class Trainer:
 
     def learn(self, memory: Memory) -> None:
         """Take in all that has finished since the last update."""
-        first_day = memory.ring.last - memory.ring.first < _UPDATE_STEPS  # its owner is watching the skill
+        # On the first day it learns hourly, so that a new owner sees a skill at once.
+        first_day = memory.ring.last - memory.ring.first < _UPDATE_STEPS
         memory.next_update = memory.ring.last + (1 if first_day else _UPDATE_STEPS)
         new = self._finished_samples(memory)
         memory.learners.learn(new, memory.next_sample, self._settings.model)

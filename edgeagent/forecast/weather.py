@@ -1,4 +1,4 @@
-"""What a station has learned of the weather: what is usual, and how its air answers."""
+"""What a station has learned of the weather: what is usual, and how its air responds."""
 
 from dataclasses import dataclass, field
 from functools import cache
@@ -49,7 +49,8 @@ class Regressions:
         """The sums fade with the rows, so a gap loses nothing of FF-OBLS's."""
         origins = [o for o in self.waiting if (at := ring.position(o)) >= 0 and ring.known[at]]
         new = np.concatenate([self.window[:0], *(self.waiting[origin] for origin in origins)])
-        keep, self.waiting = 0.5 ** (len(new) / HALF_LIFE_STEPS), {}
+        self.waiting = {}
+        keep = 0.5 ** (len(new) / HALF_LIFE_STEPS)
         self.faded, self.hours = keep * self.faded + _grams(new), keep * self.hours + len(new)
         every = np.array([*self.origins, *origins], np.int64)
         recent = every > ring.last - WINDOW_STEPS
@@ -84,12 +85,11 @@ class WeatherLearner:
 
     def note(self, origin: int, served: Served) -> None:
         """Keep what will be learned from a forecast that was made with the weather."""
-        if served.weather:
-            seen, rows, usual = served.weather
-            self.corrector.note(origin, served.offset, served.unaided, served.points, seen[0])
-            self.regressions.waiting[origin] = rows.astype(np.float16)
-            self.usual = self.usual * 0.5 ** (max(0, origin - self.last) / USUAL_HALF_LIFE_STEPS) + usual[0]
-            self.last = max(origin, self.last)
+        seen, rows, usual = served.weather
+        self.corrector.note(origin, served.offset, served.unaided, served.points, seen[0])
+        self.regressions.waiting[origin] = rows.astype(np.float16)
+        self.usual = self.usual * 0.5 ** (max(0, origin - self.last) / USUAL_HALF_LIFE_STEPS) + usual[0]
+        self.last = max(origin, self.last)
 
     def learn(self, ring: Ring) -> None:
         self.regressions.learn(ring)
@@ -97,7 +97,8 @@ class WeatherLearner:
 
     def solve(self) -> WeatherWeights:
         """The weights to serve."""
-        correction, maturity = self.corrector.solve(_RIDGE), (self.regressions.hours / _APPRENTICE_HOURS) ** 2
+        correction = self.corrector.solve(_RIDGE)
+        maturity = (self.regressions.hours / _APPRENTICE_HOURS) ** 2
         correction = correction._replace(readouts=correction.readouts * (maturity / (maturity + 1)))
         return WeatherWeights(self.usual.astype(np.float32), self.regressions.solve(), correction)
 

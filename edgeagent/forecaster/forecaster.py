@@ -1,4 +1,4 @@
-"""The front door.
+"""The public `Forecaster`.
 
 Each call works on a copy of the station. So a call that fails or is interrupted changes nothing, and a
 forecast can close the last step while later rows may still add to it.
@@ -73,7 +73,7 @@ class Forecaster:
         settings = config.settings("")
         self._station = ReplayStation(_ID, settings)
         self._given = Snapshot(settings, sensitivity=config.sensitivity, advice_for=config.advice_for)
-        """The history, the weather and what was said last. The rest of a snapshot is the station's."""
+        """The history, the weather and the latest forecast. The rest of a snapshot is the station's."""
         self._ahead: tuple[ReplayStation, Snapshot] | None = None
         """The same with the last step closed. The next hour's rows go on from there."""
 
@@ -95,10 +95,10 @@ class Forecaster:
         issues = [] if weather is None else read_weather_table(weather)
         with _alone():
             station, given = self._with(issues) if issues else self._before(readings)
-            late = station.timeline.state.dropped.get("too_late", 0)
+            late_before = station.timeline.state.dropped.get("too_late", 0)
             forecasts = (one for _, made in Playback({station: readings}).play() for one in made)
             given = with_latest(given, forecasts, station)
-            if late := station.timeline.state.dropped.get("too_late", 0) - late:
+            if late := station.timeline.state.dropped.get("too_late", 0) - late_before:
                 _log.warning("left out %d rows from hours before those that were learned last", late)
             self._keep(station, given)
         return self
@@ -158,7 +158,8 @@ class Forecaster:
 
     def _before(self, readings: Sequence[Reading]) -> tuple[ReplayStation, Snapshot]:
         """A station to give these readings to. A forecast may have closed its last step already."""
-        ahead, self._ahead, state = self._ahead, None, self._station.timeline.state
+        ahead, self._ahead = self._ahead, None
+        state = self._station.timeline.state
         follows = readings and state.open == step_of(readings[0].time or 0) - 1 and state.leap is None
         return ahead if ahead and follows else (self._copy(), self._given)
 

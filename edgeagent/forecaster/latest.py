@@ -15,11 +15,11 @@ from edgeagent.readings import HORIZONS
 from edgeagent.station.station import Station
 
 _OUTLOOKS = 168
-"""An outlook keeps to the one before it, but owes nothing to speak of to those of a week ago."""
+"""Each outlook depends on the one before it, but hardly on those of over a week ago."""
 
 
 def with_latest(given: Snapshot, forecasts: Iterable[Forecast], station: Station) -> Snapshot:
-    """Draws all of `forecasts`, which the station may make only then."""
+    """The snapshot with the last of `forecasts`. Iterating them may be what makes the station learn."""
     recent, whole = deque[Forecast](maxlen=_OUTLOOKS), None
     for forecast in forecasts:
         recent.append(forecast)

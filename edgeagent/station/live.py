@@ -88,9 +88,8 @@ class LiveStation(Station):
 
     def hear_regional(self, highest: float) -> None:
         """Smoke that is announced, or called off, does not wait for the next reading."""
-        self._jumped |= highest > self.settings.threshold or bool(
-            self.forecast and self.forecast.announcement
-        )
+        was_announced = bool(self.forecast and self.forecast.announcement)
+        self._jumped |= highest > self.settings.threshold or was_announced
 
     def latest_pm25(self) -> float | None:
         return self.timeline.latest_pm25()

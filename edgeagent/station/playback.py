@@ -22,20 +22,20 @@ from edgeagent.steps import SETTLING_STEPS, Step, step_of
 Histories = Mapping[Gauge, Sequence[Reading]]
 """Each one's readings are in time order."""
 Progress = Callable[[int], object]
-"""Is told how many further readings are done."""
+"""It is called with the number of readings that have just been done."""
 
 _NO_LINKS = Links()
 
 
 def unwatched(readings: int) -> None:
-    """The progress that nobody is shown."""
+    """A `Progress` that shows nothing."""
 
 
 class Spell(msgspec.Struct):
     """A warning, from when it was raised until it ended. Times are Unix seconds."""
 
     notice: Notice
-    """As it last read."""
+    """In its latest form."""
     start: int
     end: int | None = None
 

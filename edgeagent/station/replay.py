@@ -36,7 +36,7 @@ class ReplayStation(Station):
         return self._issue([forecast])
 
     def copy(self, weather: WeatherAt | None) -> Self:
-        """A twin that can go on without changing this one. It must have no reference."""
+        """A twin that can go on without changing this one. A calibration is not copied."""
         twin = type(self)(self.id, self.settings, read_state(self.state()), weather)
         steps = msgspec.msgpack.encode(list(self.timeline.steps.values()))
         for step in msgspec.msgpack.decode(steps, type=list[Step]):

@@ -50,7 +50,7 @@ class Station(Gauge, ABC):
         self.forecast: Forecast | None = None
         """The latest one."""
         self.to_relearn: Literal["models", "risk"] | None = None
-        """What its checkpoint did not hold. Until that is learned again, a new station's stands in."""
+        """What its checkpoint did not hold. Until that is learned again, an untrained one serves."""
         self.relearned = False
 
     @property
@@ -112,9 +112,8 @@ class Station(Gauge, ABC):
             warnings.append(Notice.of(SMOKE, since))
         elif cut_off := own.monitor.cut_off(now):
             warnings.append(cut_off)
-        return Health(state, reason, self.timeline.dropped(), format_time(since) if since else None).warned(
-            *warnings
-        )
+        health = Health(state, reason, self.timeline.dropped(), format_time(since) if since else None)
+        return health.warned(*warnings)
 
     def take_in_late_readings(self) -> None:
         """Show them to the models now. One that is `repeatable` leaves them until its next step closes."""
@@ -132,9 +131,9 @@ class Station(Gauge, ABC):
         return msgspec.msgpack.encode(self.timeline.state)
 
     def checkpoint(self) -> bytes:
-        """What has been learned, or nothing while that is not whole.
+        """What has been learned. It is empty while some of that must be learned again.
 
-        An earlier one restores to the same forecasts, but for the timeline's `revisions` since.
+        An earlier checkpoint restores to the same forecasts, unless the timeline has had `revisions` since.
         """
         memory = self.trainer.memory
         return b"" if memory is None or self.to_relearn else checkpoints.dump(memory, self.settings)

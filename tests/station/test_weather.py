@@ -25,10 +25,6 @@ def findings(driven, since=0):
     return examine(backtest_of(driven.forecasts[since:], driven.settings, 48))
 
 
-def both_days(forecast):
-    return np.vstack((forecast.points, forecast.extended))
-
-
 @pytest.fixture(scope="module")
 def taught():
     return Driven(weather=forecasts()).feed(AIR)
@@ -74,11 +70,11 @@ def test_the_message_has_both_days_a_risk_for_each_hour_and_the_weather(taught, 
 
 def test_without_the_weather_it_is_the_station_that_never_had_any(taught, untaught):
     for aided, plain in zip(taught.forecasts, untaught.forecasts, strict=False):
-        np.testing.assert_allclose(aided.unaided, both_days(plain)[:, 1], atol=0.0051)
+        np.testing.assert_allclose(aided.unaided, plain.hours[:, 1], atol=0.0051)
     at = forecasts()
     vanished = Driven(weather=lambda origin: at(origin) if origin < FIRST + 150 else None).feed(AIR[:200])
     assert vanished.last.weather is None
-    assert np.array_equal(both_days(vanished.last), both_days(untaught.last))
+    assert np.array_equal(vanished.last.hours, untaught.last.hours)
 
 
 def test_no_forecast_depends_on_what_was_issued_after_it(taught):
@@ -108,7 +104,7 @@ def test_hours_that_a_forecast_does_not_reach_are_left_alone():
         return view._replace(values=values)
 
     last = Driven(weather=sparse).feed(AIR[:150]).last
-    moved = np.abs(both_days(last)[:, 1] - last.unaided)
+    moved = np.abs(last.hours[:, 1] - last.unaided)
     assert moved[:12].max() > 0.1
     assert moved[15:].max() < 0.01
 
@@ -118,7 +114,7 @@ def test_a_provisional_forecast_uses_the_weather():
     closed = next(forecast for forecast in reversed(driven.forecasts) if not forecast.provisional)
     assert driven.last.provisional
     assert driven.last.weather == closed.weather
-    before, after = (np.log(both_days(each)[:, 1] / each.unaided) for each in (closed, driven.last))
+    before, after = (np.log(each.hours[:, 1] / each.unaided) for each in (closed, driven.last))
     assert np.corrcoef(before, after)[0, 1] > 0.9
 
 

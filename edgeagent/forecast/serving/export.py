@@ -12,14 +12,13 @@ from edgeagent.forecast.serving.features import Layout, layout_of
 from edgeagent.forecast.serving.neighbours import NeighbourView, with_neighbours
 from edgeagent.forecast.serving.predictor import Frozen, Weights, predict
 from edgeagent.forecast.serving.session import open_session, require_agreement
-from edgeagent.forecast.serving.stages import LAYOUT_INPUTS, WEIGHT_INPUTS
+from edgeagent.forecast.serving.stages import LAYOUT_INPUTS, WEIGHT_INPUTS, Inputs
 from edgeagent.forecast.serving.trace import Tensor, trace
 from edgeagent.forecast.serving.weather import with_weather
 from edgeagent.readings import HORIZONS, STEP_SECONDS, format_time
 from edgeagent.sources.weather.issue import WEATHER
 from edgeagent.sources.weather.view import HOURS
 from edgeagent.steps import NEIGHBOURS
-from edgeagent_export.graph import Shape
 from edgeagent_export.template import fill
 
 
@@ -35,8 +34,6 @@ class Form(NamedTuple):
 
 _PLAIN = Form()
 _REACHES = [2**power for power in range(WINDOW.bit_length())]
-
-
 _ROWS = {"pm25": 1, "low": 0, "high": 2}
 """By output: its row among the points."""
 
@@ -101,8 +98,8 @@ def check_onnx(model: bytes, frozen: Frozen, form: Form = _PLAIN) -> None:
         require_agreement(output, numbers)
 
 
-def _inputs(form: Form, columns: int | str) -> dict[str, tuple[type, Shape]]:
-    inputs: dict[str, tuple[type, Shape]] = {
+def _inputs(form: Form, columns: int | str) -> Inputs:
+    inputs: Inputs = {
         "history": (np.float32, ("batch", WINDOW, columns)),
         "origin": (np.int64, ("batch",)),
     }

@@ -1,7 +1,7 @@
 """Keep a forecast sane where the air is far worse than the station has known.
 
-The networks have met no such hour. Their curve then jumps from horizon to horizon, and can climb far past
-the smoke itself. In ordinary air nothing here has any effect.
+The networks were trained on no such hour. Their curve then jumps from horizon to horizon, and can climb far
+past the smoke itself. In ordinary air nothing here has any effect.
 """
 
 import numpy as np
@@ -12,7 +12,7 @@ from edgeagent.readings import ALL_HORIZONS, QUANTITIES
 CEILING = QUANTITIES["pm25"].highest
 
 _ORDINARY = 2.5
-"""ln(scale / offset) at about 5 times the usual level. Strangeness starts here, and is whole at 14 times."""
+"""ln(scale / offset) at about 5 times the usual level. Strangeness starts here, and is 1 at 14 times."""
 _HEADROOM = np.array([[25], [25], [CEILING]], np.float32)
 """[(low, median, high), 1]: how far each may pass the highest hour of four weeks, in µg/m³."""
 

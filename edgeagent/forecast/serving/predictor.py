@@ -27,7 +27,7 @@ from edgeagent.models import Network
 from edgeagent.readings import ALL_HORIZONS, HORIZONS
 
 BASELINES = ("persistence", "factory")
-"""The models that have none of the learners, and so take no neighbours."""
+"""The models without learners. They take no neighbours."""
 # The factory's data is hourly, so what the last minutes mean is set here: the air wanders on from where the
 # hour ended, not from its mean.
 _TAIL_PULL = np.asarray(np.outer([0.3, 0.3, 0], 0.3 + 0.7 * 0.6 ** np.arange(ALL_HORIZONS)), np.float32)
@@ -135,7 +135,8 @@ def side_by_side(
     for member, network in enumerate(networks):
         if network is not None:
             own = slice(member * HORIZONS, (member + 1) * HORIZONS)
-            own_nodes = slice(first, first := first + len(network.bias))
+            own_nodes = slice(first, first + len(network.bias))
+            first = own_nodes.stop
             direct[: len(network.direct), own] = network.direct
             hidden[: len(network.hidden), own_nodes] = network.hidden
             bias[0, own_nodes] = network.bias

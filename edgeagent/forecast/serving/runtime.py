@@ -96,9 +96,8 @@ def _through_stages(query: Query, run: Callable[..., Sequence[Floats]]) -> Serve
         weights = neighbours.usual, *frozen.neighbours
         unaided, (of_neighbours,) = run("neighbours", alone, situation, origin, *hours, *weights)
 
-    points, *of_weather = (
-        run("weather", unaided, situation, origin, weather.values[None], *frozen.weather.arrays())
-        if weather
-        else [unaided]
-    )
+    points, of_weather = unaided, list[Floats]()
+    if weather:
+        inputs = weather.values[None], *frozen.weather.arrays()
+        points, *of_weather = run("weather", unaided, situation, origin, *inputs)
     return Served(points[0], unaided[0], alone[0], members[0], seen[0], of_weather, of_neighbours)

@@ -1,4 +1,4 @@
-"""Opening a model in onnxruntime, and holding it to NumPy's numbers."""
+"""Opening a model in onnxruntime, and checking it against NumPy's numbers."""
 
 import os
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ class FreezeError(Exception):
 
 @contextmanager
 def _without_telemetry() -> Iterator[None]:
-    """onnxruntime sends telemetry unless this variable is set as it starts. The host gets its own back."""
+    """onnxruntime sends telemetry unless this variable is set as it starts. The old value is put back."""
     name = "ORT_DISABLE_TELEMETRY"
     before = os.environ.get(name)
     os.environ[name] = "1"

@@ -101,9 +101,9 @@ class Symbol(np.lib.mixins.NDArrayOperatorsMixin):
 
 def rows_at(table: Any, indices: Tensor) -> Tensor:
     """`table[indices]`, for indices that may be a symbol."""
-    return (
-        indices._record("Gather", table, indices, axis=0) if isinstance(indices, Symbol) else table[indices]
-    )
+    if isinstance(indices, Symbol):
+        return indices._record("Gather", table, indices, axis=0)
+    return table[indices]
 
 
 def trace(

@@ -60,10 +60,10 @@ def _plain_columns() -> int:
 def pm25_inputs(situation: Situation, usual: Tensor) -> tuple[Tensor, Tensor]:
     """The `context` and the `levels` that `revise` takes. `usual` is `Series.usual`."""
     level = np.log(situation.scale) - usual[:, -1:]
-    context = [level, np.log(situation.scale / situation.offset) / 2, situation.means, situation.past]
-    return np.concatenate(context, axis=1).clip(-4, 4).mT, (level + situation.past[:, : len(PAST)]).clip(
-        -4, 4
-    )
+    parts = [level, np.log(situation.scale / situation.offset) / 2, situation.means, situation.past]
+    context = np.concatenate(parts, axis=1).clip(-4, 4).mT
+    levels = (level + situation.past[:, : len(PAST)]).clip(-4, 4)
+    return context, levels
 
 
 def with_weather(
@@ -84,7 +84,8 @@ def with_weather(
 
     proposed = revision.quantiles.mT
     moves = np.concatenate([2 * (proposed[:, 1:2] - z[:, 1:2]), revision.signals.mT], axis=1)
-    ahead, (own, modulations) = features[:, len(PAST) :], context_of(z, situation, origin)
+    ahead = features[:, len(PAST) :]
+    own, modulations = context_of(z, situation, origin)
     leading = ahead.take(LEADING, axis=2).mT
     inputs = [
         2 * moves / width_of(proposed),

@@ -36,7 +36,7 @@ _LONGEST_ECHO_STEPS = 10
 
 
 class Verdict(NamedTuple):
-    """What its neighbours made of a station, as an hour ended that may have changed it."""
+    """Whether a station disagreed with its neighbours at the end of an hour."""
 
     station: str
     time: int
@@ -55,10 +55,10 @@ class Record(msgspec.Struct):
     """What the network knows of a station. A stored format: add fields, never change them."""
 
     position: Position
-    """Where it earned its standing."""
+    """Where it stood while its `standing` was learned."""
     standing: Standing = msgspec.field(default_factory=Standing)
     adjustments: list[Adjustment] | None = None
-    """The corrections under which it earned its usual gap to the others."""
+    """The corrections under which its usual gap to the others was learned."""
     corrections: list[str] = []
     """The same as phrases, in a record that has no `adjustments` yet. Only their number counts."""
 
@@ -106,15 +106,18 @@ class Network:
         return member.count(dated)
 
     def reach(self, member: Gauge, index: int) -> None:
-        """Call before a station moves on to this step. If it goes on far behind, a clock was wrong."""
+        """End the hours before this step. Call it before a station moves on to that step."""
         own = member.timeline.state.open
         if own is not None and index <= own:
             return
         first = index if self._hour is None else self._hour
+        # If a station goes on steadily but far behind the network, a wrong clock had set the network's hour.
         goes_on = index - (own or 0) <= SETTLING_STEPS
-        self._hour = index if goes_on and index < first - SETTLING_STEPS else max(index, first)
-        for ended in range(first, min(index, first + _LONGEST_ECHO_STEPS)) if self.members else ():
-            self._end(ended)
+        far_behind = index < first - SETTLING_STEPS
+        self._hour = index if goes_on and far_behind else max(index, first)
+        if self.members:
+            for ended in range(first, min(index, first + _LONGEST_ECHO_STEPS)):
+                self._end(ended)
 
     def take_verdicts(self) -> list[Verdict]:
         """Those since the last call, oldest first."""
@@ -186,7 +189,7 @@ class Network:
             own, pair = timeline.mean(index, even_faulty=True), None
             others = [means[other] for other in self._near.get(id, ()) if other in means][:_JUDGES]
             if own is not None and len(others) >= _LEAST_JUDGES:
-                # A small network that has lost a judge to a fault is not the one that set the usual gap.
+                # The usual gap was learned with other judges, if a small network has lost one to a fault.
                 is_thinned = len(others) <= _FEW_JUDGES and not disputed.isdisjoint(self._near[id])
                 pair = own, consensus(own, others, lenient=is_thinned and not record.standing.fault)
                 awaits_curve = settings.reference and not timeline.steps[index].curve

@@ -2,7 +2,7 @@
 
 A sound station has a usual gap to its neighbours, and rises and falls with them. It disagrees once it has
 left that gap on one side for about three days, or has stopped following them. Days in disagreement never
-become usual, and the verdict stands until days on which the fault would have shown are free of it.
+become usual. A disagreement ends after some days on which the fault would have shown, but did not.
 """
 
 import math
@@ -121,7 +121,7 @@ class Standing(msgspec.Struct):
         if len(self.motions) < _FIRST_DAYS:
             return motion.correlation < 0.15 and motion.smoothness < 0.1
         correlation, smoothness = map(median, zip(*self.motions, strict=True))
-        # A monitor that always followed loosely looks like noise in a calm week, unless the swing tells.
+        # A monitor that always followed loosely looks like noise in a calm week, unless its swing is odd.
         is_plain = correlation > 0.7 or not 0.5 * motion.theirs < motion.own < _WILD_SWING
         strays = motion.correlation < (0.25 if is_plain else 0.03)
         jitters = motion.smoothness < min(0.3, max(0.05, smoothness - 0.5))

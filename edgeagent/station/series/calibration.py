@@ -1,7 +1,7 @@
 """Learns a sensor's calibration from the hours that it shares with its reference.
 
 FF-OBLS learns what lasts. SW-OBLS learns how the last three days differ from that, and counts half, so only
-the first remains once the reference has gone. The measured value takes the share that they have not earned.
+the first remains once the reference has gone. Their correction applies only as far as it has proved right.
 
 An hour is learned from once it has settled, so no curve knows the reference of its own step or a later one.
 Each step keeps its reference and its curve: nothing else is stored, and the curve outlasts the hours that
@@ -38,13 +38,15 @@ _MOST_LOWERED = 0.1
 """As a logarithm: how far three days alone can lower the worst air, since they may be a failing monitor's."""
 _SAME_REFERENCE = 0.01
 
-
 _LEAST_REFERENCE = 0.5
 """A failed monitor reads 0, and even a true 0 says nothing of a ratio."""
 _MOST_BELOW, _MOST_ABOVE = 5.0, 50.0
-"""The reference's factor from the sensor. A worn sensor can read a twentieth. Raising it hides nothing."""
+"""By what factor a reference may lie below or above the sensor.
+
+The second is wide: a worn sensor can read a twentieth, and raising its values cannot hide bad air.
+"""
 _BELOW_CURVE, _ABOVE_CURVE = 2.5, 5.0
-"""The same from what the curve says, once there is one. A failed monitor often drifts about a low value."""
+"""Likewise for the calibrated value, once there is one. A failed monitor often drifts about a low value."""
 _RECENT_PAIRS, _FAILED_PAIRS, _SOUND_PAIRS = 12, 6, 11
 _STUCK_REPEATS = 3
 """A sound monitor that gives whole numbers often repeats one."""

@@ -1,4 +1,4 @@
-"""What a station measures now beside PM2.5: dust, gases, warmth and damp."""
+"""What a station measures now beside PM2.5: PM10, gases, temperature and humidity."""
 
 import math
 from collections import defaultdict
@@ -50,10 +50,8 @@ class Present:
         """By quantity, up to the step with this index. In a replay, each is its latest hour's mean."""
         timeline, values = self._timeline, dict[str, float]()
         for index in range(last + 1 - _RECENT_STEPS, last + 1):
-            if (step := timeline.steps.get(index)) and len(step.counts) > ("pm25" in step.counts):
-                means = {
-                    name: step.sums[name] / step.counts[name] for name in step.counts.keys() & _QUANTITIES
-                }
+            if (step := timeline.steps.get(index)) and (names := step.counts.keys() & _QUANTITIES):
+                means = {name: step.sums[name] / step.counts[name] for name in names}
                 if "pm10" in means and means.get("humidity", math.inf) < FOG_HUMIDITY:
                     means["dry_pm10"] = means["pm10"]
                 values |= means

@@ -73,7 +73,7 @@ def test_it_gives_both_days_and_takes_the_weather_on_request():
     at = weather(forecast_table(150))
     driven = Driven(weather=at).feed(town(150)).finish()
     frozen, last = driven.station.frozen(), driven.last
-    history, both_days = own_history(driven, frozen.columns), np.vstack((last.points, last.extended))
+    history, both_days = own_history(driven, frozen.columns), last.hours
     unaided = run(to_onnx(frozen, "porch", Form(48)), history, last.origin)["pm25"][0]
     np.testing.assert_allclose(unaided, last.unaided, atol=0.02)
     assert np.abs(unaided - both_days[:, 1]).max() > 0.5

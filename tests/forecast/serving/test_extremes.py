@@ -15,7 +15,7 @@ def test_steady_smoke_after_a_clean_month_gives_a_smooth_curve_near_the_level_se
     air = np.r_[clean * np.abs(rng.normal(1, 0.5, 700)), smoke * rng.normal(1, 0.01, 100)]
     driven = Driven(weather=weather(forecast_table(800)) if with_weather else None)
     driven.feed([(START + HOUR * hour, {"pm25": round(value, 1)}) for hour, value in enumerate(air.tolist())])
-    medians = np.array([np.r_[each.points[:, 1], each.extended[:, 1]] for each in driven.forecasts[700:]])
+    medians = np.array([each.hours[:, 1] for each in driven.forecasts[700:]])
     assert medians.max() < 1.12 * smoke
     assert np.diff(medians).max() < 0.08 * smoke
     assert medians[12:, 0].min() > 0.8 * smoke
