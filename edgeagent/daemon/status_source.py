@@ -54,12 +54,8 @@ class StatusSource:
         life: Life,
         bugs: Bugs,
     ) -> None:
-        self._config, self._store, self._roster, self._devices = (
-            config,
-            store,
-            stations.roster,
-            stations.devices,
-        )
+        self._config, self._store = config, store
+        self._roster, self._devices = stations.roster, stations.devices
         self._session, self._intake, self._saver, self._publisher = session, intake, saver, publisher
         self._calls, self._life, self._bugs = calls, life, bugs
 

@@ -108,16 +108,8 @@ def _start(config: Config, life: Life, notifier: Notifier, calls: Calls, stack: 
     discovery = Discovery(config, session.id, memory, devices.shown_name, devices.area)
     advice = AdviceTopics(config, memory, discovery.device, roster.sense)
     neighbourhood = Neighbourhood(config, store, roster, devices, kind.clock_type)
-    saver = Saver(
-        store,
-        config,
-        roster,
-        neighbourhood,
-        advice.outlooks,
-        lambda: link.heard,
-        bugs,
-        advice.rooms.ventilations,
-    )
+    outlooks, ventilations = advice.outlooks, advice.rooms.ventilations
+    saver = Saver(store, config, roster, neighbourhood, outlooks, ventilations, lambda: link.heard, bugs)
     saver.save(time.time())  # the id must last before a broker keeps a session under it
     models, backups = ModelFiles(store, roster), Backups(store)
     stack.callback(backups.cancel)

@@ -46,9 +46,9 @@ class Saver:
         roster: Roster,
         neighbourhood: Neighbourhood,
         outlooks: Mapping[str, Outlook],
+        ventilations: Mapping[str, Ventilation],
         heard: Callable[[], float | None],
         bugs: Bugs,
-        ventilations: Mapping[str, Ventilation] = {},
     ) -> None:
         """`heard` says when the broker last sent something, which the next start needs to date a backlog."""
         self._store, self._roster, self._neighbourhood = store, roster, neighbourhood

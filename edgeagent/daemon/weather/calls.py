@@ -28,10 +28,9 @@ _log = logging.getLogger(__name__)
 
 def _then(failure: Outcome) -> str:
     """What follows a call that failed."""
-    status = status_of(failure.result)
-    if failure.archive and status == 403:
+    if failure.archive and status_of(failure.result) == 403:
         return "With a key, the archive needs the Professional plan. The forecast does not depend on it"
-    return "Check the token, and restart" if status == 401 and not failure.place else "Trying again later"
+    return "Check the token, and restart" if failure.locks_out else "Trying again later"
 
 
 class WeatherCalls:
