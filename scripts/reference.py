@@ -25,7 +25,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 
 _PART = re.compile(r"(<!-- generated: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 _FAMILIES = {"--broker": "broker", "--timezone": "file"}
-"""Options that always come together have a name. It goes by one of them."""
+"""The name of each group of options that always come together, by one option of the group."""
 
 
 class _Option(NamedTuple):
@@ -81,7 +81,7 @@ def _settings(table: type[msgspec.Struct]) -> str:
         else:
             raise ValueError(f"{table.__name__}.{field.name} needs a docstring under it, for the manual")
     if overriding:
-        rows.append((_code(overriding), "", "As above, for this station."))
+        rows.append((_code(overriding), "", "These override the top-level settings for this station."))
     return _table(("key", "default", "meaning"), rows)
 
 
@@ -110,7 +110,7 @@ def _default(field: msgspec.structs.FieldInfo) -> str:
 
 def _choices(annotation: Any) -> str:
     literals = [kind for kind in (annotation, *get_args(annotation)) if get_origin(kind) is Literal]
-    return f" One of {_code(get_args(literals[0]))}." if literals else ""
+    return f" The choices are {_code(get_args(literals[0]))}." if literals else ""
 
 
 def _commands() -> str:
@@ -129,16 +129,23 @@ def _commands() -> str:
     sections = []
     for name, context in commands.items():
         usage = " ".join([name, *context.command.collect_usage_pieces(context)[1:]])
-        summary, *_ = inspect.cleandoc(context.command.help or "").split("\n\n")
         takes = [f"[{title} options](#{title}-options)" for title in families if name in families[title]]
         takes += [f"`{option.flag}`" for option in shared if name in takers[option]]
         sections.append(f"### `{usage}`")
-        sections.append(" ".join(summary.split()) + (f" Takes {', '.join(takes)}." if takes else ""))
+        sections += _paragraphs(context.command.help or "")
         sections.append(_list(option for option in takers if takers[option] == [name]))
+        if takes:
+            sections.append(f"Shared options: {', '.join(takes)}.")
     for title in families:
         sections.append(f"## {title.capitalize()} options")
         sections.append(_list(option for option in family_of if family_of[option] == title))
     return "\n\n".join(filter(None, [*sections, "## Other shared options", _list(shared)]))
+
+
+def _paragraphs(text: str) -> Iterator[str]:
+    """A paragraph that click is told not to wrap is an example command."""
+    for paragraph in inspect.cleandoc(text).split("\n\n"):
+        yield f"`{paragraph[1:].strip()}`" if paragraph.startswith("\b") else paragraph
 
 
 def _below(context: click.Context) -> Iterator[tuple[str, click.Context]]:
@@ -155,7 +162,7 @@ def _options(context: click.Context) -> Iterator[_Option]:
     for parameter in context.command.params:
         if isinstance(parameter, click.Option) and (record := parameter.get_help_record(context)):
             extra = parameter.get_help_extra(context)
-            text = re.sub(r" +\[default: (.*)\]", r" Default: \1.", parameter.help or "")
+            text = parameter.help or ""
             text += f" Default: {extra['default']}." if "default" in extra else ""
             text += " Required." if parameter.required else ""
             yield _Option(parameter.opts[-1], record[0], text)

@@ -72,7 +72,7 @@ _OPTIONS = (
         "--timezone",
         metavar="NAME",
         callback=_zone,
-        help="Zone of times that give none, such as Europe/Berlin or +01:00.  [default: UTC]",
+        help="The time zone of timestamps that have none, such as Europe/Berlin or +01:00. Default: UTC.",
     ),
     click.option(
         "--column",
@@ -80,7 +80,7 @@ _OPTIONS = (
         metavar="QUANTITY=HEADER",
         multiple=True,
         callback=_columns,
-        help="The column or entity that holds a quantity, or the time, date or station. Repeatable.",
+        help="The column or entity that holds a quantity, or the time, date or station. Can be repeated.",
     ),
     click.option(
         "--unit",
@@ -88,17 +88,28 @@ _OPTIONS = (
         metavar="QUANTITY=UNIT",
         multiple=True,
         callback=_units,
-        help="A quantity's unit in the files, such as temperature=F. Repeatable.",
+        help="The unit of a quantity in the files, such as temperature=F. Can be repeated.",
     ),
-    click.option("--station-columns", is_flag=True, help="Each column of numbers is one station's."),
+    click.option(
+        "--station-columns", is_flag=True, help="Read each column of numbers as a separate station."
+    ),
     click.option(
         "--stamped",
         type=click.Choice(["start", "end"]),
-        help="Which end of its hour a row's time is.  [default: as the file says, else start]",
+        help="Whether a timestamp marks the start or the end of its hour. "
+        "Default: what the file says, else start.",
     ),
-    click.option("--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="How to read 01/02/03."),
-    click.option("--decimal", type=click.Choice(["point", "comma"]), help="The decimal mark, as in 1,234."),
-    click.option("--encoding", metavar="NAME", callback=_encoding, help="Text encoding.  [default: UTF-8]"),
+    click.option(
+        "--date-order",
+        type=click.Choice(["dmy", "mdy", "ymd"]),
+        help="The order of day, month and year in a date such as 01/02/03.",
+    ),
+    click.option(
+        "--decimal",
+        type=click.Choice(["point", "comma"]),
+        help="The decimal mark, which decides what a number such as 1,234 means.",
+    ),
+    click.option("--encoding", metavar="NAME", callback=_encoding, help="The text encoding. Default: UTF-8."),
 )
 
 

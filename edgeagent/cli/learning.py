@@ -25,21 +25,22 @@ model_option = click.option(
     "--model",
     type=click.Choice(get_args(ModelName)),
     metavar="NAME",
-    help=f"One of {', '.join(get_args(ModelName))}. Default: the configured one, which is blend.",
+    help=f"The model to use: {', '.join(get_args(ModelName))}. Default: the one in the config, else blend.",
 )
 weather_option = click.option(
     "--weather",
     "weather_path",
     type=click.Path(path_type=Path),
     metavar="FILE",
-    help="Learn from these weather forecasts too: CSV with issued, time and quantities.",
+    help="Also learn from the weather forecasts in this CSV file. "
+    "Its columns are issued, time and the quantities.",
 )
 horizons_option = click.option(
     "--horizons",
     type=click.Choice([HORIZONS, ALL_HORIZONS]),
     default=HORIZONS,
     show_default=True,
-    help="Hours ahead: one day, or two.",
+    help="How many hours ahead to forecast.",
 )
 
 
@@ -73,20 +74,22 @@ def without_places(files: Sequence[Path], config: Config) -> Sequence[Path]:
 
 
 def match_files(history: History, config: Config) -> None:
-    """Have the config speak of the files' stations, however it spells them."""
+    """Match the names in the config to the files' stations, even if they are spelled differently."""
     matcher = Matcher(config)
     for name in history.stations:
         matcher.add(station_id(name), name, Standing.FED)
 
 
 def playbacks(histories: Histories, config: Config) -> Iterator[Playback]:
-    """One for the stations that can see each other, and then one for each of the rest, to spare memory."""
+    """One for all stations that may use each other, then one for each of the rest, to save memory."""
     links = config.links
     named = {id for pairs in (links.outdoors, links.references) for pair in pairs.items() for id in pair}
     linked, unplaced = {}, []
     for gauge, readings in histories.items():
-        own, reported = config.stations.get(gauge.id), readings and readings[0].place
-        if (gauge.id in named or gauge.settings.place.position or reported) and not (own and own.ignore):
+        own = config.stations.get(gauge.id)
+        reported = readings and readings[0].place
+        is_linked = gauge.id in named or gauge.settings.place.position or reported
+        if is_linked and not (own and own.ignore):
             linked[gauge] = readings
         if readings and not (own or reported):
             unplaced.append(gauge.id)

@@ -19,21 +19,23 @@ config = click.option(
     "config_path",
     type=PATH,
     metavar="FILE",
-    help="The TOML settings. Default: /etc/edgeagent/config.toml, else ~/.config/edgeagent/config.toml.",
+    help="The config file. Default: /etc/edgeagent/config.toml, else ~/.config/edgeagent/config.toml.",
 )
 
 state_dir = click.option(
     "--state-dir",
     type=PATH,
     metavar="DIR",
-    help="Where history is kept. Default: /var/lib/edgeagent if it exists, else ~/.local/state/edgeagent.",
+    help="The state folder, which holds the history. "
+    "Default: /var/lib/edgeagent if it exists, else ~/.local/state/edgeagent.",
 )
 
 places = click.option(
     "--places",
     type=PATH,
     metavar="FILE",
-    help="A CSV with station, latitude and longitude and, optionally, name, indoor and public.",
+    help="A CSV file with the columns station, latitude and longitude. "
+    "It may also have name, indoor and public.",
 )
 
 topics = click.option(
@@ -41,26 +43,32 @@ topics = click.option(
     "topics",
     multiple=True,
     metavar="FILTER",
-    help="Subscribe to this; may be repeated. Default: sensors/# and the known firmwares' topics.",
+    help="A topic filter to subscribe to. Can be repeated. "
+    "Default: sensors/# and the topics of the known firmwares.",
 )
 
-as_json = click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
 
-yes = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+yes = click.option("--yes", "-y", is_flag=True, help="Do not ask for confirmation.")
 
 clock = click.option(
     "--clock",
     type=click.Choice(["live", "replay"]),
-    help="What closes an hour: this machine's clock (the default), or the messages' own times.",
+    help="Take the time from this machine (live), or from the messages' timestamps (replay). Default: live.",
 )
 
 _BROKER_OPTIONS = (
-    ("--broker", "URL", str, "mqtt://, mqtts://, ws:// or wss://. Default: mqtt://localhost:1883."),
-    ("--username", "NAME", str, "The user name at the broker."),
-    ("--password-file", "FILE", PATH, "A file that holds the password. Or set EDGEAGENT_PASSWORD."),
-    ("--ca-file", "FILE", PATH, "Trust this certificate authority in place of the system's."),
-    ("--cert-file", "FILE", PATH, "A client certificate."),
-    ("--key-file", "FILE", PATH, "The client certificate's key."),
+    (
+        "--broker",
+        "URL",
+        str,
+        "The broker's address (mqtt://, mqtts://, ws:// or wss://). Default: mqtt://localhost:1883.",
+    ),
+    ("--username", "NAME", str, "The user name for the broker."),
+    ("--password-file", "FILE", PATH, "A file with the password. You can set EDGEAGENT_PASSWORD instead."),
+    ("--ca-file", "FILE", PATH, "Trust this certificate authority instead of those of the system."),
+    ("--cert-file", "FILE", PATH, "A client certificate in PEM format."),
+    ("--key-file", "FILE", PATH, "The private key of the client certificate."),
 )
 
 
@@ -74,7 +82,7 @@ def broker(command: _Command) -> _Command:
 def span(command: _Command) -> _Command:
     """Add `--from` and `--to`, for `span_of`."""
     first = click.option("--from", "start", metavar="TIME", help="The first day or hour, such as 2026-03-04.")
-    last = click.option("--to", "end", metavar="TIME", help="The last day, or the time at which to stop.")
+    last = click.option("--to", "end", metavar="TIME", help="The last day, or the time to stop before.")
     return first(last(command))
 
 
@@ -91,7 +99,7 @@ def span_of(start: str | None, end: str | None) -> tuple[int, int]:
 
 
 def load_config(config_path: Path | None = None, **flags: Any) -> "Config":
-    """The settings, with each flag under the name of its key. Their time zone and language are put in force.
+    """The settings, with each flag under the name of its key. Also applies their time zone and language.
 
     Raises UsageError.
     """

@@ -176,7 +176,7 @@ def render_station(store: Reader, station: Latest, record: SavedStatus, name: st
 
 
 def _band(station: Latest) -> Band | None:
-    """The outlook's own, so that no line contradicts its summary. An earlier release stored none."""
+    """The outlook's band, so that no line contradicts its summary. An old stored outlook has none."""
     _, _, forecast, outlook, _ = station
     if forecast is None or forecast.current is None or (outlook and outlook.level == "unknown"):
         return None
@@ -194,7 +194,7 @@ def _level(station: Latest) -> str:
 
 
 def _air(station: Latest) -> str:
-    """The band, and whose it is if not that of PM2.5."""
+    """The band, with its pollutant if that is not PM2.5."""
     if (band := _band(station)) is None:
         return ""
     pollutant = station.outlook and station.outlook.pollutant
@@ -258,7 +258,7 @@ def _forecast_facts(station: Latest, forecast: Forecast) -> dict[str, str]:
 
 
 def _weather(record: SavedStatus, forecast: Forecast) -> str:
-    """What it does to the forecast, and whose it is."""
+    """How the weather changes the forecast, and the credit for its source."""
     does, used = msgspec.json.decode(record.weather, type=Influence | None), forecast.weather
     said = [sentences.weather(does)] if does else []
     return " ".join([*said, str(CREDITS.get(used.source, f"From {used.source}"))] if used else said)

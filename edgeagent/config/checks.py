@@ -1,4 +1,4 @@
-"""What is wrong with some settings, key by key, in words that say how to mend it."""
+"""What is wrong with some settings, key by key, with the fix for each."""
 
 import difflib
 from collections.abc import Callable, Iterator, Sequence
@@ -40,7 +40,7 @@ def convert(value: Any, kind: Any) -> Any:
 
 
 def mistakes(table: Any, kind: type[msgspec.Struct] = Config, where: str = "") -> list[tuple[str, str]]:
-    """Each unknown key and wrong value, and how to mend it. msgspec alone would stop at the first."""
+    """Each unknown key and wrong value, and how to fix it. msgspec alone would stop at the first."""
     if not isinstance(table, dict):
         return [(where, f"expected a table, headed [{where}]")]
     fields = {field.encode_name: field.type for field in msgspec.structs.fields(kind)}
@@ -122,14 +122,19 @@ def conflicts(config: Config) -> Iterator[tuple[str, str]]:
             yield key, "this broker's URL does not use TLS: start it with mqtts:// or wss://"
     if bool(config.home_assistant.url) != bool(config.home_assistant.token):
         yield "home_assistant", "to read from Home Assistant, set both url and token"
-    if config.limits.history_steps and config.limits.history_steps < config.model.window_steps + 720:
-        yield "limits.history_steps", f"it must be at least {config.model.window_steps + 720} for this window"
+    least_steps = config.model.window_steps + 720
+    if config.limits.history_steps and config.limits.history_steps < least_steps:
+        yield "limits.history_steps", f"it must be at least {least_steps} for this window"
     if len(config.windows) > _MAX_WINDOWS:
         yield "windows", f"there may be {_MAX_WINDOWS} at most"
     yield from _notice_conflicts(config)
     yield from _weather_conflicts(config)
     yield from _calibration_conflicts(config)
     yield from _cycles(config)
+    yield from _device_conflicts(config)
+
+
+def _device_conflicts(config: Config) -> Iterator[tuple[str, str]]:
     tables = {station_id(name) for name in config.stations}
     fed: dict[str, str] = {}
     for name, own in config.stations.items():
@@ -169,7 +174,7 @@ def _calibration_conflicts(config: Config) -> Iterator[tuple[str, str]]:
 
 
 def _cycles(config: Config) -> Iterator[tuple[str, str]]:
-    """Whoever follows `outdoor` or `reference` from station to station must come to an end."""
+    """Neither `outdoor` nor `reference` may lead from station to station in a circle."""
     exact = {station_id(name): name for name in config.stations}
     alike = {loose_name(name): name for name in config.stations}
     for key, fix in _CYCLE_FIXES.items():
@@ -193,9 +198,10 @@ def _weather_conflicts(config: Config) -> Iterator[tuple[str, str]]:
                 yield where + key, f"set {other} too"
         if table.position and (why := why_impossible(*table.position)):
             yield where + "latitude", why
-    weather, told = config.weather, config.supervisor or config.home_assistant.url  # told the place later
+    weather = config.weather
+    gets_place_later = config.supervisor or config.home_assistant.url
     if weather.source == "home-assistant":
         if not (weather.token if weather.url else config.supervisor):
             yield "weather.source", "set Home Assistant's url too, and a long-lived access token as token"
-    elif weather.source and not (config.places or config.weather_places() or told):
+    elif weather.source and not (config.places or config.weather_places() or gets_place_later):
         yield "weather.source", "it needs a place: set latitude and longitude, above the first [table]"

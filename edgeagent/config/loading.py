@@ -40,26 +40,32 @@ def load_config(path: Path | None = None, **flags: Any) -> Config:
                 base = path.parent if path and key not in origins else Path()
                 values[key] = (base / os.path.expanduser(values[key])).absolute()  # noqa: PTH111
         if "password_file" in origins and ("password" not in origins or flags.get("password_file")):
-            values.pop("password", None)  # the file was named at a higher rank
+            values.pop("password", None)  # the flag or variable that named the file takes precedence
         _hand_down(values.get("notify", {}))
         config = with_home_weather(convert(values, Config))
         problems = list(conflicts(config))
     if problems:
         lines = (f"{origins.get(key, f'{path}: {key}' if path else key)}: {text}" for key, text in problems)
         raise UsageError("\n".join(lines))
-    stations: dict[str, StationConfig] = {}
-    for name, own in config.stations.items():
-        id = station_id(name)
-        named = own.name or shown_name(id, name) == id
-        fields = msgspec.structs.asdict(own if named else msgspec.structs.replace(own, name=name))
-        stations[id] = Listed(**fields, heading=name)
-    hide_fed(stations, stations)
+    stations = _by_id(config.stations)
     config = msgspec.structs.replace(config, stations=stations)
     if config.places or any(own.position for own in stations.values()):
         from edgeagent.config.places_file import with_places
 
         return with_places(config)
     return config
+
+
+def _by_id(tables: dict[str, StationConfig]) -> dict[str, StationConfig]:
+    """The stations' tables under their ids, each with the name that its heading gave it."""
+    stations: dict[str, StationConfig] = {}
+    for name, own in tables.items():
+        id, fields = station_id(name), msgspec.structs.asdict(own)
+        if not own.name and shown_name(id, name) != id:
+            fields["name"] = name
+        stations[id] = Listed(**fields, heading=name)
+    hide_fed(stations, stations)
+    return stations
 
 
 def _hand_down(notify: dict[str, Any]) -> None:
@@ -70,7 +76,7 @@ def _hand_down(notify: dict[str, Any]) -> None:
 
 
 def with_home_weather(config: Config) -> Config:
-    """Have Home Assistant's weather asked for where its sensors are, unless it has an address of its own."""
+    """Fetch Home Assistant's weather with the address under `[home_assistant]`, if `[weather]` has none."""
     home, weather = config.home_assistant, config.weather
     if weather.source == "home-assistant" and home.url and not weather.url:
         weather = msgspec.structs.replace(weather, url=home.url, token=home.token)
@@ -103,7 +109,8 @@ def _gather(path: Path | None, flags: dict[str, Any]) -> tuple[dict[str, Any], d
         table, _, name = key.rpartition(".")
         holder = values.setdefault(table, {}) if table else values
         if isinstance(holder, dict):
-            holder[name], origins[key] = re.split(_LISTS[key], text) if key in _LISTS else text, variable
+            holder[name] = re.split(_LISTS[key], text) if key in _LISTS else text
+            origins[key] = variable
     for key, value in flags.items():
         if value not in (None, ()):
             values[key] = str(value) if isinstance(value, Path) else value

@@ -1,4 +1,4 @@
-"""Which station a name in the config means: the one spelled just so, or else the only one spelled alike.
+"""Which station a name in the config means: the exact match, or else the only one spelled alike.
 
 So the row `Home 7` is about the device `home_7`, which keeps its id and its topics.
 """
@@ -14,7 +14,7 @@ from edgeagent.places import Place
 
 
 class Standing(IntEnum):
-    """Of several namesakes, only those that stand highest can be meant."""
+    """If several stations are spelled alike, a name can mean only those with the highest standing."""
 
     NO_PM25 = 0
     """A device that can add to a station, but is none."""
@@ -23,6 +23,7 @@ class Standing(IntEnum):
     HEARD = 2
     """A device that has no station here, or none yet."""
     FED = 3
+    """A station that a device sends PM2.5 to."""
 
 
 def heading(id: str, own: StationConfig) -> str:
@@ -39,7 +40,7 @@ def names_of(id: str, own: StationConfig) -> tuple[str, ...]:
 
 
 def hiding_marks(tables: Mapping[str, StationConfig]) -> dict[str, Place]:
-    """What hides a station, by the loose form of each name that a hidden one goes by."""
+    """What hides a station, by the loose form of each name of a hidden station."""
     return {
         loose_name(name): Place(None, place.indoor or None, False if place.public is False else None)
         for id, own in tables.items()
@@ -49,7 +50,7 @@ def hiding_marks(tables: Mapping[str, StationConfig]) -> dict[str, Place]:
 
 
 def hide_fed(tables: dict[str, StationConfig], others: Mapping[str, StationConfig]) -> None:
-    """Hide each table that one of the others hides under the name of its device, or under its former one."""
+    """Hide each station whose device or former name is marked as hidden in `others`."""
     hidden = hiding_marks(others)
     for id, own in tables.items():
         names = {loose_name(name) for full in devices_of(own) for name in (full, full.partition("@")[0])}
@@ -65,7 +66,7 @@ def unmatched_marks(config: Config, known: Container[str]) -> list[str]:
 
 
 class Matcher:
-    """Keeps a config's `stations` and `links` speaking of the ids that it is told of.
+    """Updates a config's `stations` and `links` in place, so that they use the ids of the known stations.
 
     It always starts from the tables as they were written, so the order of arrival does not matter.
     """
@@ -88,7 +89,7 @@ class Matcher:
         self._taken = {*self._written, *self.routes}
 
     def add(self, id: str, name: str, standing: Standing) -> None:
-        """Of the devices without a station, only the latest of each name is kept in mind."""
+        """Of the devices without a station, only the latest of each name is remembered."""
         loose = self._spelled.get(id) or loose_name(name)
         known = self._known.get(loose)
         if known is None or known.get(id, -1) >= standing:
@@ -123,7 +124,7 @@ class Matcher:
                     links.references[about] = reference
 
     def _subjects(self, id: str, name: str) -> set[str]:
-        """A station that was only imported under the table's name does not keep it from the live one."""
+        """The stations that a table applies to. An imported station shares it with its live namesake."""
         known = self._known[loose_name(name)]
         if known.get(id) == Standing.IMPORTED:
             return {id, self._meant(name, self._lacks_table, Standing.HEARD)}
@@ -156,7 +157,7 @@ class Matcher:
         return self._meant(name, lambda other: other != of and other not in self.routes)
 
     def _meant(self, name: str, is_free: Callable[[str], bool], least: Standing = Standing.IMPORTED) -> str:
-        """The name's own id, unless that is unknown and just one of its free namesakes stands highest."""
+        """The name's own id, unless that is unknown and one free namesake has the highest standing."""
         known = {id: its for id, its in self._known[loose_name(name)].items() if its >= least}
         free = {id: its for id, its in known.items() if is_free(id)}
         best = [id for id, its in free.items() if its == max(free.values())]

@@ -24,25 +24,28 @@ class Recipient(msgspec.Struct, frozen=True, kw_only=True, dict=True):
     """`[notify]` itself, or one `[notify.recipients.NAME]` table."""
 
     urls: tuple[str, ...] = ()
-    """Apprise's addresses. Each gets every notice."""
+    """The addresses to send notices to, in Apprise's format. Each address gets every notice."""
     stations: tuple[str, ...] = ()
-    """Their names or ids. By default all, the private ones too."""
+    """The names or ids of the stations to send notices about. By default these are all stations, including
+    private ones."""
     air: bool = True
-    """Tell when bad air is likely, has come, gets worse and is over."""
+    """Send a notice when bad air is likely, when it begins, when it gets worse and when it is over."""
     band: str | None = None
-    """The least band of `aqi_scale` that is worth a notice, such as `unhealthy`. By default, all bad air."""
+    """The lowest band of `aqi_scale` that causes a notice, such as `unhealthy`. By default all bad air
+    does."""
     sensors: bool = True
-    """Tell when a sensor has failed."""
+    """Send a notice when a sensor has failed."""
     airing: bool = False
-    """Tell when the advice on a room's windows changes."""
+    """Send a notice when the advice on airing a room changes."""
     quiet_hours: _Hours | None = None
-    """Such as `"22:00-07:00"`. Only the worst band is told then, and the rest later, if it still holds."""
+    """A period such as `"22:00-07:00"` in which only the worst band of the index causes a notice. Other
+    notices are sent afterwards, if they are still true."""
     digest: _Time | None = None
-    """Such as `"07:00"`: a daily notice with each station's outlook."""
+    """A time such as `"07:00"` for a daily notice with the outlook of each station."""
     language: str | None = None
-    """By default the top-level one."""
+    """The language of the notices. By default it is the top-level `language`."""
     advice_for: Audience | None = None
-    """By default each station's."""
+    """Who the health advice is written for. By default each station's own setting applies."""
 
     def __repr__(self) -> str:
         return f"Recipient({len(self.urls)} addresses)"  # never the addresses
@@ -65,7 +68,7 @@ class Recipient(msgspec.Struct, frozen=True, kw_only=True, dict=True):
         return start <= local.time() < end if start <= end else not end <= local.time() < start
 
     def digest_due(self, local: datetime) -> str | None:
-        """The day whose digest may be sent now. A later one would be no morning's news."""
+        """The day whose digest may be sent now. One that is too late is left out."""
         if not self.digest:
             return None
         at = time.fromisoformat(self.digest)
@@ -75,7 +78,8 @@ class Recipient(msgspec.Struct, frozen=True, kw_only=True, dict=True):
 
 class NotifyConfig(Recipient, frozen=True, kw_only=True, dict=True):
     recipients: dict[str, Recipient] = {}
-    """Further tables with the keys below. What one leaves out, but for `urls`, is as in `[notify]`."""
+    """More recipients, each in a table `[notify.recipients.NAME]` with the keys below. Each needs its own
+    `urls`, and takes the keys that it leaves out from `[notify]`."""
 
     def everyone(self) -> dict[str, Recipient]:
         """Those with an address, by the heading of their table."""

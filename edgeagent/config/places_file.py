@@ -117,7 +117,7 @@ def _rows(file: Text) -> Iterator[tuple[int, dict[str, str], list[tuple[str, str
         raise ValueError("no row names the columns station, latitude and longitude: add it as the first line")
     header, columns, characters = start.cells, _columns(start.cells), 0
     width = max(at for at, cell in enumerate(header) if cell.strip()) + 1
-    # No row is ever dropped as a history's may be: it could be the one that hides a home.
+    # Unlike in a history file, a bad row is never skipped: it could be the one that marks a home as private.
     for line, row in file.rows(start, most_delimiters=1):
         characters += len(joined := " ".join(row))
         if characters > MAX_CHARACTERS:

@@ -112,9 +112,9 @@ def check_filters(filters: tuple[str, ...]) -> None:
 
 class _Located(msgspec.Struct, frozen=True, kw_only=True):
     latitude: float | None = None
-    """Degrees north, for the weather."""
+    """The latitude in degrees north. It is used to fetch the weather forecast."""
     longitude: float | None = None
-    """Degrees east."""
+    """The longitude in degrees east."""
 
     @property
     def position(self) -> Position | None:
@@ -128,31 +128,34 @@ class StationConfig(_Located, frozen=True, kw_only=True):
         Annotated[str, Meta(pattern=r"^[^\x00-\x1f\x7f-\x9f]{1,200}\Z", description="one line of text")]
         | None
     ) = None
-    """What people see; by default the table's name."""
+    """The name that people see. By default it is the NAME in the table's heading."""
     devices: tuple[str, ...] = ()
-    """Further devices that feed it, such as a weather mast."""
+    """Other devices whose readings belong to this station, such as a weather mast."""
     formerly: str | None = None
-    """Its earlier name, whose history moves over. Keep this while a device uses that name."""
+    """The station's previous name. Its history moves to this station. Keep this setting for as long as a
+    device sends under the old name."""
     ignore: bool = False
-    """Drop its messages and clear its topics, but keep its history."""
+    """Ignore the station's messages and clear its MQTT topics. Its history is kept."""
     outdoor: str | None = None
-    """The station outside this room, for advice on airing. It must not lead back to this one."""
+    """For a room: the station that measures the air outside it. The room then gets advice on airing. These
+    settings must not lead in a circle."""
     reference: str | None = None
-    """A monitor beside it, to calibrate against."""
+    """A station with a trusted monitor next to this sensor. The sensor is calibrated against it."""
     scale: Annotated[float, Meta(ge=0.01, le=100)] = 1.0
-    """In place of `reference`: a factor for PM2.5."""
+    """A fixed factor that PM2.5 is multiplied by. It cannot be combined with `reference`."""
     offset: Annotated[float, Meta(ge=-1000, le=1000)] = 0.0
-    """Added after `scale`, in µg/m³."""
+    """A fixed amount in µg/m³ that is added to PM2.5 after `scale`."""
     threshold: _Threshold | None = None
     sensitivity: Sensitivity | None = None
     advice_for: Audience | None = None
     aqi_scale: Scale | None = None
     epa_correction: bool | None = None
     indoor: bool | None = None
-    """`true` keeps it from visitors, off the map, and from being an outdoor station's neighbour. `outdoor`
-    implies it."""
+    """`true` hides the station from visitors and from the map, and outdoor stations do not use it as a
+    neighbour. It is `true` by default if `outdoor` is set."""
     public: bool | None = None
-    """`false` keeps it off the map, and shows it only with the page's key or through Home Assistant."""
+    """`false` hides the station from the map. The status page then shows it only to people who give the `key`
+    under `[web]`, or who open the page through Home Assistant."""
 
     def place(self) -> Place:
         """A station that names its `outdoor` one is indoors, unless it says otherwise."""
@@ -171,17 +174,17 @@ class HomeAssistantConfig(msgspec.Struct, frozen=True, kw_only=True):
     """The `[home_assistant]` table."""
 
     discovery: bool = True
-    """Announce each station as a device. `false` removes the devices."""
+    """Announce each station to Home Assistant as a device. `false` removes the devices."""
     prefix: _Prefix = "homeassistant"
-    """Home Assistant's discovery prefix."""
+    """The discovery prefix that Home Assistant's MQTT integration uses."""
     url: Url | None = None
-    """Its address, for sensors that are not on MQTT."""
+    """The address of Home Assistant. Set it, with `token`, to read sensors that are not on MQTT."""
     token: Line | None = None
-    """A long-lived access token."""
+    """A long-lived access token for Home Assistant."""
     sensors: bool = True
-    """Read its entities and their history. The replay clock never does."""
+    """Read Home Assistant's sensors and their history. They are never read with the replay clock."""
     weather: bool = True
-    """Let the app use a weather entity unasked."""
+    """In the app, use Home Assistant's weather forecast unless `[weather]` names another source."""
 
     def __repr__(self) -> str:
         return f"HomeAssistantConfig({self.prefix}, {self.url})"  # never the token
@@ -191,13 +194,13 @@ class WebConfig(msgspec.Struct, frozen=True, kw_only=True):
     """The `[web]` table."""
 
     key: Line | None = None
-    """With it set, only those who give it see more than the public stations."""
+    """A secret for the status page. If it is set, people who do not give it see only the public stations."""
     cors: tuple[str, ...] = ()
-    """The sites whose scripts may read `/api/`, or `["*"]`."""
+    """The websites whose scripts may read `/api/`, such as `["https://example.org"]`. `["*"]` allows all."""
     tiles: _Tiles | None = None
-    """The map's background: an address with `{z}`, `{x}` and `{y}`."""
+    """The address of the map's background tiles. It must contain `{z}`, `{x}` and `{y}`."""
     tiles_credit: str | None = None
-    """The credit that their licence asks for. Required with `tiles`."""
+    """The credit that the licence of the tiles asks for. It is required with `tiles`."""
 
     def __post_init__(self) -> None:
         if wrong := [origin for origin in self.cors if not re.fullmatch(rf"\*|{_ORIGIN}", origin)]:
@@ -217,79 +220,94 @@ class Limits(msgspec.Struct, frozen=True, kw_only=True):
     """The `[limits]` table."""
 
     stations: Annotated[int, Meta(ge=1)] = 2000
-    """A further one without a table is refused (`station_limit`), or replaces one whose whole history is two
-    live readings."""
+    """The largest number of stations. A further station is refused (`station_limit`), unless it has a table
+    in the config. It can also replace a station that has sent only one or two readings."""
     payload_bytes: Annotated[int, Meta(ge=256, le=2**24)] = MAX_PAYLOAD_BYTES
-    """A larger message is refused (`too_large`). On MQTT 5, one over by 1 MiB is dropped by the broker,
-    uncounted."""
+    """The largest size of a message. A larger one is refused (`too_large`). With MQTT 5, the broker itself
+    drops a message that is more than 1 MiB over this limit, so the agent cannot count it."""
     nesting: Annotated[int, Meta(ge=4, le=200)] = MAX_DEPTH
-    """A deeper message is refused (`too_deep`)."""
+    """The deepest nesting of a JSON message. A deeper one is refused (`too_deep`)."""
     waiting_messages: Annotated[int, Meta(ge=20, le=65_535)] = 60_000
-    """Further ones are refused (`overflow`). In a replay the broker waits."""
+    """The largest number of received messages that may wait to be read. Further ones are refused
+    (`overflow`). In a replay, the broker holds them back instead."""
     waiting_bytes: Annotated[int, Meta(ge=65_536)] = 16_000_000
-    """Likewise."""
+    """The same limit for the total size of those messages."""
     outgoing_messages: Annotated[int, Meta(ge=500)] = 10_000
-    """Past it, only each station's latest are kept (`superseded`). A replay slows its intake instead, and
-    refuses QoS 0."""
+    """The largest number of messages that may wait to be published. Above it, only the latest messages of
+    each station are kept (`superseded`). A replay reads more slowly instead, and refuses messages with QoS
+    0."""
     history_steps: Annotated[int, Meta(ge=720)] | None = None
-    """If set, a station's older hours are deleted, and the log says which. By default all are kept."""
+    """The number of hours of history to keep for each station. Older hours are deleted, and the log says
+    which. By default all history is kept."""
 
 
 class Config(_Located, frozen=True, kw_only=True, dict=True):
     """All settings. The top-level ones are named as their flags are."""
 
     broker: str = "mqtt://localhost:1883"
-    """Or `mqtts://`, `ws://`, `wss://`. A WebSocket's path defaults to `/mqtt`."""
+    """The address of the MQTT broker. It may also start with `mqtts://`, `ws://` or `wss://`. The default
+    path for a WebSocket is `/mqtt`."""
     username: str | None = None
-    """At the broker."""
+    """The user name for the broker."""
     password: str | None = None
-    """Best given as `EDGEAGENT_PASSWORD`. Otherwise the URL's counts, then the systemd credential
-    `password`."""
+    """The password for the broker. It is best given as `EDGEAGENT_PASSWORD`. If none is set, the agent uses
+    the password in the broker's address, or else the systemd credential `password`."""
     password_file: Path | None = None
-    """Holds only the password."""
+    """A file that contains only the password."""
     ca_file: Path | None = None
-    """Trusted in place of the system's authorities. Certificate and host name are always verified."""
+    """A certificate authority to trust instead of those of the system. The broker's certificate and host name
+    are always verified."""
     cert_file: Path | None = None
-    """A client certificate, in PEM."""
+    """A client certificate in PEM format."""
     key_file: Path | None = None
-    """Its key, without a passphrase."""
+    """The private key of the client certificate. It must not have a passphrase."""
     keepalive_seconds: Annotated[int, Meta(ge=1, le=3600)] = 30
-    """A hanging connection is given up after twice this."""
+    """The MQTT keep-alive interval. If the broker is silent for twice this long, the agent reconnects."""
     topics: tuple[str, ...] = ()
-    """Filters that replace `sensors/#` and the known firmwares'. The mappings' are added."""
+    """The topic filters to subscribe to. By default they are `sensors/#` and the topics of the known
+    firmwares. The topics of each `[[mapping]]` are always added."""
     prefix: _Prefix = "edgeagent"
-    """Starts every published topic. A change clears the old ones."""
+    """The first part of the topics that the agent publishes. If you change it, the old topics are cleared."""
     agent_id: (
         Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,64}\Z", description="up to 64 of A-Z a-z 0-9 _ -")]
         | None
     ) = None
-    """By default made once, and kept with the state. The client id is `edgeagent-<id>`."""
+    """The id of this agent. By default one is generated and stored in the state folder. The MQTT client id is
+    `edgeagent-<id>`."""
     state_dir: Path
-    """Holds history, backup and models."""
+    """The state folder, which holds the history, its backup and the models."""
     clock: Literal["live", "replay"] = "live"
-    """Whether this machine's time closes the hours, or the messages' own."""
+    """What decides that an hour has ended: this machine's clock (`live`), or the timestamps in the messages
+    (`replay`)."""
     http: str | None = None
-    """`HOST:PORT` of the status page. A bare port means loopback."""
+    """The `HOST:PORT` at which to serve the status page. Without a host, only this machine can open it. By
+    default there is no page."""
     supervisor: Url | None = None
-    """The Supervisor's URL, in the Home Assistant app. The token is `$SUPERVISOR_TOKEN`."""
+    """The address of Home Assistant's Supervisor. The app sets this. The token is read from
+    `$SUPERVISOR_TOKEN`."""
     shard: str = "0/1"
-    """This agent's share of the stations."""
+    """The share of the stations that this agent serves, written as `I/N`. Three agents use `0/3`, `1/3` and
+    `2/3`."""
     threshold: _Threshold = _DEFAULTS.threshold
-    """Bad air is an hourly PM2.5 above this, in µg/m³."""
+    """The air counts as bad when the hourly mean of PM2.5 is above this value, in µg/m³."""
     sensitivity: Sensitivity = "normal"
-    """How readily the outlook says `watch`."""
+    """How early the outlook says `watch`. A higher sensitivity gives more false alarms."""
     advice_for: Audience = "everyone"
-    """Whom the line of advice speaks to. `sensitive` is for children, and those with asthma or the like."""
+    """Who the health advice is written for. Choose `sensitive` for children, and for people with asthma or a
+    similar condition."""
     language: str | None = None
-    """Of the sentences that residents read, such as `de`. By default Home Assistant's, or else English."""
+    """The language of the sentences for residents, such as `de`. By default it is Home Assistant's language,
+    or else English."""
     timezone: str | None = None
-    """Of all times that people read; by default the machine's. Payloads stay in UTC."""
+    """The time zone of all times that people read, such as `Europe/Berlin`. By default it is Home Assistant's
+    zone, or else this machine's. Timestamps in MQTT messages are always in UTC."""
     aqi_scale: Scale = _DEFAULTS.aqi_scale
-    """The air-quality index."""
+    """The air quality index to use."""
     epa_correction: bool | None = None
-    """Correct PM2.5 by the US EPA's formula, in the past too. By default only a PurpleAir's is."""
+    """Correct PM2.5 with the US EPA's formula. This also applies to stored history. By default only PurpleAir
+    sensors are corrected."""
     places: Path | None = None
-    """A CSV file of the stations' coordinates."""
+    """A CSV file with the coordinates of the stations."""
     weather: WeatherSettings = WeatherSettings()
     model: ModelSettings = ModelSettings()
     home_assistant: HomeAssistantConfig = HomeAssistantConfig()

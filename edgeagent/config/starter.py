@@ -15,10 +15,10 @@ _GENERAL = """\
 # The air-quality index: "us-epa", "eu-eaqi", "cn-hj633" or "in-naqi".
 # aqi_scale = "us-epa"
 
-# How readily the outlook says "watch": "low", "normal" or "high".
+# How early the outlook says "watch": "low", "normal" or "high". Higher gives more false alarms.
 # sensitivity = "normal"
 
-# Whom the advice speaks to: "everyone", or "sensitive" for children and those with asthma or the like.
+# Who the advice is written for: "everyone", or "sensitive" for children and people with asthma.
 # advice_for = "everyone"
 
 # The zone of the times that people read. By default it is the machine's.

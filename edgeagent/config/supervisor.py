@@ -39,7 +39,7 @@ class _Service(msgspec.Struct):
 
 
 def supervised(config: Config, given: Container[str]) -> Config:
-    """The config with what the Supervisor offers, but for the keys that the owner has `given`.
+    """The config with what the Supervisor offers, except for the keys that the owner has `given`.
 
     Waits for as long as there is no broker. Raises UsageError if the token is missing or refused.
     """

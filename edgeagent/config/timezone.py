@@ -1,4 +1,4 @@
-"""The `timezone` setting. It becomes the process's own, so that all that people read follows it, logs too."""
+"""The `timezone` setting. It becomes the zone of the process, so that logs and all other text use it."""
 
 import os
 import time

@@ -17,7 +17,7 @@ from edgeagent.store.writer import Writer
 
 
 class Access:
-    """Once it finds the folder free, it holds it until closed."""
+    """If no daemon has locked the folder, this locks it until `close`."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder

@@ -37,7 +37,7 @@ class Device(msgspec.Struct):
     """The latest of each quantity."""
     topics: set[str] = set()
     lead: float | None = None
-    """How many seconds the time in its last fresh message lay ahead of our clock, if too far off to count."""
+    """How many seconds its latest timestamp was ahead of our clock, if it was too far off to be used."""
 
 
 class Unread(msgspec.Struct, frozen=True):
@@ -139,8 +139,8 @@ class Survey:
             self._understood.add(message.topic)
         self.unread.pop(message.topic, None)
         if reading.time is not None and reading.zoned and not message.retained:
-            counts = own_time(reading, now) is not None and now - reading.time <= OLDEST_SECONDS
-            device.lead = None if counts else reading.time - now
+            is_usable = own_time(reading, now) is not None and now - reading.time <= OLDEST_SECONDS
+            device.lead = None if is_usable else reading.time - now
 
     def _note_unread(self, message: Message, why: Remark | Note | None) -> None:
         if message.topic in self._understood:

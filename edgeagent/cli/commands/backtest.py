@@ -50,12 +50,13 @@ def _place(_context: click.Context, _option: click.Parameter, text: str | None) 
     "place",
     callback=_place,
     metavar="LAT,LON",
-    help="Learn from Open-Meteo's past forecasts for this place. Free for non-commercial use.",
+    help="Download Open-Meteo's past weather forecasts for this place, and also learn from them. "
+    "The service is free for non-commercial use.",
 )
 @options.places
 @learning.horizons_option
-@click.option("--forecasts", type=OUTPUT_FILE, metavar="OUT.csv", help="Write every forecast.")
-@click.option("--report", type=OUTPUT_FILE, metavar="OUT.html", help="Write a self-contained report.")
+@click.option("--forecasts", type=OUTPUT_FILE, metavar="OUT.csv", help="Write every forecast to a file.")
+@click.option("--report", type=OUTPUT_FILE, metavar="OUT.html", help="Write a report as one HTML file.")
 @options.as_json
 @options.config
 @file_options
@@ -71,10 +72,10 @@ def command(
     reading: FileOptions,
     **flags: Any,
 ) -> None:
-    """Replay history through the daemon's core, and print its skill by horizon.
+    """Replay history files, and show how accurate the agent's forecasts would have been.
 
-    Each forecast sees only the readings before it, and is scored beside persistence, which repeats the
-    last value.
+    Each forecast uses only the readings before it. The results are listed by the number of hours ahead,
+    and are compared with persistence, which simply repeats the last value.
     """
     config = options.load_config(**flags)
     for path in (forecasts, report):

@@ -24,9 +24,14 @@ from edgeagent.sources.wording import listed
 @click.command("calibrate")
 @files_argument
 @click.option(
-    "--reference", metavar="STATION", help="The files hold two stations, and this is the reference."
+    "--reference", metavar="STATION", help="If the files hold two stations, the one that is the reference."
 )
-@click.option("--out", type=OUTPUT_FILE, metavar="OUT.csv", help="Write each hour, measured and calibrated.")
+@click.option(
+    "--out",
+    type=OUTPUT_FILE,
+    metavar="OUT.csv",
+    help="Write the measured and the calibrated value of each hour to a file.",
+)
 @options.as_json
 @options.config
 @file_options
@@ -38,10 +43,10 @@ def command(
     reading: FileOptions,
     **flags: Any,
 ) -> None:
-    """Replay the daemon's calibration of a sensor, and say whether it helps.
+    """Test whether calibration against a reference monitor would improve a sensor.
 
-    FILE has the sensor's pm25 and, in a column named reference, the PM2.5 of a monitor beside it. Each hour
-    is corrected from earlier hours only. Nothing is stored.
+    FILE has the sensor's values in the column pm25, and the monitor's in the column reference. As in the
+    agent, each hour is calibrated from earlier hours only. Nothing is stored.
     """
     config = options.load_config(**flags)
     check_output(out, files)

@@ -27,16 +27,27 @@ _OFFERED_MAPPINGS = 3
 
 @click.command("discover")
 @options.broker
-@click.option("--topic", "topics", multiple=True, metavar="FILTER", help="Listen only to this, not to all.")
+@click.option(
+    "--topic",
+    "topics",
+    multiple=True,
+    metavar="FILTER",
+    help="Listen only to this topic filter. Can be repeated. Default: all topics.",
+)
 @click.option(
     "--seconds",
     type=click.FloatRange(0, 86_400, min_open=True),
     default=30,
     show_default=True,
     metavar="N",
-    help="How long to listen. Ctrl-C ends it early.",
+    help="How many seconds to listen. Ctrl-C stops earlier.",
 )
-@click.option("--write", type=click.Path(path_type=Path), metavar="FILE", help="Write a commented config.")
+@click.option(
+    "--write",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Write a commented config file for the sensors that were found.",
+)
 @options.config
 def command(seconds: float, write: Path | None, **flags: Any) -> None:
     """List the sensors on a broker, and the topics that are not understood."""
@@ -104,7 +115,7 @@ def _show(survey: Survey) -> None:
 
 
 def _likeliest(survey: Survey) -> list[str]:
-    """The topics that were not understood, first those that speak of air."""
+    """The topics that were not understood, first those that look like an air sensor's."""
 
     def unlikely(topic: str) -> bool:
         text = f"{topic} {survey.unread[topic].sample}".lower()

@@ -25,21 +25,21 @@ _COLOURS = {"ok": "green", "warn": "yellow", "FAIL": "red"}
     default=5,
     show_default=True,
     metavar="N",
-    help="The longest wait for a sensor.",
+    help="How many seconds to wait for a sensor's message.",
 )
 @options.config
 def command(seconds: float, **flags: Any) -> None:
     """Check the set-up, and say how to fix what is wrong.
 
-    It tries the config, onnxruntime, clock, disk, state, weather and the notices' addresses, then the broker,
-    the login, the rights to publish and subscribe, and whether PM2.5 arrives. It sends no notice, and is
-    safe while the daemon runs.
+    The checks cover the config, this machine, the state folder, the weather service, the addresses for
+    notices, Home Assistant, the broker and the sensors. They send no notice, and are safe while the agent
+    runs.
     """
     try:
         config = options.load_config(**flags)
     except UsageError as error:
         _show(raised("config", error))
-        raise UsageError("the config must be mended before the rest can be checked") from error
+        raise UsageError("the config must be fixed before the rest can be checked") from error
     _show(passed("config", str(find_config(flags["config_path"]) or "no file, so the defaults apply")))
     failures = []
     for finding in examine(config, seconds):

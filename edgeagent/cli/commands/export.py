@@ -28,20 +28,27 @@ from edgeagent.store.sqlite import database
 
 
 @click.command("export")
-@click.option("--station", "name", metavar="ID", help="A stored station; with --from, one of the file's.")
+@click.option(
+    "--station",
+    "name",
+    metavar="ID",
+    help="The station to export, from the state folder or from the --from files.",
+)
 @click.option(
     "--from",
     "files",
     multiple=True,
     type=click.Path(path_type=Path),
     metavar="FILE",
-    help="Learn from this history, not from the state folder. Repeatable.",
+    help="Learn from this history file instead of using the state folder. Can be repeated.",
 )
 @learning.weather_option
-@click.option("--weather-inputs", is_flag=True, help="Give the file a weather forecast as an input.")
+@click.option("--weather-inputs", is_flag=True, help="Give the model an input for a weather forecast.")
 @options.places
 @click.option(
-    "--neighbour-inputs", is_flag=True, help="Give the file the neighbours' last hours as an input."
+    "--neighbour-inputs",
+    is_flag=True,
+    help="Give the model an input for the recent hours of neighbouring stations.",
 )
 @learning.model_option
 @learning.horizons_option
@@ -61,7 +68,7 @@ def command(
     reading: FileOptions,
     **flags: Any,
 ) -> None:
-    """Write a frozen predictor as a self-contained ONNX file. It is safe while the daemon runs."""
+    """Write a station's current model as a self-contained ONNX file. This is safe while the agent runs."""
     if name is None and not files:
         raise UsageError("say what to export: --station ID, or --from FILE")
     if weather_path and not files:

@@ -18,10 +18,15 @@ from edgeagent.words.wording import adjusted
 
 @click.command("history")
 @click.argument("names", metavar="[STATION]...", nargs=-1)
-@click.option("--all", "every", is_flag=True, help="Every station, one after another.")
+@click.option("--all", "every", is_flag=True, help="Print every station, one after another.")
 @options.span
-@click.option("--daily", "by_day", is_flag=True, help="One mean for each local day, and its number of hours.")
-@click.option("--raw", is_flag=True, help="PM2.5 as measured, without correction or calibration.")
+@click.option(
+    "--daily",
+    "by_day",
+    is_flag=True,
+    help="Print one mean for each local day, with the number of hours in it.",
+)
+@click.option("--raw", is_flag=True, help="Print PM2.5 as measured, without correction or calibration.")
 @options.state_dir
 @options.config
 def command(
@@ -33,10 +38,10 @@ def command(
     raw: bool,
     **flags: Any,
 ) -> None:
-    """Print stations' hourly means as CSV, which import reads back.
+    """Print the hourly means of stations as CSV, in a form that the import command can read.
 
-    Each row is labelled by the start of its hour, in UTC. A TIME without a zone is local. It is safe while
-    the daemon runs.
+    The time of each row is the start of its hour, in UTC. In --from and --to, a time without a zone is local
+    time. This command is safe while the agent runs.
     """
     if every == bool(names):
         raise UsageError("name a station or give --all" + (", but not both" if every else ""))
@@ -54,7 +59,7 @@ def command(
                 yield hour
 
         corrected = [station for station in stations if store.settings(station).corrections()]
-        if raw:  # only the further column can mark an hour that must not be corrected again
+        if raw:  # only the column pm25_raw can mark an hour that must not be corrected again
             hours = (hour for station in corrected for hour in hours_of(station))
             if with_raw := any(hour.lacks_raw for hour in hours):
                 tell("Where pm25_raw is empty, only a value that may be corrected is known.")

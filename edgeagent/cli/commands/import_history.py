@@ -41,9 +41,16 @@ _WIDEST_ZONE_HOURS = 14
 
 @click.command("import")
 @files_argument
-@click.option("--station", "name", metavar="ID", help="The station to add to. Default: as the file names it.")
 @click.option(
-    "--replace", is_flag=True, help="Take the files' values over stored ones, which are kept in a file."
+    "--station",
+    "name",
+    metavar="ID",
+    help="The station to add the history to. Default: the station named in the file.",
+)
+@click.option(
+    "--replace",
+    is_flag=True,
+    help="Overwrite stored hours with those of the files. The old values are saved to a file.",
 )
 @learning.weather_option
 @options.places
@@ -58,10 +65,10 @@ def command(
     reading: FileOptions,
     **flags: Any,
 ) -> None:
-    """Add history to a station, so that it is skilful at once.
+    """Add history to a station, so that its models can learn from it at once.
 
-    Without --replace, what is stored stays as it is. It works while the daemon runs, and importing a file
-    twice changes nothing.
+    Stored values are kept unless you give --replace, so importing a file twice changes nothing. This command
+    works while the agent runs.
     """
     if name is not None and not name.strip():
         raise UsageError("--station is empty: name a station, or leave the option out")
@@ -147,7 +154,7 @@ def _check_shift(store: Reader, addition: Addition) -> None:
         apart = f"{abs(shift)} h {'later' if shift > 0 else 'earlier'}"
         raise UsageError(
             f"{addition.station} has these values already, {apart}, so none of its hours were imported. "
-            "If the file is now read rightly, delete the stored ones and import it again: "
+            "If the file is now read correctly, delete the stored ones and import it again: "
             f"edgeagent remove {addition.station} {span}"
         )
 

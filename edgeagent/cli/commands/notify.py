@@ -9,10 +9,10 @@ from edgeagent.errors import EdgeagentError, UsageError
 
 
 @click.command("notify")
-@click.option("--test", is_flag=True, help="Send a sample to each address.")
+@click.option("--test", is_flag=True, help="Send a sample notice to each address.")
 @options.config
 def command(test: bool, config_path: Path | None) -> None:
-    """List the addresses under `[notify]` without their secrets, or send each a sample notice."""
+    """List the addresses that notices are sent to, without showing their secrets."""
     config = options.load_config(config_path)
     if not config.notify.everyone():
         raise UsageError(

@@ -26,9 +26,10 @@ from edgeagent.store.writer import Writer
 @options.broker
 @options.config
 def command(name: str, start: str | None, end: str | None, yes: bool, **flags: Any) -> None:
-    """Delete a station with its topics and entities or, with --from or --to, only those of its hours.
+    """Delete a station with its history, its MQTT topics and its Home Assistant entities.
 
-    The backups lose it too, so save a copy with `history` first. It works while the daemon runs.
+    With --from or --to, only those hours are deleted. The data is also deleted from the backups, so first
+    save a copy with the history command. This command works while the agent runs.
     """
     config = options.load_config(**flags)
     span = None if start is None and end is None else options.span_of(start, end)

@@ -30,20 +30,24 @@ from edgeagent.words.language import speaking
 
 @click.command("report")
 @click.option("--month", metavar="YYYY-MM", help="The month, such as 2026-03.")
-@click.option("--year", metavar="YYYY", help="Or a whole year.")
+@click.option("--year", metavar="YYYY", help="A whole year, instead of a month.")
 @click.option(
-    "--out", type=OUTPUT_FILE, metavar="FILE.html", help="Write one self-contained file, to publish."
+    "--out",
+    type=OUTPUT_FILE,
+    metavar="FILE.html",
+    help="Write the report of the public stations as one HTML file, for publishing.",
 )
-@click.option("--private", is_flag=True, help="Put the private and indoor stations into that file too.")
+@click.option("--private", is_flag=True, help="Also include private and indoor stations in the HTML file.")
 @options.as_json
 @options.state_dir
 @options.config
 def command(
     month: str | None, year: str | None, out: Path | None, private: bool, as_json: bool, **flags: Any
 ) -> None:
-    """Say how the air was over a month or a year, beside the WHO's guideline and the EU's and US limits.
+    """Summarise the air quality of a month or a year.
 
-    It prints a table of every station. It is safe while the daemon runs.
+    The report compares each station with the WHO guideline and with the EU and US limits. This command is
+    safe while the agent runs.
     """
     config = options.load_config(**flags)
     try:
@@ -82,8 +86,10 @@ def _subjects(store: Reader, config: Config) -> tuple[list[Subject], list[Subjec
         owners = devices.settings(id).place.completed(stored.place)
         place = owners.completed(read_state(store.state(id)).place)
         name = config.name(id) or stored.name or devices.shown_name(id)
-        every.append(subject := Subject(id, name, bool(place.indoor), config.links.outdoors.get(id)))
+        subject = Subject(id, name, bool(place.indoor), config.links.outdoors.get(id))
+        every.append(subject)
         if not (place.hidden or devices.ignored(id)):
             unmarked.append(subject)
-            placed += [subject] * (owners.position is not None)
+            if owners.position is not None:
+                placed.append(subject)
     return every, placed or unmarked

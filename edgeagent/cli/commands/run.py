@@ -16,18 +16,24 @@ from edgeagent.cli import options
 @options.state_dir
 @options.clock
 @options.places
-@click.option("--http", metavar="HOST:PORT", help="Serve the status page there. Off by default.")
-@click.option("--shard", metavar="I/N", help="Serve one of N shares of the stations; I is from 0 to N-1.")
-@click.option("--prefix", metavar="TOPIC", help="Publish under this topic. Default: edgeagent.")
+@click.option("--http", metavar="HOST:PORT", help="Serve the status page at this address. Default: no page.")
 @click.option(
-    "--agent-id", metavar="ID", help="This agent's id. Default: made once, and kept with the state."
+    "--shard", metavar="I/N", help="Split the stations over N agents. This is agent I, from 0 to N-1."
+)
+@click.option("--prefix", metavar="TOPIC", help="The first part of the published topics. Default: edgeagent.")
+@click.option(
+    "--agent-id",
+    metavar="ID",
+    help="The id of this agent. Default: a generated id, stored in the state folder.",
 )
 @click.option(
-    "--supervisor", metavar="URL", help="Run as a Home Assistant app: ask its Supervisor for what is not set."
+    "--supervisor",
+    metavar="URL",
+    help="Run as a Home Assistant app, and get missing settings from the Supervisor at this address.",
 )
 def command(**flags: Any) -> None:
-    """Run the daemon: readings in, forecasts out."""
-    # Until the daemon has something to save. A container's first process would ignore the signal.
+    """Run the agent, which reads sensors from the MQTT broker and publishes forecasts."""
+    # A container's first process ignores SIGTERM by default. The daemon later sets its own handler.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     config = options.load_config(**flags)
 

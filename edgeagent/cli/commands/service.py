@@ -15,8 +15,8 @@ _dry_run_option = click.option("--dry-run", is_flag=True, help="Only show what w
 
 
 @click.group("service", invoke_without_command=True)
-@click.option("--config", type=PATH, metavar="FILE", help="Print a unit that reads this config where it is.")
-@click.option("--state-dir", type=PATH, metavar="DIR", help="Print a unit that keeps its state here.")
+@click.option("--config", type=PATH, metavar="FILE", help="Print a unit that uses this config file.")
+@click.option("--state-dir", type=PATH, metavar="DIR", help="Print a unit that uses this state folder.")
 @click.pass_context
 def command(context: click.Context, config: Path | None, state_dir: Path | None) -> None:
     """Print the systemd unit, or install or remove it."""
@@ -36,13 +36,13 @@ def command(context: click.Context, config: Path | None, state_dir: Path | None)
 
 
 @command.command()
-@click.option("--config", type=PATH, metavar="FILE", help="Copy this in as /etc/edgeagent/config.toml.")
+@click.option("--config", type=PATH, metavar="FILE", help="Copy this file to /etc/edgeagent/config.toml.")
 @options.yes
 @_dry_run_option
 def install(config: Path | None, yes: bool, dry_run: bool) -> None:
-    """Set up the user, config, state folder and unit, then enable and start the service.
+    """Create the service's user, config, state folder and systemd unit, then enable and start it.
 
-    Run it again after moving or upgrading edgeagent. The config and state are kept.
+    Run this again after you move or upgrade edgeagent. The config and the history are kept.
     """
     if _carry_out(plan_install(config, os.environ.get("SUDO_USER")), yes, dry_run):
         tell(
@@ -56,7 +56,7 @@ def install(config: Path | None, yes: bool, dry_run: bool) -> None:
 @options.yes
 @_dry_run_option
 def remove(purge: bool, yes: bool, dry_run: bool) -> None:
-    """Stop the service and remove its unit. History and config stay, unless purged."""
+    """Stop the service and remove its unit. The history and the config are kept, unless you give --purge."""
     if not (plan := plan_removal(purge=purge)):
         tell("The service is not installed.")
     elif _carry_out(plan, yes, dry_run):

@@ -19,15 +19,15 @@ _FEW_STATIONS = 5
 
 @click.command("status")
 @click.argument("names", metavar="[STATION]...", nargs=-1)
-@click.option("--long", is_flag=True, help="Show every station in full, however many there are.")
+@click.option("--long", is_flag=True, help="Show the details of every station, even if there are many.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @options.state_dir
 @options.config
 def command(names: tuple[str, ...], long: bool, as_json: bool, **flags: Any) -> None:
     """Show each station's outlook, advice, reading, forecast, skill and health.
 
-    Faults come first, then the highest peaks. More than five stations get a line each, unless they are
-    named. It reads the state folder, whether or not the daemon runs.
+    Stations with a fault come first, then those with the highest forecast. If there are more than five,
+    each gets one line: name a station to see its details. This command also works while the agent is stopped.
     """
     config = options.load_config(**flags)
     request_save(config.state_dir)

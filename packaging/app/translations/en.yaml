@@ -1,43 +1,43 @@
 configuration:
   threshold:
     name: Threshold
-    description: The PM2.5, in µg/m³, above which air counts as bad. 35 unless set.
+    description: The air counts as bad when PM2.5 is above this value, in µg/m³. The default is 35.
   aqi_scale:
     name: Air quality index
-    description: The scale of the index. us-epa unless set.
+    description: The air quality index to use. The default is us-epa.
   advice_for:
     name: Advice for
-    description: Choose sensitive for children, and for those with asthma or the like. It is everyone unless set.
+    description: Choose sensitive for children, and for people with asthma or a similar condition. The default is everyone.
   epa_correction:
     name: Humidity correction
-    description: Correct PM2.5 by the US EPA's formula for Plantower sensors.
+    description: Correct PM2.5 with the US EPA's formula for Plantower sensors. By default only PurpleAir sensors are corrected.
   language:
     name: Language
-    description: The language of the sentences. It is Home Assistant's unless set.
+    description: The language of the summaries, the advice and the notices. The default is Home Assistant's language.
   notify_urls:
     name: Notices go to
-    description: Apprise's addresses, such as ntfys://ntfy.sh/a-long-random-topic. Without one, no notice is sent.
+    description: Addresses in Apprise's format, such as ntfys://ntfy.sh/a-long-random-topic. Without one, no notice is sent.
   notify_stations:
     name: Notices for these stations
-    description: Their names. It is all of them unless set.
+    description: The names of the stations to send notices about. The default is all stations.
   notify_band:
     name: Notices from this band
-    description: The least band of the index that is worth a notice, such as unhealthy. It is all bad air unless set.
+    description: The lowest band of the index that causes a notice, such as unhealthy. By default all bad air does.
   notify_quiet_hours:
     name: Quiet hours
-    description: Such as 22:00-07:00. Only hazardous air is told then.
+    description: A period such as 22:00-07:00 in which only the worst band of the index causes a notice.
   notify_digest:
     name: Daily digest
-    description: A time such as 07:00, for a notice with each station's outlook.
+    description: A time such as 07:00 for a daily notice with the outlook of each station.
   notify_airing:
     name: Notices on airing
-    description: Tell when the advice on a room's windows changes.
+    description: Send a notice when the advice on airing a room changes.
   broker:
     name: MQTT broker
-    description: Such as mqtt://192.168.1.5. Leave it empty to use the Mosquitto broker app.
+    description: An address such as mqtt://192.168.1.5. Leave it empty to use the Mosquitto broker app.
   username:
     name: MQTT user
-    description: Only for a broker that you name here.
+    description: Needed only if you set the MQTT broker above.
   password:
     name: MQTT password
-    description: Only for a broker that you name here.
+    description: Needed only if you set the MQTT broker above.

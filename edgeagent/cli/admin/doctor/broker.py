@@ -28,7 +28,7 @@ _SHOWN = 5
 
 
 def check(config: Config, seconds: float, served: list[str], has_entities: bool) -> Iterator[Finding]:
-    """`served` are the stations that a running daemon hears, which spares the wait for a slow sensor.
+    """`served` are the stations that a running daemon hears, so a slow sensor need not be waited for.
 
     Where Home Assistant `has_entities` with PM2.5, none need come over MQTT.
     """
@@ -112,7 +112,7 @@ def _publishing(link: Link, rights: str, refused: bool, echoed: bool) -> Finding
 def _subscribing(config: Config, link: Link, survey: Survey, served: bool, probed: bool) -> Finding:
     filters = config.filters()
     if denied := [text for text in filters if text in link.refused_filters]:
-        # The default filters cast a wide net, of which a careful ACL allows only a part.
+        # The default filters are broad, and a careful ACL allows only some of them.
         finding = failed if config.topics or denied == filters else warned
         return finding("subscribe", f"the broker denies {_some(denied)}", _grant("read", denied[0]))
     if survey.messages or served:

@@ -1,4 +1,4 @@
-"""The outcome of one check. Nothing can be found wrong without a fix."""
+"""The outcome of one check. Every warning and failure comes with its fix."""
 
 from typing import Literal, NamedTuple
 

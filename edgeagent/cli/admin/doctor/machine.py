@@ -146,6 +146,6 @@ def _check_stations(store: Reader, config: Config, now: float) -> tuple[list[Fin
         findings.append(warned("station", f"{id}: {problems.line(health.reason)}{since}", fix))
     if rest := unwell[_SHOWN_STATIONS:]:
         findings.append(warned("station", f"and {len(rest)} more", "See `edgeagent status`"))
-    # Imported history makes a station well too, though nothing arrives.
+    # A station with only imported history is healthy too, so ask when a message last arrived.
     heard = [id for id, status in statuses.items() if now - (status.received_at or 0) < 2 * STEP_SECONDS]
     return findings, [id for id in heard if statuses[id].health.state == "ok"]

@@ -18,14 +18,14 @@ from edgeagent.sources.files import FileOptions
     "--seconds",
     type=click.FloatRange(min=0, min_open=True),
     metavar="N",
-    help="Stop after this long.  [default: at Ctrl-C on a terminal, else 60]",
+    help="Stop after this many seconds. Default: run until Ctrl-C on a terminal, else 60.",
 )
 @file_options
 def command(file: Path | None, seconds: float | None, reading: FileOptions) -> None:
-    """Watch it forecast simulated sensors, or FILE replayed.
+    """Show forecasts for simulated sensors, or for the history in FILE.
 
-    Starts a broker and the real daemon on this machine alone, and shows the forecasts as a subscriber
-    receives them. It needs no sensor and no set-up, and keeps nothing.
+    The demo starts a broker and the real agent, which only this machine can reach. It needs no sensor and
+    no set-up, and it keeps no files.
     """
     if importlib.util.find_spec("amqtt") is None:
         raise EdgeagentError(

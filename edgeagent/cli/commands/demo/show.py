@@ -33,7 +33,7 @@ Below 1 is better."""
 
 
 def run(feed: Feed, seconds: float | None) -> None:
-    """Play the feed to a daemon until the seconds are over or a signal comes, then clear everything away."""
+    """Play the feed to a daemon until the seconds are over or a signal comes, then clean up."""
     screen = _Screen()
     seconds = seconds or (math.inf if screen.terminal else _UNATTENDED_SECONDS)
     _on_signals(_interrupt)
@@ -64,7 +64,7 @@ def _on_signals(handler: Callable[..., None] | signal.Handlers) -> None:
 
 
 def _interrupt(*_: object) -> None:
-    """End the demo. Further signals must not cut its clearing away short."""
+    """End the demo. Further signals must not interrupt the clean-up."""
     _on_signals(signal.SIG_IGN)
     raise KeyboardInterrupt
 
