@@ -2,7 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint docs catalogues graphs benchmark papers factory soak test-arm check-home-assistant check-container app
+.PHONY: demo test lint docs catalogues graphs benchmark papers factory soak test-arm app
+.PHONY: check-board check-cluster check-container check-home-assistant
 .PRECIOUS: $(VENV)/.with-%
 
 demo: $(VENV)/.with-demo
@@ -59,6 +60,12 @@ check-home-assistant: $(VENV)/.with-test
 
 check-container: $(VENV)/.with-test
 	PYTHON=$(BIN)/python scripts/check-container
+
+check-board: $(VENV)/.with-test
+	PYTHON=$(BIN)/python scripts/check-board $(ARGS)
+
+check-cluster: $(VENV)/.with-test
+	PYTHON=$(BIN)/python scripts/check-cluster $(ARGS)
 
 app:
 	scripts/make-app

@@ -10,9 +10,13 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 _BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.DOTALL | re.MULTILINE)
 
 
-def blocks(page):
-    """The language and text of each fenced block."""
-    return [(kind, textwrap.dedent(text)) for kind, text in _BLOCK.findall(page.read_text(encoding="utf-8"))]
+def blocks(page, heading=None):
+    """The language and text of each fenced block, or of those under one heading."""
+    text = page.read_text(encoding="utf-8")
+    if heading:
+        marks, text = re.split(rf"^(#+) {re.escape(heading)}$", text, flags=re.MULTILINE)[1:]
+        text = re.split(rf"^#{{2,{len(marks)}}} ", text, flags=re.MULTILINE)[0]
+    return [(kind, textwrap.dedent(code)) for kind, code in _BLOCK.findall(text)]
 
 
 def prose(page):

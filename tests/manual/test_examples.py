@@ -19,7 +19,7 @@ from tests.manual.terminal import Terminal, check
 from tests.mosquitto import Client, Daemon, Mosquitto
 from tests.weather_feeds import write_csv
 
-TESTED_ELSEWHERE = {"pycon": ("python.md", "models.md"), "conf": ("sensors.md", "operations.md")}
+TESTED_ELSEWHERE = {"pycon": ("python.md", "models.md"), "conf": ("fleets.md", "sensors.md", "operations.md")}
 START = seconds("2026-03-03T00:00:00Z")
 
 
