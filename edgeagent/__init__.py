@@ -5,7 +5,7 @@ The public Python surface is `Forecaster`, `Forecast` and `edgeagent.models`. Ev
 
 from typing import TYPE_CHECKING
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["Forecast", "Forecaster"]
 
 if TYPE_CHECKING:
