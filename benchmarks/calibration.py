@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.suite import series
+from benchmarks.suite import series, table
 from edgeagent.forecast.settings import Settings
 from edgeagent.readings import Reading
 from edgeagent.reports.calibration import Row, replay_calibration
@@ -50,9 +50,8 @@ def _column(path: Path, header: str) -> Sequence[Reading]:
 def main() -> None:
     scores = {path.stem: score(path) for path in series("colocated")}
     mean = Ratios(*np.mean(list(scores.values()), axis=0))
-    print(f"{'pair':<20}{'MAE':>8}{'RMSE':>8}{'MAE, left alone':>18}")
-    for name, ratios in (scores | {"mean": mean}).items():
-        print(f"{name:<20}{ratios.mae:>8.3f}{ratios.rmse:>8.3f}{ratios.mae_left_alone:>18.3f}")
+    rows = [(name, *ratios) for name, ratios in (scores | {"mean": mean}).items()]
+    print(table(("pair", "MAE", "RMSE", "MAE, left alone"), rows))
     if mean.mae > MEAN_TARGET or any(ratios.mae > EACH_TARGET for ratios in scores.values()):
         sys.exit(f"missed: the MAE must be at most {MEAN_TARGET} in the mean, and {EACH_TARGET} on each")
 

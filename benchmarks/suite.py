@@ -42,7 +42,7 @@ def readings_of(path: Path, options: FileOptions = _AS_THEY_SAY) -> list[Reading
     return list(readings)
 
 
-def histories(folder: Path, options: FileOptions = _AS_THEY_SAY, days: float = LEAST_DAYS) -> Histories:
+def histories(folder: Path, options: FileOptions = _AS_THEY_SAY) -> Histories:
     """By name, the stations of each file in a folder, and the one of each folder in it.
 
     Says what it leaves out, and exits if that is everything.
@@ -60,8 +60,8 @@ def histories(folder: Path, options: FileOptions = _AS_THEY_SAY, days: float = L
         for station, readings in stations.items():
             name = entry.stem if entry.stem not in found else entry.name
             name += f" {station}" * (len(stations) > 1)
-            if (readings[-1].time or 0) - (readings[0].time or 0) < days * 24 * STEP_SECONDS:
-                print(f"left out: {name} has less than {days:.0f} days", file=sys.stderr)
+            if (readings[-1].time or 0) - (readings[0].time or 0) < LEAST_DAYS * 24 * STEP_SECONDS:
+                print(f"left out: {name} has less than {LEAST_DAYS} days", file=sys.stderr)
             else:
                 found[name] = readings
     return found or sys.exit(f"there is no usable history in {folder}")

@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks import DATA
 from benchmarks.scoring import Forecasts, Hourly, score
 from benchmarks.simulated_weather import REGIONAL, simulate
-from benchmarks.suite import backtest, both_cores, readings_of, series, table
+from benchmarks.suite import backtest, both_cores, mean, readings_of, series, table
 from benchmarks.weather_learners import LEARNERS, compare, recorded_lessons
 from edgeagent.errors import UsageError
 from edgeagent.readings import ALL_HORIZONS, STEP_SECONDS
@@ -73,8 +73,7 @@ def _run(case: Case, path: Path) -> Result | None:
 
 
 def _mean(results: dict[str, Result], figure: str) -> float:
-    known = [score for result in results.values() if np.isfinite(score := result.scores[figure])]
-    return fmean(known) if known else np.nan
+    return mean([result.scores[figure] for result in results.values()])
 
 
 def _report(results: dict[str, Result]) -> str:
@@ -82,8 +81,8 @@ def _report(results: dict[str, Result]) -> str:
         (site, *(result.scores[figure] for figure in _FIGURES), *result.warnings)
         for site, result in results.items()
     ]
-    mean = ("mean", *(_mean(results, figure) for figure in _FIGURES), *[""] * len(WarningScore._fields))
-    text = table(("site", *_FIGURES, *WarningScore._fields), [*rows, mean])
+    overall = ("mean", *(_mean(results, figure) for figure in _FIGURES), *[""] * len(WarningScore._fields))
+    text = table(("site", *_FIGURES, *WarningScore._fields), [*rows, overall])
     if learners := [result.learners for result in results.values() if result.learners]:
         means = zip(["none", *LEARNERS], np.mean(learners, axis=0).tolist(), strict=True)
         text += "\n" + table(

@@ -9,7 +9,7 @@ from urllib.request import urlopen
 
 import numpy as np
 
-from benchmarks.costs.rig import PATIENCE, Row, at_most, bench, clone, field, measure, write_csv
+from benchmarks.costs.rig import PATIENCE, Row, at_most, bench, clone, cpu_seconds, field, measure, write_csv
 from edgeagent.readings import ALL_HORIZONS, HORIZONS
 from edgeagent.reports.backtest import Backtest
 from edgeagent.reports.findings import examine
@@ -102,29 +102,21 @@ def _revised(messages: list[tuple[str, bytes, bool]]) -> set[str]:
     return {topic for topic, payload, _ in messages[:] if b'"provisional":true' in payload}
 
 
-def _threads(pid: int) -> list[Path]:
-    return list(Path(f"/proc/{pid}/task").iterdir())
-
-
 def _request(pid: int, url: str) -> float:
     """The least CPU that the daemon's threads together spend on it."""
-
-    def spent() -> float:
-        return sum(int((thread / "schedstat").read_text().split()[0]) for thread in _threads(pid)) / 1e9
-
     costs = []
     for _ in range(_REPEATS):
-        before = spent()
+        before = cpu_seconds(pid)
         with urlopen(url, timeout=PATIENCE) as response:
             response.read()
         time.sleep(0.05)  # a thread's time is counted when it stops running
-        costs.append(spent() - before)
+        costs.append(cpu_seconds(pid) - before)
     return min(costs)
 
 
 def _wakes(pid: int) -> float:
     def count() -> int:
-        others = (thread for thread in _threads(pid) if thread.name != str(pid))
+        others = (thread for thread in Path(f"/proc/{pid}/task").iterdir() if thread.name != str(pid))
         return sum(field(str(thread / "status"), "voluntary_ctxt_switches") for thread in others)
 
     before = count()

@@ -1,7 +1,8 @@
 """What is known of the Asia network's dyspnoea table without data.
 
 Rows are the two causes: neither, one, the other, both. State 1 is dyspnoea. The paper has 14
-constraints, of which we could read only the first; the others are the project's own.
+constraints, of which we could read only the first; the others are the project's own. The five on "no" follow
+from the five on "yes", so nine of ours are distinct.
 """
 
 from collections.abc import Sequence
