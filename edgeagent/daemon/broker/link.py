@@ -71,6 +71,7 @@ class Link:
         self.broker = Broker.parse(config.broker)
         self._config, self._client_id, self._filters = config, client_id, list(filters)
         self._will, self._session_seconds = will, session_seconds
+        self._probe = topics.agent_probe(config.prefix, "none")
         self._username, self._password = login.credentials(config)
         self._tls = login.tls_context(config) if self.broker.tls else None
 
@@ -100,6 +101,10 @@ class Link:
         """This attempt has taught us something, and the next follows at once."""
         self._recheck = False
         """MQTT 5 met silence, which may have been a frozen broker's."""
+        self._turned_away = False
+        """MQTT 5 has failed at once. The first time, a load balancer may have picked a dying node."""
+        self._marker_id: int | None = None
+        """The packet id of the backlog's marker, until the broker has answered it."""
         self._brief = 0
         """Connections in a row that the broker ended early, for no message of ours."""
         self._offer_at, self._offer_delay = 0.0, _FIRST_RETRY_SECONDS
@@ -154,7 +159,12 @@ class Link:
 
     def _ask(self, client: paho.Client) -> int:
         """Unlike a message to ourselves, this is answered under any ACL."""
-        return client.unsubscribe(topics.agent_probe(self._config.prefix, "none"))[1] or 0
+        return client.unsubscribe(self._probe)[1] or 0
+
+    def _send_marker(self, client: paho.Client, marker: bytes) -> None:
+        client.subscribe(self._probe, 1)
+        self._marker_id = client.publish(self._probe, marker, 1).mid
+        client.unsubscribe(self._probe)
 
     def unsubscribe(self, filters: Sequence[str]) -> None:
         if self._client and filters:
@@ -253,7 +263,11 @@ class Link:
     def _exchange(self, client: paho.Client, timeout: float, bells: Sequence[Bell]) -> bool:
         sent = self.ready and self.sender.send(client)
         timeout = 0 if sent and not self.sender.in_flight else min(timeout, client.keepalive / 4)
+        began = time.monotonic()
         moved = more = self._move(client, timeout, bells)
+        if self.backlog.marker and self.backlog.is_marker_lost(time.monotonic() - began):
+            self._end_backlog()
+            return True
         deadline = time.monotonic() + _READ_SECONDS
         while more and time.monotonic() < deadline and not self.inbox.full:
             more = self._move(client, 0)
@@ -332,15 +346,17 @@ class Link:
             self._retry_later(f"lost the broker at {self.broker}: {cause}")
         elif self._again:
             self._again = False
-        elif self.version == paho.MQTTv5 and not self._answered:
+        elif self._answered or self.version != paho.MQTTv5:
+            self._retry_later(self._failure or login.explain_failure(self.broker, error))
+        elif lasted < 1 and not self._turned_away:
+            self._turned_away = True
+        else:
             self.version = paho.MQTTv311  # an older broker refuses 5, hangs up, or falls silent
             self._recheck = lasted >= 1 and not self._recheck
-        else:
-            self._retry_later(self._failure or login.explain_failure(self.broker, error))
 
     def _retry_later(self, problem: str) -> None:
         self.problem, self.version = problem, paho.MQTTv5
-        self.sender.terms, self._recheck = Terms(), False
+        self.sender.terms, self._recheck, self._turned_away = Terms(), False, False
         self._retry_at = time.monotonic() + self._delay
         self._delay = min(2 * self._delay, _LAST_RETRY_SECONDS)
 
@@ -364,15 +380,19 @@ class Link:
             return
         self.resumed, self.sender.terms = flags.session_present, Terms.stated(properties)
         absent = self.heard is not None and abs(time.time() - self.heard) > _ABSENCE_SECONDS
-        self.backlog.begin(expected=self.resumed and self.heard is not None, is_old=absent)
+        can_mark = self.told and self._marker_id is None  # some brokers deny a message by hanging up
+        self._marker_id = None
+        self.backlog.begin(expected=self.resumed and self.heard is not None, is_old=absent, can_mark=can_mark)
         if self._filters:
             self.backlog.question = self._subscribe(client, self._filters)
         else:
-            self._end_round()
+            self._end_round(client)
 
     def _on_subscribe(
         self, client: paho.Client, _: Any, mid: int, reasons: list[ReasonCode], __: Any
     ) -> None:
+        if not self._asked:
+            return  # it was for the marker
         answers = zip(self._asked, reasons, strict=False)
         self.refused_filters = [text for text, reason in answers if reason.is_failure]
         self._asked = []
@@ -380,11 +400,21 @@ class Link:
 
     def _on_answer(self, client: paho.Client, _: Any, mid: int, *__: Any) -> None:
         if mid == self.backlog.question:
-            self._end_round()
+            self._end_round(client)
 
-    def _end_round(self) -> None:
+    def _end_round(self, client: paho.Client) -> None:
         self.backlog.end_round()
-        if not (self.ready or (self.backlog.lasts and self.backlog.is_old)):
+        if self.backlog.marker:
+            self._send_marker(client, self.backlog.marker)
+        elif not (self.backlog.lasts and self.backlog.is_old):
+            self._become_ready()
+
+    def _end_backlog(self) -> None:
+        self.backlog.end()
+        self._become_ready()
+
+    def _become_ready(self) -> None:
+        if not self.ready:
             self.ready, self.problem = True, None
             self.connections += 1
 
@@ -398,9 +428,15 @@ class Link:
                 message.topic, payload, message.retain, message.mid, refusal, time.time(), queued, backlog
             )
         )
+        if message.payload == self.backlog.marker:
+            self._end_backlog()
 
     def _on_publish(self, client: paho.Client, _: Any, mid: int, reason: ReasonCode, __: Any) -> None:
         self.sender.answered(mid, reason)
+        if mid == self._marker_id:
+            self._marker_id = None
+            if reason.getName() != "Success":  # denied, or we may not subscribe to it
+                self._end_backlog()
 
     def _on_disconnect(
         self, client: paho.Client, _: Any, flags: paho.DisconnectFlags, reason: ReasonCode, __: Any

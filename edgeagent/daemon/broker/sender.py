@@ -26,6 +26,7 @@ _FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 15.0, 3600.0
 _MAX_TOPICS = 20_000
 _FIXES = {
     "denied": "check its ACL",
+    "failed": "see the broker's log",
     "too_large": "raise its max_packet_size",
     "hung_up": "check its max_packet_size, message_size_limit and ACL",
 }
@@ -64,7 +65,12 @@ class Terms(NamedTuple):
 class Refusal(NamedTuple):
     message: Outgoing
     reason: str
-    cause: Literal["denied", "too_large", "hung_up"] = "denied"
+    cause: Literal["denied", "failed", "too_large", "hung_up"]
+
+    @classmethod
+    def answered(cls, message: Outgoing, reason: ReasonCode) -> "Refusal":
+        """A cluster also refuses a message when a subscriber's queue is on a node that is down."""
+        return cls(message, str(reason), "denied" if reason.getName() == "Not authorized" else "failed")
 
     @property
     def fix(self) -> str:
@@ -133,7 +139,7 @@ class Sender:
             if size >= self._too_large.size and not (self._is_suspect(message) or reason.is_failure):
                 self._too_large = _HangUps()
             self._hang_ups.pop(message.topic, None)
-            self._settle(message, Refusal(message, str(reason)) if reason.is_failure else None)
+            self._settle(message, Refusal.answered(message, reason) if reason.is_failure else None)
 
     def interrupted(self, *, suspect: bool) -> None:
         """The connection has ended. With `suspect`, a message under way may have been the cause."""

@@ -8,12 +8,18 @@ import subprocess
 import time
 
 import pytest
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.reasoncodes import ReasonCode
 
 from edgeagent.config.schema import Config, Limits
 from edgeagent.daemon.broker.link import Link
-from edgeagent.daemon.broker.sender import Outgoing
+from edgeagent.daemon.broker.sender import Outgoing, Refusal
 from edgeagent.errors import EdgeagentError, UsageError
+from edgeagent.outlets.mqtt import topics
+from tests.daemon.broker.relay import cluster_node
 from tests.mosquitto import Client, Mosquitto, free_port, program, wait_for, without_mqtt5
+
+MARKER = topics.agent_probe("edgeagent", "none")
 
 
 @pytest.fixture
@@ -201,10 +207,12 @@ def taken(link, last):
 
 
 def taken_until(link, condition):
+    """Without the link's own marker."""
     messages = []
 
     def complete():
-        messages.extend(link.inbox.take() for _ in range(len(link.inbox)))
+        arrived = [link.inbox.take() for _ in range(len(link.inbox))]
+        messages.extend(message for message in arrived if message.topic != MARKER)
         link.acknowledge()
         return condition(messages)
 
@@ -268,6 +276,59 @@ def test_the_queue_ends_amid_steady_traffic_and_with_no_right_to_publish(tmp_pat
     assert [m.queued for m in messages if m.payload != b"meanwhile"] == [True] * 100 + [False]
 
 
+def back_after_hours(link_to, url, sensor, qos=1, window=10):
+    """A link for which 30 messages have waited."""
+    with link_to(url, {"session_seconds": 60}) as link:
+        link.wait_until_ready()
+    sensor.publish_all([("t/a", b"old")] * 30, qos=qos)
+    sensor.publish("elsewhere", b"by now the broker has them all")
+    return link_to(url, {"session_seconds": 60, "heard": 0}, limits=Limits(waiting_messages=window))
+
+
+def queued_until_new(link, sensor):
+    messages = taken_until(link, lambda _: link.ready)
+    sensor.publish("t/a", b"new")
+    return [message.queued for message in messages + taken(link, b"new")]
+
+
+@pytest.mark.parametrize(("qos", "window"), [(0, 100), (1, 10)])
+def test_a_queue_that_the_brokers_answers_overtake_is_old_to_its_end(tmp_path, link_to, qos, window):
+    with (
+        Mosquitto(tmp_path, "queue_qos0_messages true") as broker,
+        cluster_node(broker, lag=0.1) as url,
+        Client(broker) as sensor,
+    ):
+        link = back_after_hours(link_to, url, sensor, qos, window)
+        assert queued_until_new(link, sensor) == [True] * 30 + [False]
+
+
+@pytest.mark.parametrize(("right", "seconds"), [("read", 3600), ("write", 0.5)])
+def test_a_marker_that_is_denied_or_withheld_does_not_hold_the_link_up(
+    tmp_path, link_to, monkeypatch, right, seconds
+):
+    monkeypatch.setattr("edgeagent.daemon.broker.backlog._MARKER_SECONDS", seconds)
+    (tmp_path / "acl").write_text(f"topic t/#\ntopic {right} edgeagent/#\n")
+    with Mosquitto(tmp_path, f"acl_file {tmp_path}/acl") as broker, Client(broker) as sensor:
+        link = back_after_hours(link_to, broker.url, sensor)
+        assert queued_until_new(link, sensor) == [True] * 30 + [False]
+
+
+def test_a_broker_that_hangs_up_on_the_marker_is_not_sent_another(broker, link_to):
+    def is_marker(_, packet):
+        return packet[0] >> 4 == PacketTypes.PUBLISH and MARKER.encode() in packet
+
+    with cluster_node(broker, hangs_up=is_marker) as url, Client(broker) as sensor:
+        link = back_after_hours(link_to, url, sensor)
+        assert queued_until_new(link, sensor) == [True] * 30 + [False]
+
+
+def test_a_node_that_dies_as_we_connect_is_not_taken_for_an_old_broker(broker, link_to):
+    with cluster_node(broker, hangs_up=lambda connection, _: connection == 0) as url:
+        link = link_to(url)
+        assert echoes(link)
+        assert link.version == 5
+
+
 @pytest.mark.parametrize(("stall", "queued"), [(0, False), (5, True)])
 def test_a_frozen_agent_is_told_from_a_clock_that_was_set(tmp_path, link_to, monkeypatch, stall, queued):
     with Mosquitto(tmp_path, "set_tcp_nodelay true") as broker, Client(broker) as sensor:
@@ -290,6 +351,12 @@ def test_a_refused_publish_is_named(tmp_path, link_to):
         link.publish("t/x", b"1")
         assert link.flush(30)
         assert str(link.sender.refused["t/x"]) == "t/x (Not authorized): check its ACL"
+
+
+def test_a_brokers_own_failure_is_not_blamed_on_its_acl():
+    reason = ReasonCode(PacketTypes.PUBACK, "Implementation specific error")
+    refusal = Refusal.answered(Outgoing("t/x", b"1"), reason)
+    assert str(refusal) == "t/x (Implementation specific error): see the broker's log"
 
 
 @pytest.mark.parametrize("line", ["max_qos 0", "retain_available false", "max_qos 0\nretain_available false"])
