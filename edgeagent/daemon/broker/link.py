@@ -15,24 +15,20 @@ from concurrent.futures import Future
 from typing import Any, Self
 
 from paho.mqtt import client as paho
-from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.exception import MQTTException
-from paho.mqtt.packettypes import PacketTypes
-from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
 from edgeagent.bugs import Bugs
-from edgeagent.config.schema import Broker, Config
+from edgeagent.config.schema import Config
 from edgeagent.daemon.broker import login
 from edgeagent.daemon.broker.backlog import Backlog
+from edgeagent.daemon.broker.dialler import Dialler
 from edgeagent.daemon.broker.inbox import Inbox, Message
 from edgeagent.daemon.broker.sender import Outgoing, Sender, Shorten, Terms
 from edgeagent.errors import EdgeagentError
 from edgeagent.outlets.mqtt import topics
 from edgeagent.threads import Bell, in_background, rest
 
-_EXCESS_BYTES = 2**20
-"""A message this far over the payload limit still arrives, to be counted. MQTT 5 withholds a larger one."""
 _READ_SECONDS, _OPENING_SECONDS = 0.25, 0.02
 _ABSENCE_SECONDS, _STALL_SECONDS = 900.0, 2.0
 _ANSWER_SECONDS = 10.0
@@ -68,12 +64,10 @@ class Link:
         With `session_seconds`, the broker keeps messages for that long while we are away. Given `heard`,
         as an earlier link left it, those of a long absence are marked `queued`.
         """
-        self.broker = Broker.parse(config.broker)
-        self._config, self._client_id, self._filters = config, client_id, list(filters)
-        self._will, self._session_seconds = will, session_seconds
+        self._dialler = Dialler(config, client_id, session_seconds)
+        self.broker = self._dialler.broker
+        self._config, self._filters, self._will = config, list(filters), will
         self._probe = topics.agent_probe(config.prefix, "none")
-        self._username, self._password = login.credentials(config)
-        self._tls = login.tls_context(config) if self.broker.tls else None
 
         self.inbox = Inbox(config.limits, shed=shed)
         self.backlog = Backlog(self.inbox)
@@ -229,35 +223,10 @@ class Link:
         return True
 
     def _new_client(self) -> paho.Client:
-        broker, five, terms = self.broker, self.version == paho.MQTTv5, self.sender.terms
-        client = paho.Client(
-            CallbackAPIVersion.VERSION2,
-            self._client_id,
-            clean_session=None if five else not self._session_seconds,
-            protocol=self.version,
-            transport="websockets" if broker.scheme.startswith("ws") else "tcp",
-            reconnect_on_failure=False,
-            manual_ack=True,
-        )
+        client = self._dialler.dial(self.version, self._will, self.sender.terms)
         client.on_message, client.on_unsubscribe = self._on_message, self._on_answer
         client.on_connect, client.on_subscribe = self._on_connect, self._on_subscribe
         client.on_publish, client.on_disconnect = self._on_publish, self._on_disconnect
-        client.ws_set_options(broker.path)
-        if self._username:
-            client.username_pw_set(self._username, self._password)
-        if self._tls:
-            client.tls_set_context(self._tls)
-        if self._will:
-            client.will_set(self._will.topic, self._will.payload, terms.qos, terms.retain)
-        options: dict[str, Any] = {}
-        if five:
-            properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
-            # Mosquitto queues only 1,000 messages beyond this window, and silently drops the rest.
-            properties.ReceiveMaximum = self._config.limits.waiting_messages
-            properties.MaximumPacketSize = self._config.limits.payload_bytes + _EXCESS_BYTES
-            properties.SessionExpiryInterval = self._session_seconds
-            options = {"clean_start": not self._session_seconds, "properties": properties}
-        client.connect(broker.host, broker.port, self._config.keepalive_seconds, **options)
         return client
 
     def _exchange(self, client: paho.Client, timeout: float, bells: Sequence[Bell]) -> bool:
@@ -305,7 +274,7 @@ class Link:
             raise ConnectionError("it hung up")
         admitted = self.ready or self.backlog.lasts
         reading = [] if admitted and self.inbox.blocked else [stream]
-        decrypted = reading and self._tls and stream.pending()
+        decrypted = reading and self.broker.tls and stream.pending()
         writing = [stream] if client.want_write() else []
         readable, writable, _ = select.select([*reading, *bells], writing, [], 0 if decrypted else timeout)
         (wall, elapsed), self._polled = self._polled, _clocks()
@@ -372,7 +341,7 @@ class Link:
             elif reason.getName() == "QoS not supported":
                 self.sender.terms = terms._replace(qos=0)
             self._again = self.sender.terms != terms
-            self._failure = login.explain_refusal(self.broker, reason, self._username, self._password)
+            self._failure = self._dialler.explain_refusal(reason)
             return
         if self._recheck and self.version != paho.MQTTv5:
             self.version, self._again = paho.MQTTv5, True

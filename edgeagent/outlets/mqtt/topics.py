@@ -41,7 +41,7 @@ def agent_of_status(prefix: str, topic: str) -> str | None:
 
 
 def agent_probe(prefix: str, visitor: str) -> str:
-    """Where `doctor` tries its right to publish. Nothing else reads it."""
+    """Where `doctor` tries its right to publish, and where a link marks the end of its backlog."""
     return f"{prefix}/_agent/{visitor}/probe"
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import ssl
 import subprocess
@@ -276,10 +277,11 @@ def test_the_queue_ends_amid_steady_traffic_and_with_no_right_to_publish(tmp_pat
     assert [m.queued for m in messages if m.payload != b"meanwhile"] == [True] * 100 + [False]
 
 
-def back_after_hours(link_to, url, sensor, qos=1, window=10):
+def back_after_hours(link_to, broker, url, sensor, qos=1, window=10):
     """A link for which 30 messages have waited."""
     with link_to(url, {"session_seconds": 60}) as link:
         link.wait_until_ready()
+    wait_for(lambda: re.search("tester.* (disconnected|closed)", broker.log.read_text()), "the link's end")
     sensor.publish_all([("t/a", b"old")] * 30, qos=qos)
     sensor.publish("elsewhere", b"by now the broker has them all")
     return link_to(url, {"session_seconds": 60, "heard": 0}, limits=Limits(waiting_messages=window))
@@ -298,7 +300,7 @@ def test_a_queue_that_the_brokers_answers_overtake_is_old_to_its_end(tmp_path, l
         cluster_node(broker, lag=0.1) as url,
         Client(broker) as sensor,
     ):
-        link = back_after_hours(link_to, url, sensor, qos, window)
+        link = back_after_hours(link_to, broker, url, sensor, qos, window)
         assert queued_until_new(link, sensor) == [True] * 30 + [False]
 
 
@@ -309,7 +311,7 @@ def test_a_marker_that_is_denied_or_withheld_does_not_hold_the_link_up(
     monkeypatch.setattr("edgeagent.daemon.broker.backlog._MARKER_SECONDS", seconds)
     (tmp_path / "acl").write_text(f"topic t/#\ntopic {right} edgeagent/#\n")
     with Mosquitto(tmp_path, f"acl_file {tmp_path}/acl") as broker, Client(broker) as sensor:
-        link = back_after_hours(link_to, broker.url, sensor)
+        link = back_after_hours(link_to, broker, broker.url, sensor)
         assert queued_until_new(link, sensor) == [True] * 30 + [False]
 
 
@@ -318,7 +320,7 @@ def test_a_broker_that_hangs_up_on_the_marker_is_not_sent_another(broker, link_t
         return packet[0] >> 4 == PacketTypes.PUBLISH and MARKER.encode() in packet
 
     with cluster_node(broker, hangs_up=is_marker) as url, Client(broker) as sensor:
-        link = back_after_hours(link_to, url, sensor)
+        link = back_after_hours(link_to, broker, url, sensor)
         assert queued_until_new(link, sensor) == [True] * 30 + [False]
 
 
