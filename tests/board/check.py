@@ -38,6 +38,7 @@ def install(board, version, manual, heading):
 
 
 def forecast_in_the_sandbox(board):
+    owner.measure(board, 12, ["porch"])
     assert sane(json.loads(owner.wait_for_topic(board, "edgeagent/porch/forecast", '"current":12')))
     process = owner.service(board, "MainPID")
     status = dict(re.findall(r"(\w+):\s*(.*)", board.run(f"cat /proc/{process}/status")))
@@ -129,7 +130,8 @@ def upgrade(board):
     installed = "/opt/edgeagent/lib/python3*/site-packages/edgeagent"
     board.run(f"diff --recursive --brief --exclude __pycache__ --exclude '*.pot' edgeagent {installed}")
     owner.measure(board, 18)
-    assert sane(json.loads(owner.wait_for_topic(board, "edgeagent/gate/forecast", '"current":1')))
+    board.wait_until(f"""curl {PAGE}/api/stations/gate/history | grep -F '"pm25":17.0'""")  # with the 16
+    owner.wait_for_topic(board, "edgeagent/gate/outlook", '"caution":1')  # a key that the release lacks
     assert "<svg" in owner.get(board, "/stations/porch")
 
 

@@ -1,6 +1,7 @@
 """What the board's owner does: follow the manual, run some sensors, and look at the results."""
 
 import json
+import re
 
 from edgeagent.readings import format_time
 from tests.feeds import HOUR
@@ -57,7 +58,7 @@ def wait_for_readings(board, pm25):
 
 
 def now(board):
-    return int(board.run("date +%s"))
+    return int(re.search(r"@(\d+)", board.run("date +@%s"))[1])  # other programs may write to the console too
 
 
 def hasten(board):
@@ -77,9 +78,9 @@ def finish_hour(board):
 
 
 def history(board):
-    """PM2.5 by station and hour."""
+    """PM2.5 by station and hour, rounded as in a forecast."""
     return {
-        (station, step["time"]): step["pm25"]
+        (station, step["time"]): round(step["pm25"], 2)
         for station in STATIONS
         for step in json.loads(get(board, f"/api/stations/{station}/history?from=1970-01-02"))["steps"]
         if step.get("pm25") is not None

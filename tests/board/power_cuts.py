@@ -15,17 +15,16 @@ AIMS = {
     "a save": ("MODIFY state.db-wal", '"provisional":false'),
     "a first published forecast": ('"provisional":false', None),
     "a backup": ("CREATE backup.db.tmp", "MOVED_TO backup.db"),
-    "a checkpoint": ("CREATE checkpoint.tmp", "MOVED_FROM checkpoint.tmp"),
+    "a model file": ("CREATE model.tmp", "MOVED_FROM model.tmp"),
     "any moment": (None, None),
 }
 
 
 def cut_often(board, start, cuts):
-    """Each boot is a day later, so that checkpoints fall due. Returns what happened, as a phrase."""
+    """Each boot is a day later, so that the models change. Returns what happened, as a phrase."""
     rng, kept, published, hits = random.Random(0), {}, {}, 0
     for number in range(cuts + 1):
         board.boot(start + number * 25 * HOUR)
-        _watch(board)
         owner.wait_until_healthy(board)
         kept = _check_state(board, kept | published)
         if number == cuts:
@@ -44,7 +43,6 @@ def cut_often(board, start, cuts):
 
 def _watch(board):
     """Have the console show each forecast as it is published, and each write to the state folder."""
-    board.wait_until("systemctl is-active mosquitto")
     board.run(f"(mosquitto_sub {LOGIN} -R -t 'edgeagent/+/forecast' | stdbuf -oL cut -c -300 &)")
     board.run(f"(inotifywait --quiet --monitor --event create,modify,move --format '%e %f' {STATE} &)")
 
@@ -55,6 +53,7 @@ def _check_state(board, promised):
     lost = {key: (pm25, stored.get(key)) for key, pm25 in promised.items() if stored.get(key) != pm25}
     assert not lost, f"these hours were lost or changed: {lost}"
     assert not re.search("damaged|kept", board.run(f"ls {STATE}"))
+    assert not board.run(f"find {STATE}/models -type f -size -300k"), "a model file was cut short"
     assert board.run(f"sqlite3 'file:{STATE}/backup.db?immutable=1' 'PRAGMA integrity_check'") == "ok"
     assert not board.run("journalctl --quiet --boot --unit edgeagent --priority err")
     return stored
@@ -63,14 +62,15 @@ def _check_state(board, promised):
 def _work_and_cut(board, aim, rng):
     """Whether the cut is known to have come after the write began, and before it was complete."""
     begun, complete = AIMS[aim]
+    _watch(board)
     for pm25 in rng.sample(range(3, 30), 3):
         owner.measure(board, pm25)
     owner.wait_for_readings(board, pm25)
     owner.hasten(board)
-    if aim in ("a backup", "a checkpoint"):  # a stop makes both
+    if aim in ("a backup", "a model file"):  # a stop writes both
         board.expect('"provisional":false')
         board.type("sudo systemctl stop edgeagent")
-    seen = board.expect(begun).end() if begun else time.sleep(rng.uniform(3, 10))
+    seen = board.expect(begun, seconds=120).end() if begun else time.sleep(rng.uniform(3, 10))
     time.sleep(rng.uniform(0, 0.03))
     board.cut_power()
     return bool(complete) and complete not in board.shown[seen:]
