@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from edgeagent.advice.judgement import caution, worst_band
+from edgeagent.advice.judgement import caution, is_doubted, worst_band
 from edgeagent.advice.levels import Level
 from edgeagent.advice.outlook import Outlook
 from edgeagent.advice.summary import present, summarise
@@ -61,8 +61,8 @@ def glance(
         return Glance(outlook if is_of_now else Outlook(level="unknown", summary=outlook.summary))
     pm25 = round(forecast.current if reading is None else reading, 2)
     age = now - heard if heard and now - heard > _FRESH_SECONDS else None
-    if health.doubted:
-        doubted = Outlook(level="unknown", summary=[Remark("doubted")])
+    if health.condition and is_doubted(forecast, health.condition):
+        doubted = Outlook(level="unknown", summary=[Remark(health.condition)])
         return Glance(outlook if outlook.level == "unknown" and outlook.caution else doubted, pm25, age=age)
     band = shown_band(pm25, forecast.aqi.scale, forecast.risk.threshold)
     if outlook.category is None:  # an earlier release stored it
@@ -70,16 +70,12 @@ def glance(
     read = replace(forecast, present=forecast.present | {"pm25": pm25}, assess=lambda: forecast.aqi)
     pollutant, worst = worst_band(read, read.present)
     outlook = _at_present(outlook, read, pollutant, worst, heard if age else None)
-    if _is_doubtful(health, forecast) and shown_level(outlook) in ("clear", "watch"):
+    # A sensor that has begun to send error codes may still warn, but gives no all-clear.
+    if health.has("unusable") and shown_level(outlook) in ("clear", "watch"):
         return Glance(Outlook(level="unknown", summary=[Remark("doubtful")]), pm25, age=age)
     if pollutant == "pm25" or worst.harm < band.harm:
         return Glance(outlook, pm25, band, age)
     return Glance(outlook, pm25, worst, age, (pollutant, read.present[pollutant]))
-
-
-def _is_doubtful(health: Health, forecast: Forecast) -> bool:
-    """Such a sensor may still warn, but never gives an all-clear. Indoors, a purifier explains a zero."""
-    return health.has("unusable") or (health.has("near_zero") and not forecast.indoor)
 
 
 def _at_present(

@@ -79,9 +79,15 @@ def next_outlook(
     return replace(outlook, summary=summarise(outlook, forecast, forecast.heard if is_old else None))
 
 
+def is_doubted(forecast: Forecast, condition: Condition | None) -> bool:
+    """Whether a sensor sends values that advice must not use. Indoors, a purifier explains a zero."""
+    return condition == "doubted" or (condition == "doubtful" and not forecast.indoor)
+
+
 def believed(forecast: Forecast, condition: Condition | None) -> Forecast:
     """The forecast without its present value, if the sensor is doubted or has just failed."""
-    return forecast.given("sensor_fault" if condition else "ok")
+    has_failed = condition in ("smoke", "at_limit", "no_broker")
+    return forecast.given("sensor_fault" if has_failed or is_doubted(forecast, condition) else "ok")
 
 
 def worst_band(forecast: Forecast, values: Mapping[str, float]) -> tuple[Pollutant, Band]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
+from edgeagent.advice.judgement import is_doubted
 from edgeagent.advice.telling import Situation, Told
 from edgeagent.config.schema import Config
 from edgeagent.daemon.devices import Devices
@@ -77,7 +78,8 @@ class Notices:
                 continue
             # While the agent was off it heard nothing, which is no fault of a sensor's.
             excused = health.state == "stale" and running_seconds < monitor.patience() and not served.received
-            is_blind = (health.sensor_state != "ok" or health.doubted) and health.condition != "smoke"
+            doubted = station.forecast is not None and is_doubted(station.forecast, health.condition)
+            is_blind = (health.sensor_state != "ok" or doubted) and health.condition != "smoke"
             yield Situation(
                 station=id,
                 name=self._devices.shown_name(id),

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from edgeagent.advice.judgement import next_outlook
+from edgeagent.advice.judgement import believed, next_outlook
 from edgeagent.advice.outlook import Wishes
 from edgeagent.advice.switches import Switches
 from edgeagent.forecast.message import Forecast
@@ -28,9 +28,10 @@ def with_latest(given: Snapshot, forecasts: Iterable[Forecast], station: Station
         return given
     outlook, switches = given.outlook, Switches(given.switches)
     wishes, condition = Wishes(given.sensitivity, given.advice_for), station.health().condition
-    for forecast in recent:
+    *earlier, last = recent
+    for forecast in (*earlier, believed(last, condition)):
         outlook = next_outlook(forecast, outlook, wishes, switches, condition)
-    latest = _filled_up(recent[-1], whole, given.latest)
+    latest = _filled_up(last, whole, given.latest)
     return replace(given, latest=latest, outlook=outlook, switches=switches.take_memory() or given.switches)
 
 

@@ -2,6 +2,7 @@ import json
 import random
 
 import pytest
+from msgspec.structs import replace
 
 from edgeagent.advice.switches import Switches
 from edgeagent.outlets.mqtt.adviser import AdviceTopics
@@ -203,6 +204,19 @@ def test_nothing_but_the_alert_rests_on_a_sensor_that_disagrees():
     assert "disagrees" in summary(adviser.outlooks["porch"].summary)
     adviser.update_sensor("porch", None)
     assert (ventilation(adviser)["advice"], adviser.outlooks["porch"].level) == ("open", "clear")
+
+
+def test_a_sensor_near_zero_gives_no_all_clear_outdoors_but_does_in_a_room():
+    adviser = pair()
+    adviser.update(forecast(current=0.5))
+    adviser.update(replace(forecast("room", current=0.5), indoor=True))
+    assert ventilation(adviser)["advice"] == "open"
+    adviser.update_sensor("room", "doubtful")
+    assert (adviser.outlooks["room"].caution, ventilation(adviser)["advice"]) == (0, "open")
+    adviser.update_sensor("porch", "doubtful")
+    outlook = adviser.outlooks["porch"]
+    assert (outlook.level, outlook.caution, ventilation(adviser)["advice"]) == ("unknown", None, "unknown")
+    assert "may be faulty" in summary(outlook.summary)
 
 
 def test_a_room_follows_an_outdoor_station_that_the_config_is_matched_to_later():

@@ -111,6 +111,23 @@ def test_an_import_sends_none_and_neither_does_a_sensor_that_was_unheard_while_t
     assert notice.startswith("yard:") and "shed" not in notice and "porch" not in notice
 
 
+def test_a_sensor_that_has_stayed_near_zero_outdoors_is_reported_and_gives_no_all_clear(
+    tmp_path, broker, receiver
+):
+    wall, config = WallClock(tmp_path, START + 60), f'[notify]\nurls = ["{receiver.url()}"]'
+    air = {hour: (15 if hour > 80 else 0.4) + hour % 5 / 10 for hour in range(200, 0, -1)}
+    rows = "".join(f"{format_time(START - hour * HOUR)},{pm25}\n" for hour, pm25 in air.items())
+    (tmp_path / "porch.csv").write_text(f"time,pm25\n{rows}")
+    edgeagent("import", tmp_path / "porch.csv", "--station", "porch", "--state-dir", tmp_path / "state")
+    with Daemon(tmp_path, broker, config=config, launcher=wall.launcher) as daemon, Client(broker) as client:
+        feed(wall, client, 0.5)
+        assert "near zero" in receiver.wait(1)["message"]
+        assert {outlook["caution"] for outlook in client.json("edgeagent/porch/outlook")} == {None}
+        assert "may be faulty" in edgeagent("status", "--state-dir", daemon.state).stdout
+        feed(wall, client, 5)
+        client.wait_json("edgeagent/porch/outlook", lambda outlook: outlook["caution"] == 0)
+
+
 def test_a_replay_sends_none(tmp_path, broker, receiver):
     config = f'[notify]\nurls = ["{receiver.url()}"]'
     with (

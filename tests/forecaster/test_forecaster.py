@@ -60,6 +60,14 @@ def assert_as_in(origins, forecast):
     assert str(forecast.risk["within_24"] or "") == rows[-1]["risk"]
 
 
+def test_a_sensor_that_has_stayed_near_zero_gives_numbers_but_no_all_clear():
+    table = air(200, every=HOUR)
+    table.loc[100:, "pm25"] = [0.4 + hour % 5 / 10 for hour in range(100)]
+    forecast = Forecaster().learn(table).forecast()
+    assert (forecast.outlook["level"], forecast.outlook["caution"]) == ("unknown", None)
+    assert forecast.pm25[0] < 3
+
+
 def test_the_outlook_goes_by_the_settings_and_outlasts_a_save(tmp_path):
     table = air(60).assign(o3=260)
     forecaster = Forecaster(advice_for="sensitive").learn(table[:100]).learn(table[100:])

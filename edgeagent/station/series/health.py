@@ -12,8 +12,8 @@ State = Literal["ok", "stale", "sensor_fault"]
 Problem = Remark | str
 """Text is shown as it is: it was stored by an earlier release."""
 
-Condition = Literal["smoke", "at_limit", "no_broker", "doubted"]
-"""Why advice cannot rely on a station's forecast alone."""
+Condition = Literal["smoke", "at_limit", "no_broker", "doubted", "doubtful"]
+"""Why advice cannot rely on a forecast alone. Others contradict a doubted sensor. A doubtful one reads 0."""
 DISAGREES, SMOKE, NO_BROKER, CLOCK_BEHIND = "disagrees", "smoke", "no_broker", "clock_behind"
 
 
@@ -56,7 +56,9 @@ class Health(msgspec.Struct, frozen=True):
             return "smoke" if self.has(SMOKE) else "at_limit"
         if self.has(NO_BROKER):
             return "no_broker"
-        return "doubted" if self.doubted else None
+        if self.doubted:
+            return "doubted"
+        return "doubtful" if self.has("near_zero") else None
 
     def has(self, code: str) -> bool:
         return any(warning.code == code for warning in self.warnings)
