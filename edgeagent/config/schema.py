@@ -151,8 +151,9 @@ class StationConfig(_Located, frozen=True, kw_only=True):
     aqi_scale: Scale | None = None
     epa_correction: bool | None = None
     indoor: bool | None = None
-    """`true` hides the station from visitors and from the map, and outdoor stations do not use it as a
-    neighbour. It is `true` by default if `outdoor` is set."""
+    """`true` gives advice for a room, and none on going outside. It also hides the station from visitors and
+    from the map, and outdoor stations do not use it as a neighbour. It is `true` by default if `outdoor` is
+    set."""
     public: bool | None = None
     """`false` hides the station from the map. The status page then shows it only to people who give the `key`
     under `[web]`, or who open the page through Home Assistant."""

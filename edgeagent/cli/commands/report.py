@@ -35,7 +35,7 @@ from edgeagent.words.language import speaking
     "--out",
     type=OUTPUT_FILE,
     metavar="FILE.html",
-    help="Write the report of the public stations as one HTML file, for publishing.",
+    help="Write the report as one HTML file, without the stations that are marked as indoors or private.",
 )
 @click.option("--private", is_flag=True, help="Also include private and indoor stations in the HTML file.")
 @options.as_json
