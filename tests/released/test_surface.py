@@ -14,8 +14,8 @@ from tests.released.folders import RECORDS, RELEASES, recorded, unpack
 from tests.released.product import Product
 from tests.released.surface import collect, promised
 
-CHANGED = {"python `Forecaster` keyword `epa_correction`=False", "setting [limits] `worker_seconds`"}
-"""On purpose, each with its upgrade step in the changelog."""
+CHANGED = set()
+"""The names that have changed on purpose since the last release, each with its upgrade step in the changelog."""
 
 
 def test_every_name_that_the_manual_showed_is_still_offered(tmp_path, broker):
