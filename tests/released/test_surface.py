@@ -15,7 +15,7 @@ from tests.released.product import Product
 from tests.released.surface import collect, promised
 
 CHANGED = set()
-"""The names that have changed on purpose since the last release, each with its upgrade step in the changelog."""
+"""Names that were changed on purpose since the last release, each with its step in the changelog."""
 
 
 def test_every_name_that_the_manual_showed_is_still_offered(tmp_path, broker):
