@@ -154,7 +154,7 @@ def play(board, *scenes):
 def main(folder, cuts):
     (folder / "console.log").unlink(missing_ok=True)
     with Board(folder) as board:
-        print("install the last release")
+        print("install version 0.2.0")
         install(board, "release", folder / "kit/release/docs/install.md", "On a Pi")
         passed = play(board, upgrade, uninstall)
     with Board(folder) as board:
